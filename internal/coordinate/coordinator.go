@@ -1,0 +1,131 @@
+package coordinate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// Coordinator steers one cluster. All progress is observed or stored, so it may die between any two
+// calls, and two may run at once. Its one memory is how long members have been down; losing that
+// only delays a replacement.
+type Coordinator struct {
+	platform  Platform
+	downSince map[member.Name]time.Time
+}
+
+// New returns a coordinator. Its methods must not be called concurrently.
+func New(platform Platform) *Coordinator {
+	return &Coordinator{platform: platform, downSince: map[member.Name]time.Time{}}
+}
+
+// Outcome is what one pass saw and did.
+type Outcome struct {
+	Survey   Survey
+	Decision plan.Decision
+	// StepError is why the step was not taken. An agentapi.Refusal is a wait, not a failure.
+	StepError error
+}
+
+// Pass observes, plans, and takes at most one step. It fails only if there is nothing to plan on.
+func (c *Coordinator) Pass(ctx context.Context) (Outcome, error) {
+	outcome, err := c.decide(ctx, observe.Cached)
+	if err == nil && outcome.Decision.Step != nil {
+		outcome, err = c.decide(ctx, observe.Fresh)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	step := outcome.Decision.Step
+	outcome.StepError = c.platform.Align(ctx, outcome.Survey, step)
+	if step != nil && outcome.StepError == nil {
+		outcome.StepError = c.take(ctx, outcome.Survey, step)
+	}
+	return outcome, nil
+}
+
+func (c *Coordinator) decide(ctx context.Context, freshness observe.Freshness) (Outcome, error) {
+	survey, err := c.platform.Survey(ctx, freshness)
+	if err != nil {
+		clear(c.downSince)
+		return Outcome{}, fmt.Errorf("observe the cluster: %w", err)
+	}
+	c.timeOutages(survey.Observation, time.Now())
+	return Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}, nil
+}
+
+// timeOutages counts only time with a quorum, so that nobody is replaced the moment a long outage ends.
+func (c *Coordinator) timeOutages(seen plan.Observation, now time.Time) {
+	previous := c.downSince
+	c.downSince = map[member.Name]time.Time{}
+	if !plan.NewView(seen).Quorate() {
+		return
+	}
+	for i, home := range seen.Homes {
+		if home.Report.Healthy() {
+			continue
+		}
+		since, known := previous[home.Name]
+		if !known {
+			since = now
+		}
+		c.downSince[home.Name] = since
+		seen.Homes[i].DownFor = now.Sub(since)
+	}
+}
+
+func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) error {
+	fence := seen.Fence()
+	switch step := step.(type) {
+	case plan.CreateHomes:
+		return c.platform.CreateHomes(ctx, step)
+	case plan.RecordFounding:
+		token := member.Random[member.Token]()
+		return c.platform.UpdateFounding(ctx, func(stored *plan.Founding) *plan.Founding { return step.RecordIn(stored, token) })
+	case plan.RecordClusterID:
+		return c.platform.UpdateFounding(ctx, step.RecordIn)
+	case plan.DeliverGrants:
+		return deliver(ctx, seen, step)
+	case plan.Restart:
+		return c.platform.Restart(ctx, seen, step)
+	case plan.Resize:
+		return c.platform.Resize(ctx, seen, step)
+	case plan.HandOff:
+		return agentapi.Send(ctx, seen.Agents[step.From], agentapi.HandOff, member.HandOffOrder{Fence: fence, To: step.ToID})
+	case plan.ChangeMembership:
+		step.Order.Fence = fence
+		return agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.Membership, step.Order)
+	case plan.SetAside:
+		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.SetAside, member.SetAsideOrder{Disk: step.Disk})
+	case plan.Drain:
+		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Drain, member.DrainOrder{Fence: fence, ID: step.ID})
+	case plan.Retire:
+		return c.platform.Retire(ctx, step.Name)
+	case plan.Discard:
+		return c.platform.Discard(ctx, step.Name)
+	case plan.Park:
+		return c.platform.Park(ctx, seen, step.Names)
+	case plan.Wake:
+		return c.platform.Wake(ctx, seen, step.Names)
+	}
+	return fmt.Errorf("no way to %s", step)
+}
+
+func deliver(ctx context.Context, seen Survey, step plan.DeliverGrants) error {
+	results := make(chan error)
+	for _, delivery := range step.Grants {
+		order := member.GrantOrder{Fence: seen.Fence(), Grant: delivery.Grant, Template: &seen.Template}
+		go func() { results <- agentapi.Send(ctx, seen.Agents[delivery.To], agentapi.Grant, order) }()
+	}
+	var err error
+	for range step.Grants {
+		err = errors.Join(err, <-results)
+	}
+	return err
+}

@@ -1,0 +1,44 @@
+package member
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"strconv"
+	"time"
+)
+
+// GracePeriod is how long a member may wait for its turn after SIGTERM. It allows for seven members
+// restarting one by one, and is fixed so that scaling changes no template.
+const GracePeriod = 5 * time.Minute
+
+// Revision identifies a template.
+type Revision string
+
+// Template is everything in a spec that takes a restart to change.
+// New fields must be omitted when empty, so that an upgrade of Quorate changes no revision.
+type Template struct {
+	Version    string            `json:"version"`
+	Flags      map[string]string `json:"flags,omitempty"`
+	QuotaBytes int64             `json:"quotaBytes,omitempty"`
+	ClientTLS  bool              `json:"clientTLS"`
+	// DrainDelay is how long load balancers need to notice that the member is unready.
+	DrainDelay time.Duration `json:"drainDelay,omitempty"`
+	// RestartedAt changes the revision and nothing else.
+	RestartedAt string `json:"restartedAt,omitempty"`
+}
+
+// Revision is equal for equal templates.
+func (t Template) Revision() Revision {
+	encoded, _ := json.Marshal(t) //nolint:errchkjson // Strings, numbers and booleans always encode.
+	sum := sha256.Sum256(encoded)
+	return Revision(hex.EncodeToString(sum[:5]))
+}
+
+// ElectionTimeout is raft's election timeout under this template.
+func (t Template) ElectionTimeout() time.Duration {
+	if ms, err := strconv.Atoi(t.Flags["election-timeout"]); err == nil && ms > 0 {
+		return time.Duration(ms) * time.Millisecond
+	}
+	return time.Second
+}

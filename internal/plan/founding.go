@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/internal/member"
+)
+
+// found takes a cluster from nothing to its founders' first start.
+func found(s *situation) *Decision {
+	if s.seen.Founding == nil {
+		return recordFounding(s)
+	}
+	var grants []Delivery
+	for _, founder := range s.seen.Founding.Founders {
+		seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Name == founder.Name })
+		if ok && seat.empty() && seat.Report.Disk == founder.Disk && s.neverStarted(seat) {
+			grants = append(grants, Delivery{To: seat.Name, Grant: foundingGrant(s.seen.Founding, founder)})
+		}
+	}
+	if len(grants) == 0 {
+		return nil
+	}
+	return act(DeliverGrants{grants}, ReasonFounding, "starting the founding members")
+}
+
+// neverStarted guards against a disk that was rolled back to before its grant.
+func (s *situation) neverStarted(seat Seat) bool {
+	if s.Leader != nil {
+		return seat.Voter() && seat.Peer.Name == ""
+	}
+	return s.seen.Founding.ClusterID == 0 && seat.Peer.Name == ""
+}
+
+func foundingGrant(founding *Founding, founder Founder) member.Grant {
+	grant := member.Grant{Disk: founder.Disk, Token: founding.Token}
+	for _, f := range founding.Founders {
+		grant.Members = append(grant.Members, member.Peer{Name: f.Name, PeerURL: f.PeerURL})
+	}
+	return grant
+}
+
+func recordFounding(s *situation) *Decision {
+	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.Token != "" }); ok {
+		return act(RecordFounding{Founding{Token: seat.Report.Token}}, ReasonFounding, "%s already has data, so the cluster is not founded again", seat.Name)
+	}
+	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.HasData }); ok {
+		return stall(ReasonForeignData, "the disk of %s holds etcd data that Quorate did not write; move it away, or use an empty disk", seat.Name)
+	}
+	if seat, ok := first(s.layout.surplus, func(seat Seat) bool { return seat.Retiring }); ok {
+		return act(Discard{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
+	}
+	if len(s.layout.surplus) > 0 {
+		seat := s.layout.surplus[0]
+		return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
+	}
+	if decision := createHomes(s); decision != nil {
+		decision.Reason = ReasonFounding
+		return decision
+	}
+	if seat, ok := first(s.Seats, Seat.failing); ok {
+		return stallOnFailure(seat)
+	}
+	if absent := filter(s.Seats, func(seat Seat) bool { return !seat.empty() || seat.Stopping }); len(absent) > 0 {
+		return wait(ReasonFounding, "founding needs every member reachable and empty; waiting for %s", joinNames(absent, seatName))
+	}
+	var founding Founding
+	for _, seat := range s.Seats {
+		founding.Founders = append(founding.Founders, Founder{Name: seat.Name, Disk: seat.Report.Disk, PeerURL: seat.Address.PeerURL()})
+	}
+	return act(RecordFounding{founding}, ReasonFounding, "recording which disks found the cluster")
+}
+
+func recordClusterID(s *situation) *Decision {
+	if s.seen.Founding.ClusterID != 0 {
+		return nil
+	}
+	step := RecordClusterID{Token: s.seen.Founding.Token, ClusterID: s.Leader.Report.ClusterID}
+	return act(step, ReasonFounding, "the cluster has elected its first leader")
+}
+
+// RecordIn applies the step to a stored record, which is nil if there is none. A record is written once.
+func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token) *Founding {
+	if stored != nil {
+		return stored
+	}
+	founding := Founding{Token: s.Founding.Token, Founders: slices.Clone(s.Founding.Founders)}
+	if founding.Token == "" {
+		founding.Token = fresh
+	}
+	return &founding
+}
+
+// RecordIn applies the step to a stored record.
+func (s RecordClusterID) RecordIn(stored *Founding) *Founding {
+	if stored == nil || stored.Token != s.Token || stored.ClusterID != 0 {
+		return stored
+	}
+	founding := *stored
+	founding.ClusterID = s.ClusterID
+	return &founding
+}

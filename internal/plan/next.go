@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"quorate.dev/quorate/internal/member"
+)
+
+// situation is what rules decide on.
+type situation struct {
+	View
+	want   Spec
+	seen   Observation
+	layout layout
+}
+
+// A rule returns nil if it has nothing to say.
+type rule func(*situation) *Decision
+
+// Any decision of a gate is final: later rules rely on what the gates before them rule out.
+var gates = []rule{
+	honourPause,
+	parkOrWake,
+	refuseForeignData,
+	updateDownMembers,
+	found,
+	updateSickMembers,
+	requireLeader,
+	recordClusterID,
+}
+
+// A task that waits or stalls lets later tasks act, so that one stuck change blocks no other.
+var tasks = []rule{
+	discardRetired,
+	retireLearner,
+	removeDamaged,
+	setAsideRemoved,
+	retireLost,
+	createHomes,
+	removeSurplus,
+	join,
+	resize,
+	updateHealthyMembers,
+	reportUnhealthy,
+	placeLeader,
+}
+
+// Next picks at most one step. Equal inputs give equal decisions.
+func Next(want Spec, seen Observation) Decision {
+	s := &situation{View: NewView(seen), want: want, seen: seen}
+	s.layout = newLayout(want, s.View)
+	for _, gate := range gates {
+		if decision := gate(s); decision != nil {
+			return *decision
+		}
+	}
+	var blocked *Decision
+	for _, task := range tasks {
+		switch decision := task(s); {
+		case decision == nil:
+		case decision.Verdict == Act:
+			return *decision
+		case blocked == nil, blocked.Verdict == Wait && decision.Verdict == Stall:
+			blocked = decision
+		}
+	}
+	if blocked != nil {
+		return *blocked
+	}
+	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
+}
+
+func honourPause(s *situation) *Decision {
+	if !s.want.Paused {
+		return nil
+	}
+	return wait(ReasonPaused, "changes are paused; `quorate resume` lets them go on")
+}
+
+func parkOrWake(s *situation) *Decision {
+	var parked, awake []member.Name
+	for _, seat := range s.Seats {
+		if seat.Parked {
+			parked = append(parked, seat.Name)
+		} else {
+			awake = append(awake, seat.Name)
+		}
+	}
+	switch {
+	case s.want.Replicas > 0 && len(parked) > 0:
+		return act(Wake{parked}, ReasonWaking, "starting the members again on the data that they kept")
+	case s.want.Replicas > 0:
+		return nil
+	case len(awake) > 0:
+		return act(Park{awake}, ReasonScaledToZero, "stopping every member and keeping its data")
+	}
+	return &Decision{Verdict: Settled, Reason: ReasonScaledToZero, Message: "the cluster is scaled to zero, and its data is kept"}
+}
+
+func refuseForeignData(s *situation) *Decision {
+	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Foreign && !seat.Retiring })
+	if !ok {
+		return nil
+	}
+	return stall(ReasonForeignData, "the disk of %s holds another cluster's data; attach the right disk, or run `quorate member replace %s`", seat.Name, seat.Name)
+}
+
+// requireLeader ends planning where no member leads: the member list may then be stale.
+func requireLeader(s *situation) *Decision {
+	if s.Leader != nil {
+		return nil
+	}
+	if seat, ok := first(s.Seats, Seat.leaving); ok && s.Quorate() {
+		return awaitLeaving(seat)
+	}
+	if lost := filter(s.Seats, s.lostItsData); len(lost) > 0 && !s.Quorate() && 2*len(lost) >= s.voterCount() {
+		return stall(ReasonDataLost, "%d of %d voters have lost their data (%s), so no quorum can form; nothing is changed or deleted. Put the disks back, or see \"Lost quorum\" in the operations manual",
+			len(lost), s.voterCount(), joinNames(lost, seatName))
+	}
+	if seat, ok := first(s.Seats, Seat.failing); ok {
+		return stallOnFailure(seat)
+	}
+	unhealthy := conditions(filter(s.Seats, func(seat Seat) bool { return !seat.Healthy() }))
+	switch {
+	case s.Quorate():
+		return wait(ReasonMemberDown, "waiting to hear from the leader: %s", unhealthy)
+	case s.seen.Founding.ClusterID == 0:
+		return wait(ReasonFounding, "waiting for the first election: %s", unhealthy)
+	}
+	return wait(ReasonNoQuorum, "no member has a leader: %s", unhealthy)
+}
+
+func (s *situation) lostItsData(seat Seat) bool {
+	if len(s.Members) == 0 { // No survivor says who the voters are.
+		return seat.empty() || seat.damage() != ""
+	}
+	return seat.Voter() && seat.damage() != ""
+}
+
+func (s *situation) voterCount() int {
+	if len(s.Members) == 0 {
+		return len(s.Seats)
+	}
+	return len(s.Tally)
+}
+
+func reportUnhealthy(s *situation) *Decision {
+	for _, stranger := range s.Strangers {
+		if !stranger.Learner {
+			return stall(ReasonUnknownMember, "the voter %s (%s) is not managed by Quorate and counts as down; remove it with `etcdctl member remove %s`", stranger.ID, stranger.PeerURL, stranger.ID)
+		}
+	}
+	if seat, ok := first(s.Seats, Seat.failing); ok {
+		return stallOnFailure(seat)
+	}
+	if seat, ok := first(s.Seats, Seat.leaving); ok {
+		return awaitLeaving(seat)
+	}
+	if seat, ok := first(s.Seats, func(seat Seat) bool { return !seat.Healthy() }); ok {
+		return awaitHealth(seat)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+// Resilience says which failures a cluster survives now, from where its healthy voters really are.
+type Resilience struct {
+	// Members is how many more voters may fail.
+	Members int
+	// Nodes is how many machines may fail, whichever they are.
+	Nodes int
+	// Zones are those that hold a voter.
+	Zones []member.Zone
+	// FatalZones are those whose loss costs quorum.
+	FatalZones []member.Zone
+	// Unzoned is set if the zone of some voter is unknown.
+	Unzoned bool
+}
+
+// Resilience assesses the cluster as it stands.
+func (v View) Resilience() Resilience {
+	spare := v.Tally.Healthy() - quorum.Of(len(v.Tally))
+	result := Resilience{Members: max(0, spare)}
+	inZone, onNode := map[member.Zone]int{}, map[string]int{}
+	for _, seat := range filter(v.Seats, Seat.Voter) {
+		votes := 0
+		if seat.Healthy() {
+			votes = 1
+		}
+		if seat.Zone == "" {
+			result.Unzoned = true
+		} else {
+			inZone[seat.Zone] += votes
+		}
+		onNode[seat.Node] += votes
+	}
+	result.Zones = slices.Sorted(maps.Keys(inZone))
+	for _, zone := range result.Zones {
+		if inZone[zone] > spare && inZone[zone] > 0 {
+			result.FatalZones = append(result.FatalZones, zone)
+		}
+	}
+	for _, votes := range slices.Backward(slices.Sorted(maps.Values(onNode))) {
+		if spare -= votes; spare < 0 {
+			break
+		}
+		result.Nodes++
+	}
+	return result
+}

@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"quorate.dev/quorate/internal/member"
+)
+
+// discardRetired ends unwanted homes that are no members. The mark comes first: it is durable, so no
+// coordinator with an older view promotes a member whose home is about to go.
+func discardRetired(s *situation) *Decision {
+	seat, ok := first(s.layout.surplus, func(seat Seat) bool { return !seat.Member() })
+	switch {
+	case !ok:
+		return nil
+	case seat.Retiring:
+		return act(Discard{seat.Name}, ReasonRetiring, "%s has left the cluster; its data is set aside", seat.Name)
+	}
+	return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
+}
+
+// removeSurplus takes voters out one at a time: once their successor votes, or before that if they
+// are down or hold the only node that it fits.
+func removeSurplus(s *situation) *Decision {
+	seat, ok := s.nextToLeave()
+	if !ok {
+		return nil
+	}
+	if seat.Healthy() {
+		if blocked := s.checkAllOthersServe(seat); blocked != nil {
+			return blocked
+		}
+	}
+	if err := s.Tally.CheckRemove(seat.Peer.ID); err != nil {
+		return wait(ReasonQuorumAtRisk, "not removing %s: %v", seat.Name, err)
+	}
+	if !seat.Retiring {
+		return act(Retire{seat.Name}, ReasonRetiring, "%s leaves the cluster: %s", seat.Name, s.whySurplus(seat))
+	}
+	switch {
+	case seat.leaving() && seat.Report != nil:
+		return awaitLeaving(seat)
+	case seat.State() == member.Serving && seat.Name != s.Leader.Name:
+		return act(Drain{seat.Name, seat.Peer.ID}, ReasonRetiring, "moving the clients of %s to the other members%s", seat.Name, s.pauseWarning())
+	}
+	return s.remove(seat, ReasonRetiring, "removing "+string(seat.Name)+" from the cluster")
+}
+
+func (s *situation) nextToLeave() (Seat, bool) {
+	surplus := filter(s.layout.surplus, Seat.Voter)
+	if len(surplus) == 0 {
+		return Seat{}, false
+	}
+	inZone := map[member.Zone]int{}
+	for _, seat := range filter(s.Seats, Seat.Voter) {
+		inZone[seat.Zone]++
+	}
+	slices.SortStableFunc(surplus, func(a, b Seat) int {
+		return cmp.Or(
+			preferring(!a.Healthy(), !b.Healthy()),
+			preferring(a.Retiring, b.Retiring),
+			cmp.Compare(inZone[b.Zone], inZone[a.Zone]),
+			preferring(!a.Report.Leads(), !b.Report.Leads()),
+		)
+	})
+	if len(s.Tally) > s.want.Replicas {
+		return s.nextInScaleIn(surplus), true
+	}
+	if len(s.Tally) < s.want.Replicas && surplus[0].Healthy() {
+		return Seat{}, false
+	}
+	return s.nextBeforeSuccessor(surplus)
+}
+
+// nextInScaleIn prefers a sick voter even to the zones' balance, which a move restores afterwards.
+func (s *situation) nextInScaleIn(surplus []Seat) Seat {
+	replacing := surplus[0].Retiring || len(s.Tally) == s.want.Replicas+1 && s.whySurplus(surplus[0]) != tooManyVoters
+	if sick, ok := first(s.layout.kept, Seat.sick); ok && surplus[0].Healthy() && !replacing {
+		return sick
+	}
+	return surplus[0]
+}
+
+// sick reports whether a voter is unhealthy for more than a restart.
+func (s Seat) sick() bool {
+	state := s.State()
+	restarting := s.leaving() || state == member.Starting || state == member.Bootstrapping || state == member.CatchingUp
+	return s.Voter() && !s.Healthy() && (!restarting || s.DownFor >= failedLearnerLimit)
+}
+
+func (s *situation) nextBeforeSuccessor(surplus []Seat) (Seat, bool) {
+	for _, joiner := range s.layout.joiners() {
+		crowded := joiner.Problem.Kind == Crowded
+		// A voter that is down may yet return, so it stays until there is a home to take its place.
+		if surplus[0].sick() && (joiner.empty() || crowded) {
+			return surplus[0], true
+		}
+		// Removing first costs a spare vote. Below three voters it would cost the cluster's only copy.
+		if crowded && len(s.Tally) >= max(3, s.want.Replicas) {
+			if seat, ok := first(surplus, func(seat Seat) bool { return !s.want.Pinned || seat.Zone == joiner.Zone }); ok {
+				return seat, true
+			}
+		}
+	}
+	return Seat{}, false
+}
+
+const tooManyVoters = "there are more voters than the spec asks for"
+
+func (s *situation) whySurplus(seat Seat) string {
+	switch {
+	case seat.Misfit != "":
+		return seat.Misfit
+	case s.want.Pinned && !slices.Contains(s.want.Zones, seat.Zone):
+		return "its zone is not in placement.zones"
+	case len(s.Tally) <= s.want.Replicas:
+		return "its zone has more than its share"
+	}
+	return tooManyVoters
+}
+
+// remove is the one gate before a member is removed from etcd.
+func (s *situation) remove(seat Seat, reason Reason, why string) *Decision {
+	if err := s.Tally.CheckRemove(seat.Peer.ID); err != nil {
+		return wait(ReasonQuorumAtRisk, "not removing %s: %v", seat.Name, err)
+	}
+	if seat.Name != s.Leader.Name {
+		order := member.MembershipOrder{Change: member.Remove, ID: seat.Peer.ID}
+		return act(s.change(seat.Name, order), reason, "%s", why)
+	}
+	successor, ok := s.successor()
+	if !ok {
+		return wait(ReasonQuorumAtRisk, "not removing the leader %s: no other member can take over", seat.Name)
+	}
+	return act(s.handOff(successor), reason, "the leader %s is to be removed, so %s takes over", seat.Name, successor.Name)
+}

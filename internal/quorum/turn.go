@@ -1,0 +1,136 @@
+package quorum
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/member"
+)
+
+// LeaderlessLimit is how long a cluster must have had no leader before its members stop without a turn.
+const LeaderlessLimit = 30 * time.Second
+
+// MayLeave says why self must not stop now, given the live reports of the peers that answered.
+// It is safe only if self announced its turn before those were read: of two members that race,
+// at least one then sees the other.
+func MayLeave(self *member.Report, peers []*member.Report) error {
+	everyone := append([]*member.Report{self}, peers...)
+	if !slices.ContainsFunc(everyone, hadLeaderLately) {
+		return nil
+	}
+	if err := Exclusive(peers); err != nil {
+		return err
+	}
+	for _, peer := range peers {
+		if peer.Turn == member.TurnWanted && compareTurns(peer, self) < 0 {
+			return fmt.Errorf("%s goes first", peer.Name)
+		}
+	}
+	if err := Count(Membership(everyone), peers).CheckStop(self.ID); err != nil {
+		return err
+	}
+	return clientsCanMove(self, peers)
+}
+
+// Exclusive says which peer has announced a turn.
+func Exclusive(peers []*member.Report) error {
+	for _, peer := range peers {
+		if peer.Turn == member.TurnAnnounced {
+			return fmt.Errorf("%s has the turn", peer.Name)
+		}
+	}
+	return nil
+}
+
+func hadLeaderLately(r *member.Report) bool {
+	return r.Running && (r.Leader != 0 || r.LeaderFor < LeaderlessLimit)
+}
+
+// compareTurns is the fixed order of waiting members: sick ones, followers, the leader.
+func compareTurns(a, b *member.Report) int {
+	rank := func(r *member.Report) int {
+		switch {
+		case !r.Healthy():
+			return 0
+		case !r.Leads():
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Name.Compare(b.Name))
+}
+
+// clientsCanMove holds a serving member back while clients still back off from all the others.
+func clientsCanMove(self *member.Report, peers []*member.Report) error {
+	serves := func(r *member.Report) bool { return r.State == member.Serving }
+	settled := func(r *member.Report) bool { return serves(r) && r.Settled }
+	if serves(self) && slices.ContainsFunc(peers, serves) && !slices.ContainsFunc(peers, settled) {
+		return errors.New("clients have not had time to return to the other members")
+	}
+	return nil
+}
+
+// Membership returns the most current member list among the reports: a healthy leader's, or else that
+// of whoever has applied the most. Reports may be nil.
+func Membership(reports []*member.Report) member.Peers {
+	var best *member.Report
+	leads := func(r *member.Report) int {
+		if r.Leads() && r.Healthy() {
+			return 1
+		}
+		return 0
+	}
+	for _, r := range reports {
+		if r == nil || len(r.Members) == 0 {
+			continue
+		}
+		if best == nil || cmp.Or(cmp.Compare(leads(r), leads(best)), cmp.Compare(r.Term, best.Term), cmp.Compare(r.Applied, best.Applied)) > 0 {
+			best = r
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return best.Members
+}
+
+// MayChange says why the leader must not make a membership change now. As with MayLeave, the leader
+// announces its turn before it reads its peers.
+func MayChange(order member.MembershipOrder, self *member.Report, peers []*member.Report) error {
+	switch {
+	case !self.Leads() || !self.Healthy():
+		return fmt.Errorf("%s is not the leader", self.Name)
+	case !self.Members.SameRoles(order.Seen):
+		return errors.New("the member list has changed since this was planned")
+	case order.Change == member.Remove && order.ID == self.ID:
+		return errors.New("the leader must hand off before it is removed")
+	}
+	if err := Exclusive(peers); err != nil {
+		return err
+	}
+	tally := Count(self.Members, append([]*member.Report{self}, peers...))
+	switch order.Change {
+	case member.Remove:
+		return tally.CheckRemove(order.ID)
+	case member.Promote:
+		if !slices.ContainsFunc(peers, func(r *member.Report) bool { return r.ID == order.ID && CaughtUp(r, self) }) {
+			return errors.New("the learner has not applied the leader's log")
+		}
+		return tally.CheckPromote()
+	case member.AddLearner:
+		return nil
+	}
+	return fmt.Errorf("unknown membership change %q", order.Change)
+}
+
+// learnerLag is how many entries a learner may trail by. Under load no two reports show the same index.
+const learnerLag = 500
+
+// CaughtUp reports whether a learner follows the leader and has applied its log.
+func CaughtUp(learner, leader *member.Report) bool {
+	return learner != nil && learner.State == member.CatchingUp && learner.Leader == leader.ID &&
+		learner.Applied > 0 && learner.Applied+learnerLag >= leader.Commit
+}
