@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/load"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/plan"
@@ -25,6 +26,8 @@ type Handle interface {
 	// Preview returns what the planner would be given if the document were applied, and changes nothing.
 	// It refuses what Apply would refuse.
 	Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (Preview, error)
+	// Survey returns the members' cached reports, and a way to reach each agent from this machine.
+	Survey(ctx context.Context) (coordinate.Survey, error)
 	// Replace marks a member's home as leaving, so that a successor takes its place.
 	Replace(ctx context.Context, name member.Name) error
 	// Connection says how a client on this machine connects.

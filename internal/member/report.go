@@ -87,6 +87,17 @@ func (p Peers) SameRoles(other Peers) bool {
 	return slices.EqualFunc(p, other, func(a, b Peer) bool { return a.ID == b.ID && a.Learner == b.Learner })
 }
 
+// Usage is what etcd consumes. Rates and means cover the few seconds before MeasuredAt.
+type Usage struct {
+	MeasuredAt        time.Time     `json:"measuredAt"`
+	Cores             float64       `json:"cores"`
+	ResidentBytes     int64         `json:"residentBytes"`
+	QuotaBytes        int64         `json:"quotaBytes"`
+	RequestsPerSecond float64       `json:"requestsPerSecond"`
+	Fsync             time.Duration `json:"fsync"`
+	PeerRoundTrip     time.Duration `json:"peerRoundTrip"`
+}
+
 // Report is an agent's account of its member.
 type Report struct {
 	Name Name `json:"name"`
@@ -132,6 +143,7 @@ type Report struct {
 	DBSize      int64    `json:"dbSize,omitempty"`
 	DBSizeInUse int64    `json:"dbSizeInUse,omitempty"`
 	Alarms      []string `json:"alarms,omitempty"`
+	Usage       Usage    `json:"usage,omitzero"`
 
 	AgentPID int    `json:"agentPID,omitempty"`
 	EtcdPID  int    `json:"etcdPID,omitempty"`
