@@ -47,28 +47,44 @@ func recordFounding(s *situation) *Decision {
 	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.HasData }); ok {
 		return stall(ReasonForeignData, "the disk of %s holds etcd data that Quorate did not write; move it away, or use an empty disk", seat.Name)
 	}
-	if seat, ok := first(s.layout.surplus, func(seat Seat) bool { return seat.Retiring }); ok {
-		return act(Discard{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
-	}
-	if len(s.layout.surplus) > 0 {
-		seat := s.layout.surplus[0]
-		return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
-	}
 	if decision := createHomes(s); decision != nil {
 		decision.Reason = ReasonFounding
 		return decision
 	}
-	if seat, ok := first(s.Seats, Seat.failing); ok {
-		return stallOnFailure(seat)
+	if seat, ok := first(s.layout.kept, Seat.failing); ok {
+		return s.makeRoomToFound(seat)
 	}
-	if absent := filter(s.Seats, func(seat Seat) bool { return !seat.empty() || seat.Stopping }); len(absent) > 0 {
+	// An unwanted home is waited for too: its disk may hold a cluster whose record is lost.
+	absent := filter(s.Seats, func(seat Seat) bool {
+		if s.layout.keeps(seat) {
+			return !seat.empty() || seat.Stopping
+		}
+		return !seat.dispensable()
+	})
+	if len(absent) > 0 {
 		return wait(ReasonFounding, "founding needs every member reachable and empty; waiting for %s", joinNames(absent, seatName))
 	}
 	var founding Founding
-	for _, seat := range s.Seats {
+	for _, seat := range filter(s.Seats, s.layout.keeps) {
 		founding.Founders = append(founding.Founders, Founder{Name: seat.Name, Disk: seat.Report.Disk, PeerURL: seat.Address.PeerURL()})
 	}
 	return act(RecordFounding{founding}, ReasonFounding, "recording which disks found the cluster")
+}
+
+// dispensable reports whether an unwanted home need not be heard from before founding.
+func (s Seat) dispensable() bool { return s.empty() || s.Retiring || s.failing() }
+
+// makeRoomToFound discards an unwanted home only if it may be in a founder's way. Otherwise it stays
+// until there is a leader, because a record that names it may still be on its way to the store.
+func (s *situation) makeRoomToFound(founder Seat) *Decision {
+	seat, ok := first(s.layout.surplus, Seat.dispensable)
+	switch {
+	case !ok || founder.Report != nil || founder.badTemplate():
+		return stallOnFailure(founder)
+	case seat.Retiring:
+		return act(Discard{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
+	}
+	return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
 }
 
 func recordClusterID(s *situation) *Decision {

@@ -56,13 +56,9 @@ func join(s *situation) *Decision {
 		}
 		return wait(ReasonJoining, "waiting for %s to start", joinNames(joiners, seatName))
 	}
-	// A home whose learner was retired has been down the longest, and so goes last.
-	seat := slices.MinFunc(ready, func(a, b Seat) int {
-		return preferring(a.DownFor < failedLearnerLimit, b.DownFor < failedLearnerLimit)
-	})
-	// etcd counts the newcomer as down, and refuses it unless the rest would be a quorum.
-	if voters := len(s.Tally); voters > 1 && s.Tally.Healthy() < quorum.Of(voters+1) {
-		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy", seat.Name, s.Tally.Healthy(), voters)
+	seat := ready[0]
+	if s.Tally.CheckAdd() != nil {
+		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy", seat.Name, s.Tally.Healthy(), len(s.Tally))
 	}
 	order := member.MembershipOrder{Change: member.AddLearner, PeerURL: seat.Address.PeerURL()}
 	return act(s.change(seat.Name, order), ReasonJoining, "adding %s as a learner", seat.Name)
@@ -87,12 +83,6 @@ func (s *situation) advanceLearner(seat Seat) *Decision {
 
 // retireLearner frees etcd's one place for a learner.
 func retireLearner(s *situation) *Decision {
-	for _, stranger := range s.Strangers {
-		if stranger.Learner {
-			order := member.MembershipOrder{Change: member.Remove, ID: stranger.ID}
-			return act(s.change(member.Name(stranger.ID.String()), order), ReasonLearnerStuck, "the learner at %s has no home", stranger.PeerURL)
-		}
-	}
 	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Peer.Learner })
 	switch {
 	case !ok:

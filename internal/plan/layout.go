@@ -18,7 +18,7 @@ func newLayout(want Spec, view View) layout {
 	var l layout
 	var candidates []Seat
 	for _, seat := range view.Seats {
-		if seat.Retiring || seat.Misfit != "" || want.Pinned && !slices.Contains(want.Zones, seat.Zone) {
+		if seat.Retiring || seat.Misfit != "" || want.excludes(seat.Zone) {
 			l.surplus = append(l.surplus, seat)
 		} else {
 			candidates = append(candidates, seat)
@@ -41,6 +41,8 @@ func newLayout(want Spec, view View) layout {
 	l.surplus = append(l.surplus, candidates...)
 	return l
 }
+
+func (s Spec) excludes(zone member.Zone) bool { return s.Pinned && !slices.Contains(s.Zones, zone) }
 
 // fillZones gives each listed zone its share of the homes, and returns the candidates left over.
 func (l *layout) fillZones(want Spec, candidates []Seat) []Seat {

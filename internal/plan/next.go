@@ -30,6 +30,7 @@ var gates = []rule{
 // A task that waits or stalls lets later tasks act, so that one stuck change blocks no other.
 var tasks = []rule{
 	discardRetired,
+	removeHomeless,
 	retireLearner,
 	removeDamaged,
 	setAsideRemoved,
@@ -120,6 +121,10 @@ func requireLeader(s *situation) *Decision {
 	}
 	unhealthy := conditions(filter(s.Seats, func(seat Seat) bool { return !seat.Healthy() }))
 	switch {
+	case len(s.Seats) == 0:
+		return stall(ReasonDataLost, "the cluster was founded and has no member left, so it is not founded again. Put the disks back, or see \"Lost quorum\" in the operations manual")
+	case unhealthy == "":
+		return wait(ReasonMemberDown, "waiting for the members to agree on the leader")
 	case s.Quorate():
 		return wait(ReasonMemberDown, "waiting to hear from the leader: %s", unhealthy)
 	case s.seen.Founding.ClusterID == 0:
@@ -143,10 +148,8 @@ func (s *situation) voterCount() int {
 }
 
 func reportUnhealthy(s *situation) *Decision {
-	for _, stranger := range s.Strangers {
-		if !stranger.Learner {
-			return stall(ReasonUnknownMember, "the voter %s (%s) is not managed by Quorate and counts as down; remove it with `etcdctl member remove %s`", stranger.ID, stranger.PeerURL, stranger.ID)
-		}
+	if blocked := s.stallOnStranger(); blocked != nil {
+		return blocked
 	}
 	if seat, ok := first(s.Seats, Seat.failing); ok {
 		return stallOnFailure(seat)
@@ -155,7 +158,7 @@ func reportUnhealthy(s *situation) *Decision {
 		return awaitLeaving(seat)
 	}
 	if seat, ok := first(s.Seats, func(seat Seat) bool { return !seat.Healthy() }); ok {
-		return awaitHealth(seat)
+		return s.awaitHealth(seat)
 	}
 	return nil
 }

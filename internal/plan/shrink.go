@@ -75,7 +75,8 @@ func (s *situation) nextToLeave() (Seat, bool) {
 
 // nextInScaleIn prefers a sick voter even to the zones' balance, which a move restores afterwards.
 func (s *situation) nextInScaleIn(surplus []Seat) Seat {
-	replacing := surplus[0].Retiring || len(s.Tally) == s.want.Replicas+1 && s.whySurplus(surplus[0]) != tooManyVoters
+	unfit := surplus[0].Misfit != "" || s.want.excludes(surplus[0].Zone)
+	replacing := surplus[0].Retiring || len(s.Tally) == s.want.Replicas+1 && unfit
 	if sick, ok := first(s.layout.kept, Seat.sick); ok && surplus[0].Healthy() && !replacing {
 		return sick
 	}
@@ -106,18 +107,16 @@ func (s *situation) nextBeforeSuccessor(surplus []Seat) (Seat, bool) {
 	return Seat{}, false
 }
 
-const tooManyVoters = "there are more voters than the spec asks for"
-
 func (s *situation) whySurplus(seat Seat) string {
 	switch {
 	case seat.Misfit != "":
 		return seat.Misfit
-	case s.want.Pinned && !slices.Contains(s.want.Zones, seat.Zone):
+	case s.want.excludes(seat.Zone):
 		return "its zone is not in placement.zones"
-	case len(s.Tally) <= s.want.Replicas:
-		return "its zone has more than its share"
+	case !s.want.Pinned || s.layout.keeps(seat):
+		return "there are more voters than the spec asks for"
 	}
-	return tooManyVoters
+	return "its zone has more voters than its share"
 }
 
 // remove is the one gate before a member is removed from etcd.

@@ -45,7 +45,8 @@ type Delivery struct {
 
 // Restart ends one instance of a member, and starts the next on the current spec.
 type Restart struct {
-	Name     member.Name
+	Name member.Name
+	// Instance is empty if the home's template yields none. Only the template is then replaced.
 	Instance member.RunID
 	// Healthy members are evicted, so that a disruption budget has its say. Others are deleted.
 	Healthy bool

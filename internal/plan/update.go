@@ -3,26 +3,36 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
 )
-
-// leaderSteadiness is how long the leader and its successor must both have been undisturbed before
-// leadership moves for placement alone. It keeps a flapping member from dragging leadership along.
-const leaderSteadiness = 30 * time.Second
 
 func (s Seat) outdated() bool { return s.Drift == NeedsRestart }
 
+// restartable reports whether a restart can reach the member and leave it any better off. A home whose
+// template yields no instance at all has nothing to end, and still needs the next template.
+func (s Seat) restartable() bool {
+	spent := s.State() == member.Removed || s.State() == member.Stopped || !s.empty() && s.damage() != ""
+	return !spent && !s.Stopping && (s.Instance != "" || s.Problem.Kind == BadTemplate)
+}
+
+// unobservedButReady reports whether only the platform vouches for the member.
+func (s Seat) unobservedButReady() bool { return s.Report == nil && s.Ready }
+
+// rejectsSpec reports whether the member shows that the template in the spec cannot run.
+func (s Seat) rejectsSpec() bool { return !s.outdated() && s.badTemplate() }
+
 func restart(seat Seat) Restart {
-	return Restart{Name: seat.Name, Instance: seat.Instance, Healthy: seat.Healthy()}
+	return Restart{Name: seat.Name, Instance: seat.Instance, Healthy: seat.Healthy() || seat.unobservedButReady()}
 }
 
 // updateDownMembers needs no quorum: it is how a corrected spec reaches a cluster that cannot start.
 func updateDownMembers(s *situation) *Decision {
+	// A member that has merely crashed comes back on its old template, and would not on a rejected one.
+	rejected := slices.ContainsFunc(s.Seats, Seat.rejectsSpec)
 	seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.outdated() && seat.down() && !seat.Stopping && seat.Instance != "" && seat.State() != member.Removed &&
-			(seat.Report == nil || !seat.Report.Fault.Damages())
+		return seat.Drift != Current && seat.down() && seat.restartable() && (!rejected || seat.outdated() && seat.badTemplate())
 	})
 	if !ok {
 		return nil
@@ -31,16 +41,11 @@ func updateDownMembers(s *situation) *Decision {
 }
 
 func updateSickMembers(s *situation) *Decision {
-	if slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.leaving() || s.haltsRollout(seat) }) {
+	if slices.ContainsFunc(s.Seats, s.holdsBackTheSick) {
 		return nil
 	}
 	seat, ok := first(s.Seats, func(seat Seat) bool {
-		if !seat.outdated() || seat.Healthy() || seat.down() || seat.Stopping || seat.Instance == "" {
-			return false
-		}
-		// An unobserved member that the platform calls ready may be what holds the quorum together.
-		unobservedButReady := seat.Report == nil && seat.Ready
-		return !unobservedButReady || s.Quorate() && s.Tally.CheckStop(seat.Peer.ID) == nil
+		return seat.outdated() && !seat.Healthy() && !seat.down() && seat.restartable() && s.canSpare(seat)
 	})
 	if !ok {
 		return nil
@@ -48,35 +53,61 @@ func updateSickMembers(s *situation) *Decision {
 	return act(restart(seat), ReasonOutdatedSick, "updating %s first: it is %s", seat.Name, seat.State())
 }
 
+func (s *situation) holdsBackTheSick(seat Seat) bool {
+	// A healthy member that wants a turn may be waiting for this very member to recover.
+	if seat.Report != nil && seat.leaving() && (!seat.Healthy() || seat.Report.Turn != member.TurnWanted) {
+		return true
+	}
+	return seat.rejectsSpec() || s.Quorate() && seat.haltsRollout()
+}
+
+// canSpare reports whether an unhealthy member that runs, or may run, would be given a turn. It may hold
+// the quorum together, and a pod that is deleted stops in the end even if its turn never comes.
+func (s *situation) canSpare(seat Seat) bool {
+	if s.Quorate() {
+		return s.Tally.CheckStop(seat.Peer.ID) == nil
+	}
+	return !slices.ContainsFunc(s.Seats, func(other Seat) bool {
+		return other.unobservedButReady() || !other.Foreign && quorum.HadLeaderLately(other.Report)
+	})
+}
+
 // haltsRollout reports whether the member is on the new template and cannot run.
-func (s *situation) haltsRollout(seat Seat) bool {
-	return !seat.outdated() && (seat.badTemplate() || seat.Voter() && seat.failing())
+func (s Seat) haltsRollout() bool {
+	return s.rejectsSpec() || !s.outdated() && s.Voter() && s.failing()
 }
 
 func resize(s *situation) *Decision {
-	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Drift == NeedsResize && !seat.leaving() })
-	if !ok {
+	due := filter(s.Seats, func(seat Seat) bool { return seat.Drift == NeedsResize && !seat.leaving() })
+	if len(due) == 0 {
 		return nil
 	}
 	// A lower memory limit can kill a member, so a resize is held to the same standard as a restart.
-	if blocked := s.checkAllOthersServe(seat); blocked != nil {
-		return blocked
+	seat, sick := first(due, func(seat Seat) bool { return !seat.Healthy() && s.canSpare(seat) })
+	if !sick {
+		seat = due[0]
+		if blocked := s.checkAllOthersServe(seat); blocked != nil {
+			return blocked
+		}
 	}
 	return act(Resize{seat.Name, seat.Instance}, ReasonResizing, "changing the resources of %s in place", seat.Name)
 }
 
 func updateHealthyMembers(s *situation) *Decision {
 	outdated := filter(s.Seats, func(seat Seat) bool { return seat.outdated() && seat.Voter() })
-	if len(outdated) == 0 {
+	// A member that does not answer may be outdated only in that its template is unknown.
+	if !slices.ContainsFunc(outdated, func(seat Seat) bool { return seat.Report != nil }) {
 		return nil
 	}
 	if seat, ok := first(outdated, func(seat Seat) bool { return seat.Report == nil && !seat.Stopping && !seat.failing() }); ok {
-		return wait(ReasonMemberDown, "%s must be updated first, and its agent does not answer; no healthy member is stopped until it serves", seat.Name)
+		return wait(ReasonMemberDown, "%s must be updated first, and its agent does not answer; no healthy member is stopped until it serves%s", seat.Name, s.prospect(seat))
 	}
-	seat, ok := first(outdated, func(seat Seat) bool { return seat.Name != s.Leader.Name })
-	if !ok {
-		seat = *s.Leader
-	}
+	seat := slices.MinFunc(outdated, func(a, b Seat) int {
+		return cmp.Or(
+			preferring(a.Name != s.Leader.Name, b.Name != s.Leader.Name),
+			preferring(a.State() != member.Serving, b.State() != member.Serving),
+		)
+	})
 	if blocked := s.checkRestart(seat); blocked != nil {
 		return blocked
 	}
@@ -102,7 +133,7 @@ func (s *situation) checkRestart(seat Seat) *Decision {
 		return blocked
 	}
 	if !seat.Healthy() {
-		return awaitHealth(seat)
+		return s.awaitHealth(seat)
 	}
 	if err := s.Tally.CheckStop(seat.Peer.ID); err != nil {
 		return wait(ReasonQuorumAtRisk, "not restarting %s: %v", seat.Name, err)
@@ -114,63 +145,14 @@ func (s *situation) checkRestart(seat Seat) *Decision {
 }
 
 func (s *situation) checkAllOthersServe(seat Seat) *Decision {
-	if other, ok := first(s.Seats, s.haltsRollout); ok && other.Name != seat.Name {
+	if other, ok := first(s.Seats, Seat.haltsRollout); ok && other.Name != seat.Name {
 		return stallOnFailure(other)
 	}
 	if other, ok := first(s.Seats, func(other Seat) bool { return other.Member() && other.leaving() }); ok {
 		return awaitLeaving(other)
 	}
 	if other, ok := first(s.Seats, func(other Seat) bool { return other.Voter() && !other.Healthy() && other.Name != seat.Name }); ok {
-		return awaitHealth(other)
+		return s.awaitHealth(other)
 	}
-	return nil
-}
-
-// successor is the best member to lead next: one that stays, is in the leader's zone, and is current.
-func (s *situation) successor() (Seat, bool) {
-	candidates := filter(s.Seats, func(seat Seat) bool {
-		return seat.Healthy() && seat.Name != s.Leader.Name && !seat.leaving()
-	})
-	if len(candidates) == 0 {
-		return Seat{}, false
-	}
-	return slices.MinFunc(candidates, func(a, b Seat) int {
-		return cmp.Or(
-			preferring(s.layout.keeps(a), s.layout.keeps(b)),
-			preferring(a.State() == member.Serving, b.State() == member.Serving),
-			preferring(s.inLeaderZone(a), s.inLeaderZone(b)),
-			preferring(!a.outdated(), !b.outdated()),
-		)
-	}), true
-}
-
-// preferring orders whichever has the property first.
-func preferring(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
-func (s *situation) inLeaderZone(seat Seat) bool {
-	return s.want.LeaderZone != "" && seat.Zone == s.want.LeaderZone
-}
-
-func (s *situation) handOff(to Seat) HandOff {
-	return HandOff{From: s.Leader.Name, To: to.Name, ToID: to.Peer.ID}
-}
-
-func placeLeader(s *situation) *Decision {
-	if s.want.LeaderZone == "" || s.inLeaderZone(*s.Leader) || s.checkAllOthersServe(*s.Leader) != nil {
-		return nil
-	}
-	successor, ok := s.successor()
-	if !ok || !s.inLeaderZone(successor) || successor.outdated() || successor.State() != member.Serving ||
-		min(successor.Report.HealthyFor, s.Leader.Report.LeaderFor) < leaderSteadiness {
-		return nil
-	}
-	return act(s.handOff(successor), ReasonLeaderPlacement, "moving the leader into zone %s", s.want.LeaderZone)
+	return s.stallOnStranger()
 }

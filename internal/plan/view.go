@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -116,7 +117,7 @@ func (s Seat) damage() string {
 	case r == nil || s.Foreign:
 		return ""
 	case r.Fault.Damages():
-		return r.Detail
+		return cmp.Or(r.Detail, "its data is "+string(r.Fault))
 	case s.empty() && (s.Voter() || s.Peer.Name != ""):
 		return "its disk is empty"
 	case r.ID != 0 && s.Member() && r.ID != s.Peer.ID:
@@ -144,4 +145,15 @@ func first(seats []Seat, match func(Seat) bool) (Seat, bool) {
 		return seats[i], true
 	}
 	return Seat{}, false
+}
+
+// preferring orders whichever has the property first.
+func preferring(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }

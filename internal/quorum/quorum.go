@@ -64,6 +64,14 @@ func (t Tally) CheckRemove(id member.ID) error {
 	return need(t.healthyWithout(id), len(t)-1)
 }
 
+// CheckAdd says why etcd would refuse a learner now. It counts the newcomer as a voter that is down.
+func (t Tally) CheckAdd() error {
+	if len(t) == 1 {
+		return need(t.Healthy(), 1)
+	}
+	return need(t.Healthy(), len(t)+1)
+}
+
 // CheckPromote says why a caught-up learner must not be promoted now.
 func (t Tally) CheckPromote() error {
 	if err := need(t.Healthy(), len(t)); err != nil {

@@ -13,12 +13,13 @@ import (
 // LeaderlessLimit is how long a cluster must have had no leader before its members stop without a turn.
 const LeaderlessLimit = 30 * time.Second
 
-// MayLeave says why self must not stop now, given the live reports of the peers that answered.
+// MayLeave says why self must not stop now, given its peers' live reports, nil where one did not answer.
 // It is safe only if self announced its turn before those were read: of two members that race,
 // at least one then sees the other.
 func MayLeave(self *member.Report, peers []*member.Report) error {
+	peers = answered(peers)
 	everyone := append([]*member.Report{self}, peers...)
-	if !slices.ContainsFunc(everyone, hadLeaderLately) {
+	if !slices.ContainsFunc(everyone, HadLeaderLately) {
 		return nil
 	}
 	if err := Exclusive(peers); err != nil {
@@ -37,7 +38,7 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 
 // Exclusive says which peer has announced a turn.
 func Exclusive(peers []*member.Report) error {
-	for _, peer := range peers {
+	for _, peer := range answered(peers) {
 		if peer.Turn == member.TurnAnnounced {
 			return fmt.Errorf("%s has the turn", peer.Name)
 		}
@@ -45,22 +46,29 @@ func Exclusive(peers []*member.Report) error {
 	return nil
 }
 
-func hadLeaderLately(r *member.Report) bool {
-	return r.Running && (r.Leader != 0 || r.LeaderFor < LeaderlessLimit)
+func answered(reports []*member.Report) []*member.Report {
+	return slices.DeleteFunc(slices.Clone(reports), func(r *member.Report) bool { return r == nil })
+}
+
+// HadLeaderLately reports whether the member runs and has not been without a leader for LeaderlessLimit.
+func HadLeaderLately(r *member.Report) bool {
+	return r != nil && r.Running && (r.Leader != 0 || r.LeaderFor < LeaderlessLimit)
 }
 
 // compareTurns is the fixed order of waiting members: sick ones, followers, the leader.
 func compareTurns(a, b *member.Report) int {
-	rank := func(r *member.Report) int {
-		switch {
-		case !r.Healthy():
-			return 0
-		case !r.Leads():
-			return 1
-		}
-		return 2
+	return cmp.Or(cmp.Compare(standing(a), standing(b)), a.Name.Compare(b.Name))
+}
+
+// standing rises from a sick member, through a follower, to the leader.
+func standing(r *member.Report) int {
+	switch {
+	case !r.Healthy():
+		return 0
+	case !r.Leads():
+		return 1
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Name.Compare(b.Name))
+	return 2
 }
 
 // clientsCanMove holds a serving member back while clients still back off from all the others.
@@ -73,21 +81,15 @@ func clientsCanMove(self *member.Report, peers []*member.Report) error {
 	return nil
 }
 
-// Membership returns the most current member list among the reports: a healthy leader's, or else that
-// of whoever has applied the most. Reports may be nil.
+// Membership returns the most current member list among the reports: a healthy leader's, or else a
+// healthy member's, or else that of whoever has applied the most. Reports may be nil.
 func Membership(reports []*member.Report) member.Peers {
 	var best *member.Report
-	leads := func(r *member.Report) int {
-		if r.Leads() && r.Healthy() {
-			return 1
-		}
-		return 0
-	}
 	for _, r := range reports {
 		if r == nil || len(r.Members) == 0 {
 			continue
 		}
-		if best == nil || cmp.Or(cmp.Compare(leads(r), leads(best)), cmp.Compare(r.Term, best.Term), cmp.Compare(r.Applied, best.Applied)) > 0 {
+		if best == nil || cmp.Or(cmp.Compare(standing(r), standing(best)), cmp.Compare(r.Term, best.Term), cmp.Compare(r.Applied, best.Applied)) > 0 {
 			best = r
 		}
 	}
@@ -116,7 +118,7 @@ func MayChange(order member.MembershipOrder, self *member.Report, peers []*membe
 	case member.Remove:
 		return tally.CheckRemove(order.ID)
 	case member.Promote:
-		if !slices.ContainsFunc(peers, func(r *member.Report) bool { return r.ID == order.ID && CaughtUp(r, self) }) {
+		if !slices.ContainsFunc(peers, func(r *member.Report) bool { return CaughtUp(r, self) && r.ID == order.ID }) {
 			return errors.New("the learner has not applied the leader's log")
 		}
 		return tally.CheckPromote()

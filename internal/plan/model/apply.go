@@ -78,6 +78,7 @@ func (c *cluster) restart(home *plan.Home) {
 	home.Instance += "+"
 	switch {
 	case home.State() == member.Waiting:
+	case c.Founding == nil && home.Report != nil && home.Report.HasData: // It starts once the record is back.
 	case c.peerAt(home) != nil:
 		c.start(home)
 	case len(c.members) == 0 && c.hasElected():
