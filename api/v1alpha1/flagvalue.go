@@ -7,6 +7,9 @@ import (
 )
 
 // FlagValue is the value of an etcd flag, written as a string, a number or a boolean.
+//
+// +kubebuilder:validation:Type=""
+// +kubebuilder:pruning:PreserveUnknownFields
 type FlagValue string
 
 // UnmarshalJSON never fails on valid JSON: one odd object must not stop an operator from reading all

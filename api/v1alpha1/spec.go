@@ -1,7 +1,6 @@
 package v1alpha1
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -9,25 +8,55 @@ import (
 // EtcdCluster is an etcd cluster that Quorate runs.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=etcd,categories=quorate
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
+// +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.replicas,statuspath=.status.replicas,selectorpath=.status.selector
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.readyReplicas`,description="Healthy voting members"
+// +kubebuilder:printcolumn:name="Leader",type=string,JSONPath=`.status.leader`
+// +kubebuilder:printcolumn:name="Tolerates",type=integer,JSONPath=`.status.faultTolerance`,description="How many more members can fail"
+// +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type EtcdCluster struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
 	// Spec is the cluster that is wanted. Every field is optional.
 	// +optional
+	// +kubebuilder:default={}
 	Spec EtcdClusterSpec `json:"spec,omitzero"`
 	// Status is the cluster as last observed.
 	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
 	Status EtcdClusterStatus `json:"status,omitzero"`
+}
+
+// EtcdClusterList is a list of clusters.
+//
+// +kubebuilder:object:root=true
+type EtcdClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitzero"`
+
+	Items []EtcdCluster `json:"items"`
 }
 
 // EtcdClusterSpec is the cluster that is wanted.
 type EtcdClusterSpec struct {
 	// Replicas is the number of voting members: 1, 3, 5 or 7. 0 stops them all and keeps their data.
 	// +optional
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:XValidation:rule="self in [0, 1, 3, 5, 7]",message="use 1, 3, 5 or 7, or 0 to stop the cluster; an even count tolerates no more failures than the odd one below it"
 	Replicas *int32 `json:"replicas,omitempty"`
 	// Version is the etcd release, such as 3.7.4, from the 3.5, 3.6 or 3.7 line.
 	// +optional
+	// +kubebuilder:default="3.7.4"
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?3[.](5[.](1[1-9]|[2-9][0-9]|[1-9][0-9]{2,3})|[67][.](0|[1-9][0-9]{0,3}))$')",message="use a whole etcd release of the 3.5, 3.6 or 3.7 line, from 3.5.11 on, such as 3.7.4"
+	// +kubebuilder:validation:XValidation:rule="self.find('[.][0-9]+[.]') == oldSelf.find('[.][0-9]+[.]')",message="this release of Quorate changes only the patch version of a cluster; keep the minor version"
 	Version string `json:"version,omitempty"`
 	// Paused stops Quorate from changing the cluster. Members go on serving, and restart if they crash.
 	// +optional
@@ -40,6 +69,7 @@ type EtcdClusterSpec struct {
 	Etcd EtcdSettings `json:"etcd,omitzero"`
 	// TLS says how clients connect. Peers and agents always use mutual TLS.
 	// +optional
+	// +kubebuilder:default={}
 	TLS TLS `json:"tls,omitzero"`
 	// Placement says in which zones members run.
 	// +optional
@@ -50,23 +80,24 @@ type EtcdClusterSpec struct {
 	// DrainDelay is how long a leaving member goes on serving after it turns unready, so that load
 	// balancers notice. It is 0s on hosts, and on Kubernetes long enough for a Service. At most 2m.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('2m')",message="use a time from 0s to 2m"
 	DrainDelay *metav1.Duration `json:"drainDelay,omitempty"`
-	// Storage is each member's volume. Kubernetes only.
-	// +optional
-	Storage Storage `json:"storage,omitzero"`
-	// Resources are each member's CPU and memory. Kubernetes only.
-	// +optional
-	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
+
+	KubernetesSettings `json:",inline"`
 }
 
 // EtcdSettings configures etcd itself.
 type EtcdSettings struct {
 	// Quota is the size at which the database refuses writes. etcd's default is 2Gi, and it advises at most 8Gi.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 && self <= 1125899906842624 : self.matches('^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$') && isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Pi'))",message="use a size from 1Mi to 1Pi, such as 4Gi; a lower-case m means thousandths of a byte"
 	Quota *resource.Quantity `json:"quota,omitempty"`
 	// Flags are further etcd flags, by name, with or without the leading "--". Values are strings, numbers
 	// or booleans. Flags that Quorate sets itself are refused.
 	// +optional
+	// +kubebuilder:validation:MaxProperties=100
 	Flags map[string]FlagValue `json:"flags,omitempty"`
 }
 
@@ -84,21 +115,33 @@ type TLS struct {
 	// Client is Mutual (the default), or Disabled for clients that cannot do TLS. Anyone who reaches the
 	// client port can then read and write. It cannot be changed later.
 	// +optional
+	// +kubebuilder:default=Mutual
+	// +kubebuilder:validation:Enum=Mutual;Disabled
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="changing it would cut off every client; keep it, or make a new cluster"
 	Client ClientTLSMode `json:"client,omitempty"`
 }
 
 // Placement says in which zones members run.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.majorityZone) || size(self.majorityZone) == 0 || has(self.zones) && self.majorityZone in self.zones",message="use one of placement.zones",fieldPath=".majorityZone"
+// +kubebuilder:validation:XValidation:rule="!has(self.leaderZone) || size(self.leaderZone) == 0 || !has(self.zones) || size(self.zones) == 0 || self.leaderZone in self.zones",message="use one of placement.zones",fieldPath=".leaderZone"
 type Placement struct {
 	// Zones are spread over evenly, and changing the list moves members. By default, members on
 	// Kubernetes spread over the zones that the nodes have.
 	// +optional
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=63
+	// +kubebuilder:validation:items:Pattern=`^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$`
+	// +kubebuilder:validation:XValidation:rule="self.all(zone, self.exists_one(other, other == zone))",message="list each zone once; majorityZone gives one the extra member"
 	Zones []string `json:"zones,omitempty"`
 	// MajorityZone gets the extra member where zones cannot have equal shares. Of two zones, it is the
 	// one whose loss costs quorum.
 	// +optional
+	// +kubebuilder:validation:MaxLength=63
 	MajorityZone string `json:"majorityZone,omitempty"`
 	// LeaderZone is where the leader is kept, near its clients, while a member there is steadily healthy.
 	// +optional
+	// +kubebuilder:validation:MaxLength=63
 	LeaderZone string `json:"leaderZone,omitempty"`
 }
 
@@ -109,15 +152,8 @@ type Healing struct {
 	Enabled *bool `json:"enabled,omitempty"`
 	// After is how long a member may be down, while the rest have quorum. 10m by default, and at least 10s.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('10s')",message="use 10s or more; to turn healing off, set healing.enabled to false"
 	After *metav1.Duration `json:"after,omitempty"`
-}
-
-// Storage is each member's volume.
-type Storage struct {
-	// Size is 10Gi by default.
-	// +optional
-	Size *resource.Quantity `json:"size,omitempty"`
-	// ClassName is the StorageClass. By default it is the cluster's default class.
-	// +optional
-	ClassName string `json:"className,omitempty"`
 }

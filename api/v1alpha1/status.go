@@ -50,6 +50,13 @@ type EtcdClusterStatus struct {
 	// FatalZones are the zones whose loss would cost quorum now.
 	// +optional
 	FatalZones []string `json:"fatalZones,omitempty"`
+	// Selector selects the members' pods, for autoscalers. Kubernetes only.
+	// +optional
+	Selector string `json:"selector,omitempty"`
+	// OperatorLease is the Lease, as NAMESPACE/NAME, of the operator that keeps this status. The status
+	// is current only while that Lease is being renewed. Kubernetes only.
+	// +optional
+	OperatorLease string `json:"operatorLease,omitempty"`
 	// Members has one entry for each member, and for each home that is about to become one.
 	// +optional
 	// +listType=map

@@ -57,10 +57,10 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 		errs = append(errs, field.Invalid(path.Child("healing", "after"), d.Duration.String(), "use 10s or more; to turn healing off, set healing.enabled to false"))
 	}
 	return slices.Concat(errs,
-		validateSize(path.Child("storage", "size"), s.Storage.Size),
 		validateSize(path.Child("etcd", "quota"), s.Etcd.Quota),
 		validateFlags(path.Child("etcd", "flags"), s.Etcd.Flags),
 		s.Placement.validate(path.Child("placement")),
+		s.validateKubernetes(path),
 	)
 }
 

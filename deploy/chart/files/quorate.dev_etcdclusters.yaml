@@ -1,0 +1,806 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: etcdclusters.quorate.dev
+spec:
+  group: quorate.dev
+  names:
+    categories:
+    - quorate
+    kind: EtcdCluster
+    listKind: EtcdClusterList
+    plural: etcdclusters
+    shortNames:
+    - etcd
+    singular: etcdcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - description: Healthy voting members
+      jsonPath: .status.readyReplicas
+      name: Healthy
+      type: integer
+    - jsonPath: .status.leader
+      name: Leader
+      type: string
+    - description: How many more members can fail
+      jsonPath: .status.faultTolerance
+      name: Tolerates
+      type: integer
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: EtcdCluster is an etcd cluster that Quorate runs.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            default: {}
+            description: Spec is the cluster that is wanted. Every field is optional.
+            properties:
+              drainDelay:
+                description: |-
+                  DrainDelay is how long a leaving member goes on serving after it turns unready, so that load
+                  balancers notice. It is 0s on hosts, and on Kubernetes long enough for a Service. At most 2m.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: use a time from 0s to 2m
+                  rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && duration(self) <= duration('2m')
+              etcd:
+                description: Etcd configures etcd itself.
+                properties:
+                  flags:
+                    additionalProperties:
+                      description: FlagValue is the value of an etcd flag, written
+                        as a string, a number or a boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: |-
+                      Flags are further etcd flags, by name, with or without the leading "--". Values are strings, numbers
+                      or booleans. Flags that Quorate sets itself are refused.
+                    maxProperties: 100
+                    type: object
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Quota is the size at which the database refuses writes.
+                      etcd's default is 2Gi, and it advises at most 8Gi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a size from 1Mi to 1Pi, such as 4Gi; a lower-case
+                        m means thousandths of a byte
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1125899906842624
+                        : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'') && isQuantity(self)
+                        && !quantity(self).isLessThan(quantity(''1Mi'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
+                type: object
+              healing:
+                description: Healing says when a member that stays down is replaced.
+                properties:
+                  after:
+                    description: After is how long a member may be down, while the
+                      rest have quorum. 10m by default, and at least 10s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use 10s or more; to turn healing off, set healing.enabled
+                        to false
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('10s')
+                  enabled:
+                    description: Enabled is true by default.
+                    type: boolean
+                type: object
+              image:
+                description: Image says where images come from. Kubernetes only.
+                properties:
+                  agent:
+                    description: |-
+                      Agent is the image that the agent is copied from. By default a member takes the operator's own
+                      image whenever it is next updated.
+                    maxLength: 512
+                    pattern: ^[A-Za-z0-9._:/@\[\]-]*$
+                    type: string
+                  etcd:
+                    description: |-
+                      Etcd is a whole image reference, for another tag or a digest. It overrides repository, and must
+                      hold the release in spec.version at /usr/local/bin/etcd.
+                    maxLength: 512
+                    pattern: ^[A-Za-z0-9._:/@\[\]-]*$
+                    type: string
+                  pullPolicy:
+                    description: PullPolicy is IfNotPresent (the default), Always
+                      or Never.
+                    enum:
+                    - IfNotPresent
+                    - Always
+                    - Never
+                    type: string
+                  pullSecrets:
+                    description: PullSecrets are Secrets in the cluster's namespace
+                      that hold registry credentials.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 16
+                    type: array
+                  repository:
+                    description: |-
+                      Repository holds etcd's images, tagged as upstream does: v3.7.4. By default it is the operator's
+                      choice, gcr.io/etcd-development/etcd unless that was changed.
+                    maxLength: 512
+                    pattern: ^[A-Za-z0-9._:/@\[\]-]*$
+                    type: string
+                type: object
+              networkPolicy:
+                description: NetworkPolicy limits who reaches the members. Kubernetes
+                  only.
+                properties:
+                  clients:
+                    description: Clients may reach the client port. By default they
+                      are the pods of the cluster's namespace.
+                    items:
+                      description: |-
+                        NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain combinations of
+                        fields are allowed
+                      properties:
+                        ipBlock:
+                          description: |-
+                            ipBlock defines policy on a particular IPBlock. If this field is set then
+                            neither of the other fields can be.
+                          properties:
+                            cidr:
+                              description: |-
+                                cidr is a string representing the IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                              type: string
+                            except:
+                              description: |-
+                                except is a slice of CIDRs that should not be included within an IPBlock
+                                Valid examples are "192.168.1.0/24" or "2001:db8::/64"
+                                Except values will be rejected if they are outside the cidr range
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: |-
+                            namespaceSelector selects namespaces using cluster-scoped labels. This field follows
+                            standard label selector semantics; if present but empty, it selects all namespaces.
+
+                            If podSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the namespaces selected by namespaceSelector.
+                            Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        podSelector:
+                          description: |-
+                            podSelector is a label selector which selects pods. This field follows standard label
+                            selector semantics; if present but empty, it selects all pods.
+
+                            If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects
+                            the pods matching podSelector in the Namespaces selected by NamespaceSelector.
+                            Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                    maxItems: 32
+                    type: array
+                  enabled:
+                    description: |-
+                      Enabled makes a NetworkPolicy that opens the peer port to members only, and the agent's port to
+                      members and the operator. Probes and metrics stay open to all.
+                    type: boolean
+                type: object
+              paused:
+                description: Paused stops Quorate from changing the cluster. Members
+                  go on serving, and restart if they crash.
+                type: boolean
+              placement:
+                description: Placement says in which zones members run.
+                properties:
+                  leaderZone:
+                    description: LeaderZone is where the leader is kept, near its
+                      clients, while a member there is steadily healthy.
+                    maxLength: 63
+                    type: string
+                  majorityZone:
+                    description: |-
+                      MajorityZone gets the extra member where zones cannot have equal shares. Of two zones, it is the
+                      one whose loss costs quorum.
+                    maxLength: 63
+                    type: string
+                  zones:
+                    description: |-
+                      Zones are spread over evenly, and changing the list moves members. By default, members on
+                      Kubernetes spread over the zones that the nodes have.
+                    items:
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-validations:
+                    - message: list each zone once; majorityZone gives one the extra
+                        member
+                      rule: self.all(zone, self.exists_one(other, other == zone))
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .majorityZone
+                  message: use one of placement.zones
+                  rule: '!has(self.majorityZone) || size(self.majorityZone) == 0 ||
+                    has(self.zones) && self.majorityZone in self.zones'
+                - fieldPath: .leaderZone
+                  message: use one of placement.zones
+                  rule: '!has(self.leaderZone) || size(self.leaderZone) == 0 || !has(self.zones)
+                    || size(self.zones) == 0 || self.leaderZone in self.zones'
+              podTemplate:
+                description: PodTemplate is merged into each member's pod. A change
+                  restarts the members. Kubernetes only.
+                properties:
+                  metadata:
+                    description: Metadata is added to the pod's own.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are added to the pod.
+                        maxProperties: 64
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels are added to the pod. Those that Quorate
+                          sets cannot be changed.
+                        maxProperties: 64
+                        type: object
+                    type: object
+                  spec:
+                    description: |-
+                      Spec is part of a PodSpec, merged as by `kubectl patch`: nodeSelector, tolerations, priorityClassName,
+                      securityContext, further containers and so on. The member's container is named etcd.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              replicas:
+                default: 3
+                description: 'Replicas is the number of voting members: 1, 3, 5 or
+                  7. 0 stops them all and keeps their data.'
+                format: int32
+                type: integer
+                x-kubernetes-validations:
+                - message: use 1, 3, 5 or 7, or 0 to stop the cluster; an even count
+                    tolerates no more failures than the odd one below it
+                  rule: self in [0, 1, 3, 5, 7]
+              resources:
+                description: |-
+                  Resources are each member's CPU and memory. With none given, a member requests 100m and 128Mi.
+                  A change is applied with no restart where Kubernetes allows it. Kubernetes only.
+                properties:
+                  limits:
+                    description: Limits are the most that a member may use.
+                    properties:
+                      cpu:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: CPU is in cores, such as 2 or 500m.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                      ephemeral-storage:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: EphemeralStorage is the node's disk space, for
+                          logs and the agent's binary.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Memory is in bytes, such as 1Gi.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                    type: object
+                  requests:
+                    description: Requests are what the scheduler reserves. One that
+                      is left out equals its limit.
+                    properties:
+                      cpu:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: CPU is in cores, such as 2 or 500m.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                      ephemeral-storage:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: EphemeralStorage is the node's disk space, for
+                          logs and the agent's binary.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                      memory:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: Memory is in bytes, such as 1Gi.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: use an amount such as 500m of CPU or 1Gi of memory
+                          rule: 'type(self) == int ? self >= 0 : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'')
+                            && isQuantity(self)'
+                    type: object
+                type: object
+              restartedAt:
+                description: RestartedAt restarts every member, in the safe order,
+                  whenever its value changes.
+                type: string
+              selfHosted:
+                description: |-
+                  SelfHosted keeps every member in the client Service, ready or not. Set it for a cluster that backs
+                  the API server it runs on, which could not list a member again once all were unready. Kubernetes only.
+                type: boolean
+              service:
+                description: Service is the Service that clients connect to, NAME-client.
+                  Kubernetes only.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations are set on the Service, for a cloud's
+                      load balancer.
+                    maxProperties: 64
+                    type: object
+                  extraNames:
+                    description: |-
+                      ExtraNames are further DNS names and IP addresses for the members' certificates. The Service's own
+                      names and addresses, and its load balancer's, are always there.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-validations:
+                    - message: use lower-case DNS names or IP addresses, with no scheme
+                        or port
+                      rule: self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))
+                  type:
+                    description: Type is ClusterIP (the default), NodePort or LoadBalancer.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
+              shareNodes:
+                description: |-
+                  ShareNodes lets members run on the same node, whose loss can then cost quorum. By default each
+                  member needs a node of its own. Kubernetes only.
+                type: boolean
+              storage:
+                default: {}
+                description: Storage is each member's volume. Kubernetes only.
+                properties:
+                  className:
+                    description: |-
+                      ClassName is the StorageClass. By default it is the cluster's default class. A change replaces each
+                      member by one on a new volume.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
+                    type: string
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 10Gi
+                    description: |-
+                      Size is 10Gi by default. A larger size expands volumes in place where their class allows it.
+                      Otherwise, as for a smaller size, each member is replaced by one on a new volume.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a size from 1Mi to 1Pi, such as 4Gi; a lower-case
+                        m means thousandths of a byte
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1125899906842624
+                        : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'') && isQuantity(self)
+                        && !quantity(self).isLessThan(quantity(''1Mi'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
+                  whenDeleted:
+                    description: |-
+                      WhenDeleted is Retain (the default) or Delete. Retain keeps the claims, the CAs and the ledger when
+                      the EtcdCluster is deleted, and one of the same name takes them up again.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                type: object
+              tls:
+                default: {}
+                description: TLS says how clients connect. Peers and agents always
+                  use mutual TLS.
+                properties:
+                  client:
+                    default: Mutual
+                    description: |-
+                      Client is Mutual (the default), or Disabled for clients that cannot do TLS. Anyone who reaches the
+                      client port can then read and write. It cannot be changed later.
+                    enum:
+                    - Mutual
+                    - Disabled
+                    type: string
+                    x-kubernetes-validations:
+                    - message: changing it would cut off every client; keep it, or
+                        make a new cluster
+                      rule: self == oldSelf
+                type: object
+              version:
+                default: 3.7.4
+                description: Version is the etcd release, such as 3.7.4, from the
+                  3.5, 3.6 or 3.7 line.
+                maxLength: 16
+                type: string
+                x-kubernetes-validations:
+                - message: use a whole etcd release of the 3.5, 3.6 or 3.7 line, from
+                    3.5.11 on, such as 3.7.4
+                  rule: self.matches('^v?3[.](5[.](1[1-9]|[2-9][0-9]|[1-9][0-9]{2,3})|[67][.](0|[1-9][0-9]{0,3}))$')
+                - message: this release of Quorate changes only the patch version
+                    of a cluster; keep the minor version
+                  rule: self.find('[.][0-9]+[.]') == oldSelf.find('[.][0-9]+[.]')
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is the cluster as last observed.
+            properties:
+              clusterID:
+                description: ClusterID is etcd's cluster ID, in hexadecimal.
+                type: string
+              conditions:
+                description: Conditions are Ready, Reconciling, Stalled, Quorate and
+                  ZoneResilient.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fatalZones:
+                description: FatalZones are the zones whose loss would cost quorum
+                  now.
+                items:
+                  type: string
+                type: array
+              faultTolerance:
+                description: FaultTolerance is how many more members can fail with
+                  quorum kept.
+                format: int32
+                type: integer
+              leader:
+                description: Leader is the name of the member that leads.
+                type: string
+              members:
+                description: Members has one entry for each member, and for each home
+                  that is about to become one.
+                items:
+                  description: MemberStatus is one member as last observed.
+                  properties:
+                    agentPID:
+                      description: AgentPID is the agent's process ID. Not set on
+                        Kubernetes.
+                      type: integer
+                    alarms:
+                      description: Alarms are etcd's active alarms, as this member
+                        sees them.
+                      items:
+                        type: string
+                      type: array
+                    clientURL:
+                      description: ClientURL reaches this one member.
+                      type: string
+                    dataDir:
+                      description: DataDir holds all that the member stores. Not set
+                        on Kubernetes.
+                      type: string
+                    detail:
+                      description: Detail says what is the matter, in etcd's own words
+                        where it has any.
+                      type: string
+                    etcdPID:
+                      description: EtcdPID is etcd's process ID. Not set on Kubernetes.
+                      type: integer
+                    id:
+                      description: ID is etcd's member ID, in hexadecimal. It is empty
+                        until the member has joined.
+                      type: string
+                    name:
+                      description: Name is never used twice in one cluster.
+                      type: string
+                    node:
+                      description: Node is the machine that the member runs on.
+                      type: string
+                    probeURL:
+                      description: ProbeURL is the base of /livez and /readyz.
+                      type: string
+                    role:
+                      description: Role is leader, follower or learner. It is empty
+                        until the member has joined.
+                      type: string
+                    startedAt:
+                      description: StartedAt is when its etcd process started.
+                      format: date-time
+                      type: string
+                    state:
+                      description: |-
+                        State is Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance,
+                        Failed, Removed, Stopped or Unreachable.
+                      type: string
+                    upToDate:
+                      description: UpToDate is true if the member is known to run
+                        the current spec.
+                      type: boolean
+                    version:
+                      description: Version is the etcd release that the member runs.
+                      type: string
+                    zone:
+                      description: Zone is where the member runs.
+                      type: string
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              nodeTolerance:
+                description: NodeTolerance is how many machines can fail, whichever
+                  they are, with quorum kept.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status is about.
+                format: int64
+                type: integer
+              operatorLease:
+                description: |-
+                  OperatorLease is the Lease, as NAMESPACE/NAME, of the operator that keeps this status. The status
+                  is current only while that Lease is being renewed. Kubernetes only.
+                type: string
+              readyReplicas:
+                description: ReadyReplicas is the number of healthy voting members.
+                format: int32
+                type: integer
+              replicas:
+                description: Replicas is the number of voting members.
+                format: int32
+                type: integer
+              selector:
+                description: Selector selects the members' pods, for autoscalers.
+                  Kubernetes only.
+                type: string
+              version:
+                description: Version is the oldest etcd release that a member runs.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      scale:
+        labelSelectorPath: .status.selector
+        specReplicasPath: .spec.replicas
+        statusReplicasPath: .status.replicas
+      status: {}
