@@ -25,15 +25,24 @@ const (
 
 // Pool keeps one connection to each agent of one cluster.
 type Pool struct {
-	tls *tls.Config
+	tls  *tls.Config
+	dial Dialer
 
 	mu         sync.Mutex
 	transports map[string]*http.Transport
 }
 
+// Dialer opens the connection to an agent's address. It must bound its own time.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
 // NewPool returns a pool that dials with the result of pki.AgentTLS.
 func NewPool(config *tls.Config) *Pool {
-	return &Pool{tls: config, transports: map[string]*http.Transport{}}
+	return NewPoolVia(config, (&net.Dialer{Timeout: dialTimeout}).DialContext)
+}
+
+// NewPoolVia returns a pool that reaches agents through a dialer, such as a tunnel.
+func NewPoolVia(config *tls.Config, dial Dialer) *Pool {
+	return &Pool{tls: config, dial: dial, transports: map[string]*http.Transport{}}
 }
 
 // Agent is the agent at one address.
@@ -67,7 +76,7 @@ func (p *Pool) transport(address string) *http.Transport {
 			p.closeAll()
 		}
 		p.transports[address] = &http.Transport{
-			DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+			DialContext:         p.dial,
 			TLSClientConfig:     p.tls.Clone(),
 			TLSHandshakeTimeout: 3 * dialTimeout,
 			IdleConnTimeout:     idleTimeout,
