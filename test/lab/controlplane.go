@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -15,6 +16,21 @@ const (
 	controllerManager = "kube-controller-manager"
 	scheduler         = "kube-scheduler"
 )
+
+// idleControllers have nothing to do in the lab, yet would watch or poll.
+var idleControllers = []string{
+	"certificatesigningrequest-approving-controller",
+	"certificatesigningrequest-cleaner-controller",
+	"certificatesigningrequest-signing-controller",
+	"horizontal-pod-autoscaler-controller",
+	"legacy-serviceaccount-token-cleaner-controller",
+	"persistentvolume-attach-detach-controller",
+	"persistentvolume-expander-controller",
+	"replicationcontroller-controller",
+	"resourceclaim-controller",
+	"ttl-controller",
+	"volumeattributesclass-protection-controller",
+}
 
 // startControl starts a daemon in the control namespace.
 func (l *Lab) startControl(ctx context.Context, name string, argv ...string) error {
@@ -38,6 +54,7 @@ func (l *Lab) StartAPIServer(ctx context.Context) error {
 			"--advertise-address="+ipv4.address(controlHost),
 			"--allow-privileged",
 			"--authorization-mode=RBAC",
+			"--enable-priority-and-fairness=false", // its bookkeeping runs even when idle
 			"--etcd-servers=http://127.0.0.1:2379",
 			"--kubelet-preferred-address-types=InternalIP",
 			"--service-account-issuer=https://kubernetes.default.svc."+l.shape.Domain,
@@ -71,8 +88,8 @@ func (l *Lab) startControllers(ctx context.Context) error {
 		l.home.tool(controllerManager),
 		"--root-ca-file=" + l.credential("server.crt"),
 		"--service-account-private-key-file=" + l.credential("signing.key"),
-		"--flex-volume-plugin-dir=" + l.home.run("flexvolume"),       // it would make one in the host's /usr
-		"--controllers=*,-persistentvolume-attach-detach-controller", // local volumes need none, and it polls
+		"--flex-volume-plugin-dir=" + l.home.run("flexvolume"), // it would make one in the host's /usr
+		"--controllers=*,-" + strings.Join(idleControllers, ",-"),
 		"--kube-api-qps=200", "--kube-api-burst=400",
 	}, common...)...)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"time"
 )
 
 // Names outside the cluster do not exist, so image pulls fail at once.
@@ -49,6 +50,9 @@ func (l *Lab) SetDNSCache(ctx context.Context, seconds int) error {
 		return err
 	}
 	return await(ctx, "CoreDNS", l.home.daemon(name), func(ctx context.Context) error {
+		// A query sent before CoreDNS listens may be lost, and the resolver would wait 5 s for it.
+		ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+		defer cancel()
 		_, err := l.resolver().LookupIP(ctx, "ip4", "kubernetes.default.svc."+l.shape.Domain+".")
 		return err
 	})

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"quorate.dev/quorate/test/lab/internal/daemon"
@@ -27,6 +28,11 @@ func findHome() (home, error) {
 	dir, err := filepath.Abs(cmp.Or(os.Getenv(HomeVariable), filepath.Join(os.TempDir(), "quorate-lab")))
 	if err != nil {
 		return "", fmt.Errorf("resolve $%s: %w", HomeVariable, err)
+	}
+	for _, hidden := range []string{"/run", "/var/run", nodeStateDir, nodeLogDir} {
+		if strings.HasPrefix(dir+"/", hidden+"/") {
+			return "", fmt.Errorf("nodes have a %s of their own and could not see %s: set $%s to another directory", hidden, dir, HomeVariable)
+		}
 	}
 	return home(dir), home(dir).checkOwner()
 }

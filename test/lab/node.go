@@ -15,6 +15,12 @@ import (
 // object is a JSON object in a configuration file whose Go types this module does not depend on.
 type object = map[string]any
 
+// The directories that a node keeps on disks of its own.
+const (
+	nodeStateDir = "/var/lib"
+	nodeLogDir   = "/var/log"
+)
+
 // kubeletSysctls are the values without which a kubelet refuses to start.
 var kubeletSysctls = map[string]string{
 	"kernel/keys/root_maxbytes": "25000000",
@@ -46,8 +52,8 @@ func (l *Lab) configureClient() error {
 func (l *Lab) configureNode(h host) error {
 	dir := l.home.run(h.name)
 	binds := []machine.Bind{
-		{Source: filepath.Join(dir, "lib"), Target: "/var/lib"},
-		{Source: filepath.Join(dir, "log"), Target: "/var/log"},
+		{Source: filepath.Join(dir, "lib"), Target: nodeStateDir},
+		{Source: filepath.Join(dir, "log"), Target: nodeLogDir},
 	}
 	for _, bind := range binds {
 		if err := os.MkdirAll(bind.Source, 0o755); err != nil {
@@ -88,6 +94,7 @@ func (l *Lab) kubeProxy(h host, nodeName string) machine.Service {
 		l.home.tool("kube-proxy"), "--kubeconfig=" + l.Kubeconfig(), "--hostname-override=" + nodeName,
 		"--cluster-cidr=" + l.eachFamily(func(f family) string { return f.allPods }),
 		"--conntrack-max-per-core=0", // the table's size belongs to the host
+		"--iptables-sync-period=10m", // changes still apply at once
 		"--oom-score-adj=0",
 	}}
 }
@@ -146,6 +153,8 @@ func (l *Lab) kubeletConfig(h host) object {
 		// Measuring disk use and watching iptables cost CPU that the tests need.
 		"localStorageCapacityIsolation": false,
 		"makeIPTablesUtilChains":        false,
+		"volumeStatsAggPeriod":          "1h",
+		"cpuManagerReconcilePeriod":     "1h",
 		// The default is a directory that the kubelet would make in the host's /usr.
 		"volumePluginDir": "/var/lib/kubelet/flexvolume",
 	}

@@ -44,6 +44,9 @@ func Setup(ctx context.Context, progress io.Writer, olderEtcd ...string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := exec.LookPath("micromamba"); err != nil && !h.hasTools() {
+		return errors.New("the lab gets Kubernetes from conda-forge with micromamba, which is not on PATH: install it and run `lab setup` again")
+	}
 	if missing := missingDebianPackages(); len(missing) > 0 {
 		if _, err := exec.LookPath("apt-get"); err != nil {
 			return fmt.Errorf("there is no apt-get: install your system's equivalents of %s", strings.Join(missing, ", "))
@@ -57,9 +60,6 @@ func Setup(ctx context.Context, progress io.Writer, olderEtcd ...string) error {
 		}
 	}
 	if !h.hasTools() {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			return errors.New("the lab gets Kubernetes from conda-forge with micromamba, which is not on PATH: install it and run `lab setup` again")
-		}
 		args := append([]string{"create", "-qy", "-p", h.path("tools"), "--override-channels", "-c", "conda-forge"}, condaPackages...)
 		if err := install(ctx, progress, "micromamba", args...); err != nil {
 			return err

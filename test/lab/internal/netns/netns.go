@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -48,9 +49,37 @@ func (n Namespace) Create(ctx context.Context) error {
 	return run(ctx, "", "ip", "netns", "add", string(n))
 }
 
-// Delete removes the name. The kernel frees the namespace with its last process.
+// Delete removes the namespace. It kills any other process still inside, which
+// would keep the namespace alive without a name.
 func (n Namespace) Delete(ctx context.Context) error {
+	if err := n.killProcesses(); err != nil {
+		return fmt.Errorf("end the processes in %s: %w", n, err)
+	}
 	return run(ctx, "", "ip", "netns", "delete", string(n))
+}
+
+func (n Namespace) killProcesses() error {
+	own, err := os.Stat(n.path())
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
+			continue
+		}
+		if its, err := os.Stat(filepath.Join("/proc", entry.Name(), "ns", "net")); err != nil || !os.SameFile(own, its) {
+			continue
+		}
+		if err := unix.Kill(pid, unix.SIGKILL); err != nil && !errors.Is(err, unix.ESRCH) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Wrap returns a command line that runs argv in the namespace, under the same
@@ -87,6 +116,13 @@ func (n Namespace) do(f func() error) error {
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
+		if unix.Gettid() == os.Getpid() {
+			// The first thread speaks for the process in /proc, where Delete looks.
+			// While this goroutine holds it, the next one gets another.
+			done <- n.do(f)
+			runtime.UnlockOSThread()
+			return
+		}
 		origin, err := os.Open("/proc/thread-self/ns/net")
 		if err != nil {
 			done <- err
