@@ -38,6 +38,7 @@ var (
 	Grant      = Route[member.GrantOrder, Done]{"/v1/grant", 5 * time.Second}
 	Restart    = Route[member.RestartOrder, Done]{"/v1/restart", 10 * time.Second}
 	Drain      = Route[member.DrainOrder, Done]{"/v1/drain", 10 * time.Second}
+	Resume     = Route[member.ResumeOrder, Done]{"/v1/resume", 5 * time.Second}
 	HandOff    = Route[member.HandOffOrder, Done]{"/v1/hand-off", 15 * time.Second}
 	Membership = Route[member.MembershipOrder, Done]{"/v1/membership", 15 * time.Second}
 	SetAside   = Route[member.SetAsideOrder, Done]{"/v1/set-aside", 20 * time.Second}

@@ -102,7 +102,8 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		step.Order.Fence = fence
 		return agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.Membership, step.Order)
 	case plan.SetAside:
-		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.SetAside, member.SetAsideOrder{Disk: step.Disk})
+		order := member.SetAsideOrder{Disk: step.Disk, Members: plan.NewView(seen.Observation).Members}
+		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.SetAside, order)
 	case plan.Drain:
 		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Drain, member.DrainOrder{Fence: fence, ID: step.ID})
 	case plan.Retire:

@@ -1,5 +1,7 @@
 package member
 
+import "time"
+
 // Fence dates an order. An agent refuses one that is older than what it already knows.
 type Fence struct {
 	// Term is the highest raft term that the coordinator saw.
@@ -43,11 +45,20 @@ type HandOffOrder struct {
 type DrainOrder struct {
 	Fence Fence `json:"fence"`
 	ID    ID    `json:"id"`
+	// For is how long the member stays drained. Zero is until a ResumeOrder.
+	For time.Duration `json:"for,omitempty"`
+}
+
+// ResumeOrder ends Maintenance.
+type ResumeOrder struct {
+	ID ID `json:"id"`
 }
 
 // SetAsideOrder moves the data of a removed member out of the way, leaving an empty disk.
 type SetAsideOrder struct {
 	Disk DiskID `json:"disk"`
+	// Members are whom to ask whether the member is really gone.
+	Members Peers `json:"members,omitempty"`
 }
 
 // ShutdownOrder stops etcd without taking a turn. The agent stays, and then exits at once on SIGTERM.

@@ -25,6 +25,9 @@ const (
 	Unreachable State = "Unreachable"
 )
 
+// ReportedStates are all that an agent may report.
+var ReportedStates = []State{Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance, Failed, Removed, Stopped}
+
 // Fault is the kind of cause behind the state Failed.
 type Fault string
 
@@ -148,6 +151,15 @@ type Report struct {
 	AgentPID int    `json:"agentPID,omitempty"`
 	EtcdPID  int    `json:"etcdPID,omitempty"`
 	DataDir  string `json:"dataDir,omitempty"`
+	HostNotes
+}
+
+// HostNotes is what the hosts platform adds to a report.
+type HostNotes struct {
+	// Record is the ballot of the cluster's record that the agent holds. Zero is none.
+	Record uint64 `json:"record,omitempty"`
+	// StepError is why the coordinator in this agent could not take its last step.
+	StepError string `json:"stepError,omitempty"`
 }
 
 // Healthy reports whether the member votes, has a leader, is caught up and is not on its way out.

@@ -1,0 +1,10 @@
+// Command quorate-agent runs one etcd member.
+package main
+
+import (
+	"os"
+
+	"quorate.dev/quorate/internal/agentcmd"
+)
+
+func main() { os.Exit(agentcmd.Main(os.Args[1:])) }

@@ -1,0 +1,71 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc/status"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+// changeLimit matters because etcd silently drops a change that is proposed while another is unapplied.
+const changeLimit = 7 * time.Second
+
+// obeyMembership changes the member list under a turn, so that no member stops on the strength of the old one.
+func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder) error {
+	if err := a.begin(order.Fence); err != nil {
+		return err
+	}
+	defer a.done()
+	err := a.takeTurn(ctx, func(self *member.Report, peers []*member.Report) error { return quorum.MayChange(order, self, peers) })
+	r := a.known().run
+	if err != nil || r == nil {
+		return err
+	}
+	// The turn is held until the outcome is known, even if the coordinator has gone.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), changeLimit)
+	defer cancel()
+	switch order.Change {
+	case member.AddLearner:
+		_, err = r.link.Cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{order.PeerURL}, IsLearner: true})
+	case member.Promote:
+		_, err = r.link.Cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(order.ID)})
+	case member.Remove:
+		if _, err = r.link.Cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: uint64(order.ID)}); err == nil {
+			a.disarm(ctx, r, order.ID)
+		}
+	}
+	a.check(ctx)
+	if err == nil {
+		a.log.Info("changed the member list", "change", order.Change, "id", order.ID, "peerURL", order.PeerURL)
+		return nil
+	}
+	// etcd wants connections to be five seconds old, and a learner to have nine tenths of the log.
+	switch message := status.Convert(err).Message(); {
+	case strings.Contains(message, "unhealthy cluster"), strings.Contains(message, "not enough started"):
+		return agentapi.Refuse("etcd wants its members connected for five seconds first")
+	case strings.Contains(message, "in sync with leader"):
+		return agentapi.Refuse("the learner is not in step with the leader")
+	default:
+		return fmt.Errorf("etcd refused: %s", message)
+	}
+}
+
+// disarm clears the alarms of a removed member, which would otherwise block the cluster for good.
+func (a *Agent) disarm(ctx context.Context, r *run, removed member.ID) {
+	active, err := r.link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
+	for _, alarm := range active.GetAlarms() {
+		if member.ID(alarm.GetMemberID()) == removed {
+			_, err = r.link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.GetMemberID(), Alarm: alarm.GetAlarm()})
+		}
+	}
+	if err != nil {
+		a.log.Warn("the removed member's alarms may still be active", "error", err)
+	}
+}

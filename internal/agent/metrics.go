@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/common/expfmt"
+
+	"quorate.dev/quorate/internal/etcdlink"
+	"quorate.dev/quorate/internal/member"
+)
+
+const (
+	namespace = "quorate_agent"
+	// scrapeReuse keeps any number of scrapers down to one scrape of etcd.
+	scrapeReuse   = time.Second
+	scrapeTimeout = 2 * time.Second
+)
+
+// metrics serves the agent's metrics and then etcd's, with no client certificate needed.
+type metrics struct {
+	agent            *Agent
+	registry         *prometheus.Registry
+	starts, handOffs prometheus.Counter
+
+	mu        sync.Mutex
+	scraped   etcdlink.Metrics
+	scrapedAt time.Time
+}
+
+func newMetrics(a *Agent) *metrics {
+	m := &metrics{agent: a, registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))
+	factory := promauto.With(m.registry)
+	m.starts = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "etcd_starts_total", Help: "Times that the agent started etcd."})
+	m.handOffs = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "hand_offs_total", Help: "Times that the agent moved leadership."})
+	gauge := func(name, help string, labels prometheus.Labels, value func() float64) {
+		factory.NewGaugeFunc(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help, ConstLabels: labels}, value)
+	}
+	gauge("gate_open", "1 while the gate takes connections.", nil, func() float64 { return oneIf(a.gate.IsOpen()) })
+	gauge("gate_connections", "Client connections through the gate.", nil, func() float64 { return float64(a.gate.Connections()) })
+	gauge("check_age_seconds", "Age of the check that probes are answered from.", nil, func() float64 { return age(a.known().check.at, time.Now()).Seconds() })
+	for _, state := range member.ReportedStates {
+		gauge("state", "1 for the member's state.", prometheus.Labels{"state": string(state)}, func() float64 { return oneIf(a.Report().State == state) })
+	}
+	return m
+}
+
+func oneIf(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func (m *metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	families, _ := m.registry.Gather() // What could be gathered is still worth serving.
+	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+	for _, family := range families {
+		_, _ = expfmt.MetricFamilyToText(w, family)
+	}
+	_, _ = w.Write(m.ofEtcd(r.Context()))
+}
+
+// ofEtcd returns nil while etcd does not answer.
+func (m *metrics) ofEtcd(ctx context.Context) etcdlink.Metrics {
+	f := m.agent.known()
+	if f.run == nil || !f.alive {
+		return nil
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if time.Since(m.scrapedAt) >= scrapeReuse || m.scrapedAt.Before(f.run.process.StartedAt) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), scrapeTimeout)
+		defer cancel()
+		began := time.Now()
+		scraped, err := f.run.link.Metrics(ctx)
+		if m.scraped, m.scrapedAt = scraped, began; err != nil {
+			m.scraped, m.scrapedAt = nil, time.Now()
+		}
+	}
+	return m.scraped
+}

@@ -1,0 +1,134 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/disk"
+	"quorate.dev/quorate/internal/etcdproc"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+// leaveLimit bounds a leaving sequence that has its turn.
+const leaveLimit = member.GracePeriod
+
+// obeyRestart answers once the member has its turn, and goes on from there by itself.
+func (a *Agent) obeyRestart(ctx context.Context, order member.RestartOrder) error {
+	if !a.onHosts() {
+		return errors.New("a pod is restarted by evicting it")
+	}
+	if err := a.begin(order.Fence); err != nil {
+		return err
+	}
+	switchTemplate := func() {
+		a.store(func(s *disk.State) { s.Template = &order.Template })
+		a.update(func(f *facts) { f.runID, f.trouble, f.failures = member.Random[member.RunID](), nil, 0 })
+	}
+	self := a.Report()
+	_, missing := etcdproc.Command(a.config.Etcd, order.Template.Version)
+	switch {
+	case self.Run != order.Run:
+		a.done()
+		return agentapi.Refuse("%s has restarted since this was planned", self.Name)
+	case !a.needsTurn():
+		defer a.done()
+		a.stopAtOnce()
+		switchTemplate()
+		return nil
+	case missing != nil:
+		a.done()
+		return missing
+	}
+	may := quorum.MayLeave
+	if self.Healthy() {
+		may = withAllOthersHealthy
+	}
+	return a.leaveThen(ctx, may, func(ctx context.Context) {
+		a.stopGracefully(ctx)
+		switchTemplate()
+	})
+}
+
+// leaveThen takes a turn now or refuses. It takes over busy, and finishes in the background.
+func (a *Agent) leaveThen(ctx context.Context, may verdict, finish func(context.Context)) error {
+	if err := a.takeTurn(ctx, may); err != nil {
+		a.done()
+		return err
+	}
+	a.update(func(f *facts) { f.leaving = true })
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveLimit)
+	go func() {
+		defer cancel()
+		defer a.done()
+		if a.stepBack(ctx, may) == nil {
+			finish(ctx)
+		}
+	}()
+	return nil
+}
+
+// withAllOthersHealthy repeats the planner's check: an update can wait, so it spends no spare vote that it need not.
+func withAllOthersHealthy(self *member.Report, peers []*member.Report) error {
+	for id, healthy := range quorum.Count(self.Members, peers) {
+		if id != self.ID && !healthy {
+			peer, _ := self.Members.Find(id)
+			return fmt.Errorf("%s is not healthy", peer.Name)
+		}
+	}
+	return quorum.MayLeave(self, peers)
+}
+
+// obeyDrain moves the clients away. Only a stopping etcd sends GOAWAY, so one that has clients is
+// restarted behind the closed gate.
+func (a *Agent) obeyDrain(ctx context.Context, order member.DrainOrder) error {
+	if err := a.begin(order.Fence); err != nil {
+		return err
+	}
+	closeGate := func() {
+		maintenance := &disk.Maintenance{}
+		if order.For > 0 {
+			maintenance.Until = time.Now().Add(order.For)
+		}
+		a.store(func(s *disk.State) { s.Maintenance = maintenance })
+	}
+	switch self := a.Report(); {
+	case self.ID != order.ID || self.ID == 0:
+		a.done()
+		return agentapi.Refuse("%s is not the member %s", self.Name, order.ID)
+	case !a.gate.IsOpen():
+		defer a.done()
+		closeGate()
+		return nil
+	}
+	return a.leaveThen(ctx, withAnotherServing, func(ctx context.Context) {
+		if a.gate.Close(); a.gate.Connections() > 0 {
+			a.stopGracefully(ctx)
+		}
+		closeGate()
+	})
+}
+
+func withAnotherServing(self *member.Report, peers []*member.Report) error {
+	if !slices.ContainsFunc(peers, func(r *member.Report) bool { return r.State == member.Serving }) {
+		return fmt.Errorf("%s is the last member that serves clients", self.Name)
+	}
+	return quorum.MayLeave(self, peers)
+}
+
+func (a *Agent) obeyResume(ctx context.Context, order member.ResumeOrder) error {
+	if err := a.begin(member.Fence{}); err != nil {
+		return err
+	}
+	defer a.done()
+	if a.disk.State().ID != order.ID {
+		return agentapi.Refuse("%s is not the member %s", a.config.Name, order.ID)
+	}
+	err := a.disk.Update(func(s *disk.State) { s.Maintenance = nil })
+	a.check(ctx)
+	return err
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"quorate.dev/quorate/internal/health"
+	"quorate.dev/quorate/internal/member"
+)
+
+// loopLimit is how long the agent's loop may take. It allows for an fsync on a disk in trouble.
+const loopLimit = 2 * time.Minute
+
+// serve binds the probe port and the agent's API, and serves them until ctx ends.
+func (a *Agent) serve(ctx context.Context, group *errgroup.Group) error {
+	probes := http.NewServeMux()
+	health.Handle(probes, "/livez", health.Check{Name: "loop", Run: a.checkLoop})
+	health.Handle(probes, "/readyz", health.Check{Name: "serving", Run: a.checkServing})
+	probes.Handle("GET /metrics", a.metrics)
+	servers := []*http.Server{
+		{Addr: a.listenAddress().Probe(), Handler: probes, WriteTimeout: 30 * time.Second},
+		{Addr: a.listenAddress().Agent(), Handler: a.api, TLSConfig: a.tls.Clone()},
+	}
+	for _, server := range servers {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", server.Addr)
+		if err != nil {
+			return fmt.Errorf("%w; stop the program that has the port", err)
+		}
+		server.ReadHeaderTimeout, server.IdleTimeout = 10*time.Second, 5*time.Minute
+		server.ErrorLog = slog.NewLogLogger(a.log.Handler(), slog.LevelDebug)
+		context.AfterFunc(ctx, func() { _ = server.Close() })
+		group.Go(func() error {
+			var err error
+			if server.TLSConfig != nil {
+				err = server.ServeTLS(listener, "", "")
+			} else {
+				err = server.Serve(listener)
+			}
+			if errors.Is(err, http.ErrServerClosed) {
+				return nil
+			}
+			return err
+		})
+	}
+	return nil
+}
+
+// Alive reports whether the agent's own loop runs. It depends on nothing outside the process.
+func (a *Agent) Alive() bool { return a.checkLoop() == nil }
+
+func (a *Agent) checkLoop() error {
+	if idle := time.Since(a.known().lastLoop); idle > loopLimit {
+		return fmt.Errorf("the agent's loop last ran %s ago", idle.Round(time.Second))
+	}
+	return nil
+}
+
+func (a *Agent) checkServing() error {
+	a.mu.Lock()
+	state, detail := a.published.State, a.published.Detail
+	a.mu.Unlock()
+	switch {
+	case state == member.Serving:
+		return nil
+	case state == "":
+		return fmt.Errorf("the member is %s", member.Starting)
+	case detail == "":
+		return fmt.Errorf("the member is %s", state)
+	}
+	return fmt.Errorf("the member is %s: %s", state, detail)
+}

@@ -1,0 +1,49 @@
+package agentcmd
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"quorate.dev/quorate/internal/agent"
+	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/member"
+)
+
+// maxThreads is plenty for copying bytes, and keeps an agent as small on a large machine as on a small one.
+const maxThreads = 4
+
+func run(config member.Config) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	terminate := make(chan os.Signal, 1)
+	signal.Notify(terminate, syscall.SIGTERM)
+	// With a handler, a log that nobody reads any more gives an error instead of ending the agent.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxThreads {
+		runtime.GOMAXPROCS(maxThreads)
+	}
+
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", config.Name)
+	a, err := agent.New(config, log, os.Stderr)
+	if err != nil {
+		return err
+	}
+	if config.Template == nil {
+		node, err := hosts.NewNode(a, config, log)
+		if err != nil {
+			return err
+		}
+		go node.Run(ctx)
+	}
+	go func() {
+		<-terminate
+		log.Info("got SIGTERM; leaving at the next turn")
+		a.Leave(ctx)
+		stop()
+	}()
+	return a.Run(ctx)
+}

@@ -1,0 +1,122 @@
+// Package gate is the TCP pass-through before etcd's private client socket. It never looks at the bytes,
+// so TLS stays end to end. It can be closed to new clients, cut, and held.
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	// acceptPause rides out a shortage of file descriptors.
+	acceptPause = 50 * time.Millisecond
+	// flushLimit is how long etcd's last answers may take to reach a client that is being cut.
+	flushLimit = time.Second
+)
+
+// Gate is closed until it is opened.
+type Gate struct {
+	address, socket string
+	hold            hold
+
+	mu         sync.Mutex
+	listener   net.Listener
+	links      map[*link]struct{}
+	lastAccept time.Time
+}
+
+// New returns a gate from a TCP address to a Unix socket.
+func New(address, socket string) *Gate {
+	return &Gate{address: address, socket: socket, links: map[*link]struct{}{}}
+}
+
+// Open starts to take connections. It does nothing if the gate is open.
+func (g *Gate) Open() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.listener != nil {
+		return nil
+	}
+	config := net.ListenConfig{KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 30 * time.Second, Interval: 10 * time.Second, Count: 3}}
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), "tcp", g.address)
+	if err != nil {
+		return fmt.Errorf("open the client port: %w", err)
+	}
+	g.listener = listener
+	go g.accept(listener)
+	return nil
+}
+
+// Close refuses new connections and keeps the others. It returns when the last one was accepted.
+func (g *Gate) Close() (lastAccept time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.listener != nil {
+		_ = g.listener.Close()
+		g.listener = nil
+	}
+	return g.lastAccept
+}
+
+// Cut ends every connection. What etcd has already answered still reaches the client.
+func (g *Gate) Cut() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for l := range g.links {
+		l.cut()
+	}
+}
+
+// IsOpen reports whether the gate takes connections.
+func (g *Gate) IsOpen() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.listener != nil
+}
+
+// Connections counts the clients' connections.
+func (g *Gate) Connections() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.links)
+}
+
+func (g *Gate) accept(listener net.Listener) {
+	for {
+		client, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(acceptPause)
+		default:
+			g.admit(listener, client)
+		}
+	}
+}
+
+func (g *Gate) admit(listener net.Listener, client net.Conn) {
+	l, err := connect(client, g.socket)
+	if err != nil {
+		_ = client.Close()
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.listener != listener {
+		l.close()
+		return
+	}
+	g.links[l], g.lastAccept = struct{}{}, time.Now()
+	go func() {
+		l.relay(&g.hold)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.links, l)
+	}()
+}

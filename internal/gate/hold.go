@@ -1,0 +1,33 @@
+package gate
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// hold pauses the clients' bytes. It costs one atomic load while it is not in force.
+type hold struct {
+	released atomic.Pointer[chan struct{}]
+}
+
+func (h *hold) wait() {
+	for released := h.released.Load(); released != nil; released = h.released.Load() {
+		<-*released
+	}
+}
+
+// Hold keeps the clients' bytes from etcd until release is called or the limit has passed.
+// Answers go on flowing. A later hold takes the place of an earlier one.
+func (g *Gate) Hold(limit time.Duration) (release func()) {
+	released := make(chan struct{})
+	if earlier := g.hold.released.Swap(&released); earlier != nil {
+		close(*earlier)
+	}
+	release = func() {
+		if g.hold.released.CompareAndSwap(&released, nil) {
+			close(released)
+		}
+	}
+	time.AfterFunc(limit, release)
+	return release
+}

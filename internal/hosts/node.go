@@ -1,0 +1,118 @@
+package hosts
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/agent"
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+)
+
+const (
+	// standby is how often an agent that is not coordinating looks again with no news.
+	standby = 2 * time.Second
+	// passLimit bounds one pass, whose calls have shorter limits of their own.
+	passLimit = time.Minute
+)
+
+// Node is what an agent does on a host besides running its member: it keeps a copy of the record and,
+// when its turn comes, coordinates.
+type Node struct {
+	agent  *agent.Agent
+	config member.Config
+	log    *slog.Logger
+	keeper *keeper
+	// said is the last decision that was logged.
+	said string
+}
+
+// NewNode adds the record's routes to an agent that is not running yet.
+func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
+	k, err := openKeeper(RecordPath(config.DataDir), func(accepted Ballot) {
+		a.Note(func(notes *member.HostNotes) { notes.Record = uint64(accepted) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	k.handle(a.API())
+	return &Node{agent: a, config: config, log: log, keeper: k}, nil
+}
+
+// Run coordinates while this agent is beside the leader or, where there is none, on the first host that answers.
+func (n *Node) Run(ctx context.Context) {
+	seed, err := ReadCopy(n.config.Seed)
+	if err != nil && n.keeper.copy().Record == nil {
+		n.log.Warn("waiting for another agent to send the cluster's record", "error", err)
+	}
+	platform := NewPlatform(n.agent.Peers(), seed)
+	coordinator := coordinate.New(platform)
+	for ctx.Err() == nil {
+		self := n.agent.Report()
+		platform.learn(n.keeper.copy())
+		if self.State == member.Waiting {
+			_ = n.keeper.restore() // Tried again in the next round.
+		}
+		if platform.known.Record == nil || self.Healthy() && !self.Leads() {
+			coordinator = coordinate.New(platform) // What it timed is out of date by its next turn.
+			n.noteError(nil)
+			n.awaitOwnChange(ctx, self)
+			continue
+		}
+		if !self.Leads() {
+			if survey := platform.Look(ctx, observe.Cached); !standsIn(self.Name, survey.Observation) {
+				n.noteError(nil)
+				survey.AwaitChange(ctx, standby)
+				continue
+			}
+		}
+		n.pass(ctx, coordinator, self)
+	}
+}
+
+func standsIn(self member.Name, seen plan.Observation) bool {
+	answering := slices.DeleteFunc(plan.NewView(seen).Seats, func(seat plan.Seat) bool { return seat.Report == nil })
+	return len(answering) > 0 && answering[0].Name == self &&
+		!slices.ContainsFunc(answering, func(seat plan.Seat) bool { return seat.Report.Leads() })
+}
+
+func (n *Node) pass(ctx context.Context, coordinator *coordinate.Coordinator, self *member.Report) {
+	bounded, cancel := context.WithTimeout(ctx, passLimit)
+	outcome, err := coordinator.Pass(bounded)
+	cancel()
+	if err != nil {
+		n.noteError(err)
+		n.awaitOwnChange(ctx, self)
+		return
+	}
+	if said := outcome.Decision.String(); said != n.said {
+		n.said = said
+		n.log.Info(said)
+	}
+	n.noteError(outcome.StepError)
+	outcome.Survey.AwaitChange(ctx, outcome.RecheckAfter())
+}
+
+func (n *Node) noteError(err error) {
+	var text string
+	if err != nil {
+		text = err.Error()
+	}
+	n.agent.Note(func(notes *member.HostNotes) {
+		if text != "" && text != notes.StepError && !agentapi.IsRefusal(err) {
+			n.log.Warn("the step was not taken", "error", err)
+		}
+		notes.StepError = text
+	})
+}
+
+func (n *Node) awaitOwnChange(ctx context.Context, since *member.Report) {
+	ctx, cancel := context.WithTimeout(ctx, standby)
+	defer cancel()
+	n.agent.NextReport(ctx, since.Sequence)
+}

@@ -1,0 +1,138 @@
+package hosts
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// Platform implements coordinate.Platform. It is not safe for concurrent use.
+type Platform struct {
+	*Register
+	pool *agentapi.Pool
+	// repairs paces the rewriting of copies that are behind.
+	repairs *rate.Limiter
+}
+
+// NewPlatform returns the platform of the cluster that the copy names.
+func NewPlatform(pool *agentapi.Pool, known Copy) *Platform {
+	return &Platform{Register: NewRegister(pool, known), pool: pool, repairs: rate.NewLimiter(rate.Every(5*time.Second), 2)}
+}
+
+func (p *Platform) change(ctx context.Context, change func(*Record)) error {
+	_, err := p.Update(ctx, func(record *Record) error { change(record); return nil })
+	return err
+}
+
+// Align has the keepers follow the voters, notes a finished rollout, and brings every agent's copy up to date.
+func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) error {
+	record := p.known.Record
+	keepers := wantedKeepers(record, seen.Observation)
+	wanted := seen.Template.Revision()
+	rolledOut := record.RolledOut != wanted && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current })
+	stale := slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Report != nil && Ballot(h.Report.Record) < p.known.Accepted })
+	needed := !slices.Equal(keepers, record.Keepers) || len(record.FormerKeepers) > 0
+	if !needed && !rolledOut && !stale && p.known.Accepted != 0 {
+		return nil
+	}
+	// A copy that cannot be stored, as on a full disk, is tried again only now and then.
+	if !needed && !rolledOut && !p.repairs.Allow() {
+		return nil
+	}
+	err := p.change(ctx, func(next *Record) {
+		if rolledOut && next.Generation == seen.Generation {
+			next.RolledOut = wanted
+		}
+		if len(next.FormerKeepers) == 0 && slices.Equal(next.Keepers, record.Keepers) && !slices.Equal(keepers, next.Keepers) {
+			next.Keepers, next.FormerKeepers = keepers, next.Keepers
+		}
+	})
+	if !needed {
+		return nil
+	}
+	return err
+}
+
+func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
+	view := plan.NewView(seen)
+	var keepers []member.Address
+	for _, seat := range view.Seats {
+		if seat.Voter() || seen.Founding == nil && !seat.Retiring {
+			keepers = append(keepers, seat.Address)
+		}
+	}
+	if len(keepers) == 0 || view.Leader == nil && seen.Founding != nil {
+		return record.Keepers
+	}
+	return keepers
+}
+
+// CreateHomes gives each new home free ports on loopback. `quorate up` then starts its agent.
+func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error {
+	_, err := p.Update(ctx, func(record *Record) error { return record.AddLocalHosts(step) })
+	return err
+}
+
+// UpdateFounding implements coordinate.Platform.
+func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error {
+	return p.change(ctx, func(record *Record) { record.Founding = update(record.Founding) })
+}
+
+// Restart implements coordinate.Platform.
+func (p *Platform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
+	order := member.RestartOrder{Fence: seen.Fence(), Run: step.Instance, Template: seen.Template}
+	return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Restart, order)
+}
+
+// Resize is never planned on hosts.
+func (p *Platform) Resize(context.Context, coordinate.Survey, plan.Resize) error {
+	return errors.New("resources are not managed on hosts")
+}
+
+// Retire implements coordinate.Platform.
+func (p *Platform) Retire(ctx context.Context, name member.Name) error {
+	return p.change(ctx, func(record *Record) {
+		if host := record.Host(name); host != nil {
+			host.Retiring = true
+		}
+	})
+}
+
+// Discard drops the host from the record. Its data stays where it is.
+func (p *Platform) Discard(ctx context.Context, name member.Name) error {
+	return p.change(ctx, func(record *Record) {
+		record.Hosts = slices.DeleteFunc(record.Hosts, func(h Host) bool {
+			return h.Name == name && h.Retiring && !slices.Contains(slices.Concat(record.groups()...), h.Address)
+		})
+	})
+}
+
+// Park implements coordinate.Platform.
+func (p *Platform) Park(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
+	return tellAll(ctx, seen, names, agentapi.Shutdown, member.ShutdownOrder{Fence: member.Fence{Generation: seen.Generation}, Keep: true})
+}
+
+// Wake implements coordinate.Platform.
+func (p *Platform) Wake(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
+	return tellAll(ctx, seen, names, agentapi.Wake, member.WakeOrder{Fence: member.Fence{Generation: seen.Generation}})
+}
+
+func tellAll[In any](ctx context.Context, seen coordinate.Survey, names []member.Name, route agentapi.Route[In, agentapi.Done], order In) error {
+	results := make(chan error)
+	for _, name := range names {
+		go func() { results <- agentapi.Send(ctx, seen.Agents[name], route, order) }()
+	}
+	var err error
+	for range names {
+		err = errors.Join(err, <-results)
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+// Package hosts is the platform of dedicated machines, and of `quorate up` on loopback. The agents keep
+// the cluster's record among themselves, since it must be readable and writable while etcd is down.
+package hosts
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"quorate.dev/quorate/internal/durable"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+)
+
+const (
+	// Format is the version of Copy that this release writes and reads.
+	Format = 1
+	// MaxRecordSize is the size limit of a stored copy.
+	MaxRecordSize = 2 << 20
+)
+
+// Record is all that is decided about a cluster.
+type Record struct {
+	// Generation counts the changes to Document.
+	Generation int64 `json:"generation"`
+	// Document is the EtcdCluster. Agents pass it on unread, and work from Spec and Template.
+	Document json.RawMessage `json:"document"`
+	Spec     plan.Spec       `json:"spec"`
+	Template member.Template `json:"template"`
+	// RolledOut is the revision that every member was last seen to run.
+	RolledOut member.Revision `json:"rolledOut,omitempty"`
+
+	Founding    *plan.Founding `json:"founding,omitempty"`
+	NextOrdinal int            `json:"nextOrdinal"`
+	Hosts       []Host         `json:"hosts"`
+
+	// Keepers are the agents of which a majority must store a change. They follow etcd's voters.
+	Keepers []member.Address `json:"keepers"`
+	// FormerKeepers is set while Keepers change. A majority of each is then needed.
+	FormerKeepers []member.Address `json:"formerKeepers,omitempty"`
+}
+
+// Host is the home of one member.
+type Host struct {
+	Name     member.Name    `json:"name"`
+	Address  member.Address `json:"address"`
+	Zone     member.Zone    `json:"zone,omitempty"`
+	Retiring bool           `json:"retiring,omitempty"`
+}
+
+// Host returns the host with the given name, or nil.
+func (r *Record) Host(name member.Name) *Host {
+	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return h.Name == name }); i >= 0 {
+		return &r.Hosts[i]
+	}
+	return nil
+}
+
+func (r *Record) clone() Record {
+	clone := *r
+	clone.Hosts, clone.Keepers, clone.FormerKeepers = slices.Clone(r.Hosts), slices.Clone(r.Keepers), slices.Clone(r.FormerKeepers)
+	return clone
+}
+
+// groups are the sets of agents of which each needs a majority.
+func (r *Record) groups() [][]member.Address {
+	if len(r.FormerKeepers) == 0 {
+		return [][]member.Address{r.Keepers}
+	}
+	return [][]member.Address{r.Keepers, r.FormerKeepers}
+}
+
+// everyone lists the keepers and the other hosts, which hold copies that do not count.
+func (r *Record) everyone() []member.Address {
+	all := slices.Concat(r.Keepers, r.FormerKeepers)
+	for _, host := range r.Hosts {
+		all = append(all, host.Address)
+	}
+	return distinct(all)
+}
+
+func distinct(addresses []member.Address) []member.Address {
+	var result []member.Address
+	for _, address := range addresses {
+		if !slices.Contains(result, address) {
+			result = append(result, address)
+		}
+	}
+	return result
+}
+
+// Ballot orders attempts to change the record. Zero is "none".
+type Ballot uint64
+
+// Copy is the record as one agent, or one cluster directory, holds it.
+type Copy struct {
+	Format int `json:"format"`
+	// Promised is the ballot below which the agent accepts nothing.
+	Promised Ballot `json:"promised,omitempty"`
+	// Accepted is the ballot of Record.
+	Accepted Ballot  `json:"accepted,omitempty"`
+	Record   *Record `json:"record,omitempty"`
+}
+
+// ReadCopy reads a stored copy.
+func ReadCopy(path string) (Copy, error) {
+	data, err := durable.ReadFile(path, MaxRecordSize)
+	if err != nil {
+		return Copy{}, err
+	}
+	var stored Copy
+	err = json.Unmarshal(data, &stored)
+	switch {
+	case stored.Format > Format:
+		return Copy{}, fmt.Errorf("%s has format %d: %w", path, stored.Format, ErrNewerFormat)
+	case err != nil:
+		return Copy{}, fmt.Errorf("%s is damaged: %w", path, err)
+	case stored.Format < 1:
+		return Copy{}, fmt.Errorf("%s is damaged: it names no format", path)
+	}
+	return stored, nil
+}
+
+// Write stores the copy.
+func (c Copy) Write(path string) error {
+	c.Format = Format
+	data, err := json.MarshalIndent(c, "", "  ")
+	if err == nil {
+		err = durable.WriteFile(path, data)
+	}
+	if err != nil {
+		return fmt.Errorf("store the cluster's record: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package hosts
+
+import (
+	"context"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// maxHops bounds the search for the newest record, each of which may name other hosts.
+const maxHops = 4
+
+// Look surveys the cluster under the newest record that any agent has. It changes nothing, and needs no majority.
+func (p *Platform) Look(ctx context.Context, freshness observe.Freshness) coordinate.Survey {
+	for hop := 1; ; hop++ {
+		known := p.Known()
+		survey := p.homes(known.Record)
+		survey.Collect(ctx, freshness)
+		for _, home := range survey.Observation.Homes {
+			if hop < maxHops && home.Report != nil && Ballot(home.Report.Record) > p.known.Accepted {
+				if held, err := readRoute.Call(ctx, survey.Agents[home.Name], agentapi.Done{}); err == nil {
+					p.learn(held)
+				}
+			}
+		}
+		if p.known.Accepted == known.Accepted {
+			return Reconsider(survey, known.Record)
+		}
+	}
+}
+
+// Survey implements coordinate.Platform. A fresh survey rests on a record that a majority have stored:
+// one that only some hold may yet be overwritten.
+func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
+	survey := p.Look(ctx, freshness)
+	if freshness == observe.Cached || p.holders(survey).majority(p.known.Record.groups()) {
+		return survey, nil
+	}
+	chosen, err := p.Update(ctx, func(*Record) error { return nil })
+	if err != nil {
+		return coordinate.Survey{}, err
+	}
+	survey = p.homes(&chosen)
+	survey.Collect(ctx, freshness)
+	return Reconsider(survey, &chosen), nil
+}
+
+// holders are the agents that report the known copy.
+func (p *Platform) holders(survey coordinate.Survey) answers {
+	holders := answers{}
+	for _, home := range survey.Observation.Homes {
+		if home.Report != nil && p.known.Accepted != 0 && Ballot(home.Report.Record) == p.known.Accepted {
+			holders[home.Address] = p.known
+		}
+	}
+	return holders
+}
+
+func (p *Platform) homes(record *Record) coordinate.Survey {
+	survey := coordinate.Survey{Agents: map[member.Name]agentapi.Agent{}}
+	for _, host := range record.Hosts {
+		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: host.Name, Address: host.Address})
+		survey.Agents[host.Name] = p.pool.At(host.Address.Agent())
+	}
+	return survey
+}
+
+// Reconsider sets a survey's reports against a record, which may be one that is only proposed.
+func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
+	seen := survey.Observation
+	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Template, record.Generation
+	survey.Observation = plan.Observation{Founding: record.Founding, NextOrdinal: record.NextOrdinal}
+	wanted := record.Template.Revision()
+	for _, host := range record.Hosts {
+		home := plan.Home{Name: host.Name, Address: host.Address, Zone: host.Zone, Node: host.Address.Host, Retiring: host.Retiring}
+		running := record.RolledOut
+		if before, _ := seen.Home(host.Name); before.Report != nil {
+			home.Report, home.Instance, home.Parked = before.Report, before.Report.Run, before.Report.State == member.Stopped
+			running = before.Report.Revision
+		}
+		// An empty disk has no template: it gets the current one with its grant.
+		if running != wanted && (running != "" || home.Report == nil && record.Founding != nil) {
+			home.Drift = plan.NeedsRestart
+		}
+		survey.Observation.Homes = append(survey.Observation.Homes, home)
+	}
+	return survey
+}
