@@ -49,9 +49,9 @@ func setAsideRemoved(s *situation) *Decision {
 	return act(SetAside{seat.Name, seat.Report.Disk}, ReasonHealing, "setting aside the old data of %s, so that it can join again", seat.Name)
 }
 
-// retireLost gives up on a home that has been down for too long, one at a time.
+// retireLost gives up on a home that has been down for too long.
 func retireLost(s *situation) *Decision {
-	if s.want.HealAfter == 0 || s.Tally.Spare() < 0 || slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Retiring && !seat.Healthy() }) {
+	if s.want.HealAfter == 0 || s.Tally.Spare() < 0 {
 		return nil
 	}
 	seat, ok := first(s.Seats, s.lost)
@@ -67,6 +67,9 @@ func (s *situation) lost(seat Seat) bool {
 	}
 	if !seat.Voter() { // A new home that never found a place would only be followed by another.
 		return seat.Report == nil && seat.Problem.Kind == NoProblem
+	}
+	if slices.ContainsFunc(s.Seats, func(other Seat) bool { return other.Retiring && !other.Healthy() }) {
+		return false // Voters are replaced one at a time.
 	}
 	// Missing voters are added first, unless etcd refuses them while this one counts as down.
 	itsTurn := len(s.Tally) >= s.want.Replicas || s.Tally.CheckAdd() != nil

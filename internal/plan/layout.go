@@ -18,7 +18,7 @@ func newLayout(want Spec, view View) layout {
 	var l layout
 	var candidates []Seat
 	for _, seat := range view.Seats {
-		if seat.Retiring || seat.Misfit != "" || want.excludes(seat.Zone) {
+		if seat.Retiring || seat.Misfit != "" || want.excludes(seat.Zone) || want.strands(seat) {
 			l.surplus = append(l.surplus, seat)
 		} else {
 			candidates = append(candidates, seat)
@@ -43,6 +43,11 @@ func newLayout(want Spec, view View) layout {
 }
 
 func (s Spec) excludes(zone member.Zone) bool { return s.Pinned && !slices.Contains(s.Zones, zone) }
+
+// strands reports whether a home that is no member waits for a node in a zone that the spec has dropped.
+func (s Spec) strands(seat Seat) bool {
+	return !seat.Member() && seat.Node == "" && seat.Problem.Kind == Unplaceable && seat.Zone != "" && !slices.Contains(s.Zones, seat.Zone)
+}
 
 // fillZones gives each listed zone its share of the homes, and returns the candidates left over.
 func (l *layout) fillZones(want Spec, candidates []Seat) []Seat {

@@ -30,7 +30,11 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 			return fmt.Errorf("%s goes first", peer.Name)
 		}
 	}
-	if err := Count(Membership(everyone), peers).CheckStop(self.ID); err != nil {
+	members := Membership(everyone)
+	if len(members) == 0 {
+		return errors.New("the member list is not known yet")
+	}
+	if err := Count(members, peers).CheckStop(self.ID); err != nil {
 		return err
 	}
 	return clientsCanMove(self, peers)

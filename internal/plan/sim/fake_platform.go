@@ -1,0 +1,275 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// fakeStore is the API server, or the record that hosts keep.
+type fakeStore struct {
+	spec        fakeSpec
+	founding    *plan.Founding
+	recordedAt  time.Duration
+	nextOrdinal int
+}
+
+// fakeNode holds one member at a time, and that member's volume.
+type fakeNode struct {
+	name string
+	zone member.Zone
+	dead bool
+	home *fakeHome
+}
+
+// fakeHome is a StatefulSet with its claim, or a host, and all that runs there.
+type fakeHome struct {
+	*world
+	fakeAgent
+	record
+	disk fakeDisk
+
+	name    member.Name
+	address member.Address
+	peerURL string
+	// zone is where it was asked to be, which binds only if it is pinned.
+	zone   member.Zone
+	pinned bool
+	class  int
+	node   *fakeNode
+	// template is what runs, and nextTemplate what the next pod gets.
+	template, nextTemplate fakeTemplate
+	instance               member.RunID
+	generation             int64
+
+	retiring, parked, stopping, discarded bool
+	claimChanged, diskFull                bool
+	// ready follows the agent's state at readyAt.
+	ready   bool
+	readyAt time.Duration
+	// Members hear only those on the same side, for raft and for the agents' API.
+	raftSide, apiSide int
+}
+
+func (w *world) addNode(zone member.Zone) {
+	w.nodes = append(w.nodes, &fakeNode{name: "node-" + strconv.Itoa(len(w.nodes)), zone: zone})
+}
+
+func (w *world) newInstance() member.RunID { return member.RunID("run-" + strconv.Itoa(w.newID())) }
+
+func (w *world) homesThat(match func(*fakeHome) bool) []*fakeHome {
+	return slices.DeleteFunc(slices.Clone(w.homes), func(h *fakeHome) bool { return !match(h) })
+}
+
+func (w *world) createHomes(step plan.CreateHomes, spec fakeSpec) {
+	if w.store.nextOrdinal != step.First {
+		return
+	}
+	w.store.nextOrdinal += len(step.Homes)
+	for _, wanted := range step.Homes {
+		h := &fakeHome{world: w, name: wanted.Name, zone: wanted.Zone, pinned: spec.Pinned, class: spec.class}
+		h.address = member.Address{Host: string(h.name), Port: member.DefaultPort}
+		h.peerURL, h.nextTemplate = h.address.PeerURL(), spec.template
+		h.emptyDisk()
+		w.homes = append(w.homes, h)
+		h.respawn()
+	}
+}
+
+func (h *fakeHome) fits(node *fakeNode) bool { return !node.dead && (!h.pinned || node.zone == h.zone) }
+
+func (h *fakeHome) place() {
+	if !h.kubernetes { // There is a host for every home.
+		h.addNode(h.zone)
+	}
+	for _, node := range h.nodes {
+		if node.home == nil && h.fits(node) && (h.node == nil || node.zone == h.zone) {
+			h.node = node
+		}
+	}
+	if h.node != nil {
+		h.node.home = h
+	}
+}
+
+// respawn starts a pod or an agent after a moment, wherever there should be one and is none.
+func (h *fakeHome) respawn() {
+	h.after(h.usually(3*time.Second, 20*time.Second), func() {
+		if h.life != 0 || h.discarded || h.stopping || h.kubernetes && h.parked {
+			return
+		}
+		if h.kubernetes && h.instance == "" {
+			if h.template = h.nextTemplate; h.template.flaw == forbidden {
+				return
+			}
+			h.instance = h.newInstance()
+		}
+		if h.node == nil {
+			h.place()
+		}
+		if h.node == nil || h.node.dead || h.kubernetes && h.template.flaw == noImage {
+			return
+		}
+		if !h.kubernetes {
+			h.instance = h.newInstance()
+		}
+		h.fakeAgent = fakeAgent{life: h.newID()}
+		h.supervise()
+	})
+}
+
+// kill ends the agent and its etcd. A pod that is not being deleted gets a new container.
+func (h *fakeHome) kill() {
+	h.fakeAgent = fakeAgent{}
+	if h.stopping && !h.lost() {
+		h.stopping, h.instance = false, ""
+	}
+	h.respawn()
+}
+
+func (h *fakeHome) lost() bool { return h.node != nil && h.node.dead }
+
+// deletePod is SIGTERM, and SIGKILL after the grace period. A pod on a dead node stays, terminating.
+func (h *fakeHome) deletePod() {
+	if h.stopping || h.instance == "" {
+		return
+	}
+	if h.stopping = true; h.life == 0 {
+		h.kill()
+		return
+	}
+	h.terminate()
+	life := h.life
+	h.after(member.GracePeriod, func() {
+		if h.life == life {
+			h.kill()
+		}
+	})
+}
+
+// evictPod asks the disruption budget, which knows only of readiness, and late.
+func (h *fakeHome) evictPod() {
+	voters := h.voterCount()
+	minAvailable := min(voters/2+1, voters-1)
+	if h.ready && h.countHomes(func(o *fakeHome) bool { return o.ready && !o.stopping }) <= minAvailable {
+		h.count("eviction refused")
+		return
+	}
+	h.deletePod()
+}
+
+// probe is the kubelet's readiness probe.
+func (h *fakeHome) probe() {
+	if !h.kubernetes {
+		return
+	}
+	switch serving := h.life != 0 && !h.frozen && h.tracked && !h.draining && !h.disk.maintenance; {
+	case serving == h.ready:
+		h.readyAt = 0
+	case h.readyAt == 0 && h.lost():
+		h.readyAt = h.now + 50*time.Second
+	case h.readyAt == 0:
+		h.readyAt = h.now + h.within(4*time.Second)
+	case h.now >= h.readyAt:
+		h.ready = serving
+	}
+}
+
+func (h *fakeHome) restartPod(step plan.Restart, template fakeTemplate, coordinatorLives bool) {
+	if step.Instance != h.instance {
+		return
+	}
+	h.nextTemplate = template
+	switch {
+	case h.instance == "":
+		h.respawn()
+	case !coordinatorLives:
+	case step.Healthy:
+		h.evictPod()
+	default:
+		h.deletePod()
+	}
+}
+
+func (h *fakeHome) resize(step plan.Resize, memory int) {
+	if step.Instance != h.instance {
+		return
+	}
+	h.template.memory, h.nextTemplate.memory = memory, memory
+	if memory == tooLittle && h.process != nil {
+		h.process, h.fault = nil, member.Crashed
+	}
+	h.supervise()
+}
+
+func (h *fakeHome) discard() {
+	if !h.retiring {
+		return
+	}
+	h.checkDiscard()
+	h.discarded, h.fakeAgent = true, fakeAgent{}
+	h.world.homes = h.homesThat(func(o *fakeHome) bool { return o != h })
+	if h.node != nil {
+		h.node.home = nil
+	}
+	for _, other := range h.homes {
+		other.respawn()
+	}
+}
+
+func (h *fakeHome) park() {
+	if h.parked, h.process = true, nil; h.kubernetes {
+		h.halted = true
+		h.deletePod()
+	}
+}
+
+func (h *fakeHome) wake() {
+	h.parked = false
+	h.respawn()
+	h.supervise()
+}
+
+func (h *fakeHome) problem() plan.Problem {
+	switch {
+	case !h.kubernetes || h.parked || h.stopping:
+	case h.instance == "" && h.template.flaw == forbidden && h.template == h.nextTemplate, h.instance != "" && h.template.flaw == noImage:
+		return plan.Problem{Kind: plan.BadTemplate, Message: "the pod cannot run"}
+	case h.instance == "":
+	case h.node == nil && slices.ContainsFunc(h.nodes, h.fits):
+		if !slices.ContainsFunc(h.nodes, func(node *fakeNode) bool { return node.home == nil && h.fits(node) }) {
+			return plan.Problem{Kind: plan.Crowded, Message: "every node has a member"}
+		}
+	case h.node == nil, h.lost() && h.instance != h.lostInstance:
+		return plan.Problem{Kind: plan.Unplaceable, Message: "no node fits"}
+	}
+	return plan.Problem{}
+}
+
+// describe is the platform's part of an observation.
+func (h *fakeHome) describe(spec fakeSpec) plan.Home {
+	home := plan.Home{
+		Name: h.name, Address: h.address, Zone: h.zone, Retiring: h.retiring, Parked: h.parked,
+		Instance: h.instance, Stopping: h.stopping, Ready: h.ready, Problem: h.problem(),
+	}
+	if h.node != nil {
+		home.Node, home.Zone = h.node.name, h.node.zone
+	}
+	if h.class != spec.class {
+		home.Misfit = "its storage class differs"
+	}
+	if h.claimChanged {
+		home.Damage = "its claim was replaced"
+	}
+	switch {
+	case !h.kubernetes && h.disk.grant == nil:
+	case h.template.revision != spec.template.revision:
+		home.Drift = plan.NeedsRestart
+	case h.template.memory != spec.template.memory:
+		home.Drift = plan.NeedsResize
+	}
+	return home
+}

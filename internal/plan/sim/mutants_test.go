@@ -1,0 +1,115 @@
+package sim_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/plan/sim"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+// patience is how many seeds the simulator gets to find a mutant.
+const patience = 400
+
+func TestMutantsAreFound(t *testing.T) {
+	t.Parallel()
+	for _, mutant := range []struct {
+		name   string
+		mutate func(*sim.Policy)
+		breaks sim.Invariant
+	}{
+		{"turns with no quorum check", func(p *sim.Policy) { p.MayLeave = onlyExclusive }, sim.StopKeepsQuorum},
+		{"a planner with no quorum check", func(p *sim.Policy) { p.Next = sickAtAnyCost }, sim.PlanKeepsQuorum},
+		{"members taken by number", func(p *sim.Policy) { p.Next = byNumber }, sim.SickFirst},
+		{"an empty disk that founds by itself", func(p *sim.Policy) { p.GrantItself = initialCluster }, sim.EmptyDiskWaits},
+		{"turns skipped", func(p *sim.Policy) { p.MayLeave = ignoringTurns }, sim.StopKeepsQuorum},
+		{"a planner that never promotes", func(p *sim.Policy) { p.Next = neverPromoting }, sim.Settles},
+	} {
+		t.Run(mutant.name, func(t *testing.T) {
+			t.Parallel()
+			policy := sim.Product()
+			mutant.mutate(&policy)
+			for seed := range uint64(patience) {
+				result := sim.Run(seed, policy)
+				if result.Violation == nil || result.Violation.Invariant != mutant.breaks {
+					continue
+				}
+				if violation := sim.Run(seed, sim.Product()).Violation; violation != nil {
+					t.Errorf("the seed fails with no mutant too: %v", violation)
+				}
+				if report := result.String(); !strings.Contains(report, "coordinator 1: next: ") || !strings.Contains(report, "\nseed ") {
+					t.Errorf("the report lacks the timeline or the seed:\n%s", report)
+				}
+				t.Log(result.Violation)
+				return
+			}
+			t.Errorf("none of %d seeds breaks %q", patience, mutant.breaks)
+		})
+	}
+}
+
+// onlyExclusive lets members leave one at a time, however many are down.
+func onlyExclusive(_ *member.Report, peers []*member.Report) error { return quorum.Exclusive(peers) }
+
+// ignoringTurns counts the healthy voters, and pays no heed to who else is about to leave.
+func ignoringTurns(self *member.Report, peers []*member.Report) error {
+	for _, peer := range peers {
+		if peer != nil {
+			peer.Turn = ""
+		}
+	}
+	return quorum.MayLeave(self, peers)
+}
+
+// sickAtAnyCost restarts an outdated member that does not serve, even one that the quorum needs.
+func sickAtAnyCost(want plan.Spec, seen plan.Observation) plan.Decision {
+	for _, home := range seen.Homes {
+		if state := home.State(); outdated(home) && (state == member.Isolated || state == member.CatchingUp) {
+			return restart(home)
+		}
+	}
+	return plan.Next(want, seen)
+}
+
+// byNumber is a StatefulSet's rolling update: from the highest ordinal down, each once the last is ready.
+func byNumber(want plan.Spec, seen plan.Observation) plan.Decision {
+	for _, home := range slices.Backward(seen.Homes) {
+		if !home.Report.Healthy() || home.Stopping || home.Report.Turn != "" {
+			break
+		}
+		if outdated(home) {
+			return restart(home)
+		}
+	}
+	return plan.Next(want, seen)
+}
+
+func outdated(home plan.Home) bool { return home.Drift == plan.NeedsRestart && !home.Stopping }
+
+func restart(home plan.Home) plan.Decision {
+	return plan.Decision{Verdict: plan.Act, Step: plan.Restart{Name: home.Name, Instance: home.Instance}, Message: "restarting " + string(home.Name)}
+}
+
+// initialCluster is a fixed --initial-cluster with --initial-cluster-state=new.
+func initialCluster(founding *plan.Founding, disk member.DiskID) *member.Grant {
+	if founding == nil {
+		return nil
+	}
+	grant := &member.Grant{Disk: disk, Token: founding.Token}
+	for _, founder := range founding.Founders {
+		grant.Members = append(grant.Members, member.Peer{Name: founder.Name, PeerURL: founder.PeerURL})
+	}
+	return grant
+}
+
+// neverPromoting is perfectly safe, and of no use.
+func neverPromoting(want plan.Spec, seen plan.Observation) plan.Decision {
+	decision := plan.Next(want, seen)
+	if step, ok := decision.Step.(plan.ChangeMembership); ok && step.Order.Change == member.Promote {
+		return plan.Decision{Verdict: plan.Wait, Message: "not promoting"}
+	}
+	return decision
+}
