@@ -3,9 +3,33 @@ package plan
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"quorate.dev/quorate/internal/member"
 )
+
+// peerSearchLimit is how long an updated member may look for its peers before the update is suspected.
+const peerSearchLimit = 2 * time.Minute
+
+// brief writes ten minutes as 10m, as the spec does.
+func brief(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
+
+func (s *situation) whoIsDown() string {
+	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Voter() && !seat.Healthy() })
+	if !ok {
+		return ""
+	}
+	return ": " + seat.condition() + s.prospect(seat)
+}
 
 func conditions(seats []Seat) string {
 	phrases := make([]string, len(seats))
@@ -29,6 +53,9 @@ func (s *situation) awaitHealth(seat Seat) *Decision {
 	if seat.failing() {
 		return stallOnFailure(seat)
 	}
+	if seat.State() == member.Bootstrapping && seat.DownFor >= peerSearchLimit && s.onTrial(seat) {
+		return stall(ReasonMemberFailed, "%s has not found its peers since it was updated. No other member is touched; check its network and its log, or revert the spec", seat.Name)
+	}
 	if state := seat.State(); state == member.Starting || state == member.Bootstrapping || state == member.CatchingUp {
 		return wait(ReasonMemberStarting, "waiting for %s to serve: it is %s", seat.Name, state)
 	}
@@ -43,7 +70,7 @@ func (s *situation) prospect(seat Seat) string {
 	case s.want.HealAfter == 0 || s.onTrial(seat):
 		return fmt.Sprintf(". If it is gone for good, run `quorate member replace %s`", seat.Name)
 	}
-	return fmt.Sprintf(". It is replaced once it has been down for %s", s.want.HealAfter)
+	return fmt.Sprintf(". It is replaced once it has been down for %s", brief(s.want.HealAfter))
 }
 
 func (s *situation) stallOnStranger() *Decision {
@@ -59,6 +86,8 @@ func stallOnFailure(seat Seat) *Decision {
 	switch {
 	case seat.badTemplate():
 		return stall(ReasonMemberFailed, "%s cannot start: %s. No other member is touched; correct or revert the spec", seat.Name, seat.Detail())
+	case seat.Report == nil && seat.Problem.Kind == Crowded:
+		return stall(ReasonUnplaceable, "%s cannot be placed: %s. Add a node, or correct the spec", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
 	case seat.Report == nil:
 		return stall(ReasonUnplaceable, "%s cannot be placed: %s. Make room for it, correct the spec, or run `quorate member replace %[1]s` if its node is gone", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
 	case seat.Report.Fault == member.DiskFull:

@@ -33,7 +33,7 @@ func createHomes(s *situation) *Decision {
 	for i, zone := range zones {
 		step.Homes = append(step.Homes, NewHome{Name: member.NameFor(s.want.Prefix, step.First+i), Zone: zone})
 	}
-	return act(step, ReasonJoining, "making room for %s", joinNames(step.Homes, func(h NewHome) member.Name { return h.Name }))
+	return act(step, ReasonJoining, "preparing %s, which the spec calls for", joinNames(step.Homes, func(h NewHome) member.Name { return h.Name }))
 }
 
 func (s *situation) hasSurplusIn(zone member.Zone) bool {
@@ -58,7 +58,7 @@ func join(s *situation) *Decision {
 	}
 	seat := ready[0]
 	if s.Tally.CheckAdd() != nil {
-		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy", seat.Name, s.Tally.Healthy(), len(s.Tally))
+		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy%s", seat.Name, s.Tally.Healthy(), len(s.Tally), s.whoIsDown())
 	}
 	order := member.MembershipOrder{Change: member.AddLearner, PeerURL: seat.Address.PeerURL()}
 	return act(s.change(seat.Name, order), ReasonJoining, "adding %s as a learner", seat.Name)

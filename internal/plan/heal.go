@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
 )
 
 // removeDamaged removes a member whose disk is wiped, corrupt or rolled back. It has forgotten its
@@ -15,7 +16,27 @@ func removeDamaged(s *situation) *Decision {
 	if !ok {
 		return nil
 	}
+	if lost := s.stallOnLostData(); lost != nil {
+		return lost
+	}
 	return s.remove(seat, ReasonHealing, fmt.Sprintf("replacing the member on %s: %s", seat.Name, seat.damage()))
+}
+
+// stallOnLostData has nothing to say while a quorum of voters may still have its data.
+func (s *situation) stallOnLostData() *Decision {
+	const remedy = `nothing is changed or deleted. Put the disks back, or see "Lost quorum" in the operations manual`
+	voters, lost := len(s.Tally), filter(s.Seats, func(seat Seat) bool { return seat.Voter() && seat.damage() != "" })
+	if len(s.Members) == 0 { // No survivor says who the voters are.
+		voters, lost = len(s.Seats), filter(s.Seats, func(seat Seat) bool { return seat.empty() || seat.damage() != "" })
+	}
+	switch {
+	case len(s.Seats) == 0:
+		return stall(ReasonDataLost, "the cluster has no member left, and is never founded twice; %s", remedy)
+	case voters-len(lost) >= quorum.Of(voters):
+		return nil
+	}
+	return stall(ReasonDataLost, "%d of %d voters have lost their data (%s), which is too many to heal; %s",
+		len(lost), voters, joinNames(lost, seatName), remedy)
 }
 
 // removeHomeless removes a member whose home went before it ever voted: a learner, or a founder that
@@ -58,7 +79,7 @@ func retireLost(s *situation) *Decision {
 	if !ok {
 		return nil
 	}
-	return act(Retire{seat.Name}, ReasonHealing, "replacing %s: it has been down for over %s", seat.Name, s.want.HealAfter)
+	return act(Retire{seat.Name}, ReasonHealing, "replacing %s: it has been down for over %s", seat.Name, brief(s.want.HealAfter))
 }
 
 func (s *situation) lost(seat Seat) bool {

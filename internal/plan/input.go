@@ -142,8 +142,8 @@ func (h Home) Detail() string {
 	switch {
 	case h.Report != nil && h.Report.Detail != "":
 		return h.Report.Detail
-	case h.Damage != "":
-		return h.Damage
+	case h.Problem.Message != "":
+		return h.Problem.Message
 	}
-	return h.Problem.Message
+	return h.Damage
 }

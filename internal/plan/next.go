@@ -112,17 +112,14 @@ func requireLeader(s *situation) *Decision {
 	if seat, ok := first(s.Seats, Seat.leaving); ok && s.Quorate() {
 		return awaitLeaving(seat)
 	}
-	if lost := filter(s.Seats, s.lostItsData); len(lost) > 0 && !s.Quorate() && 2*len(lost) >= s.voterCount() {
-		return stall(ReasonDataLost, "%d of %d voters have lost their data (%s), so no quorum can form; nothing is changed or deleted. Put the disks back, or see \"Lost quorum\" in the operations manual",
-			len(lost), s.voterCount(), joinNames(lost, seatName))
+	if lost := s.stallOnLostData(); lost != nil && !s.Quorate() {
+		return lost
 	}
 	if seat, ok := first(s.Seats, Seat.failing); ok {
 		return stallOnFailure(seat)
 	}
 	unhealthy := conditions(filter(s.Seats, func(seat Seat) bool { return !seat.Healthy() }))
 	switch {
-	case len(s.Seats) == 0:
-		return stall(ReasonDataLost, "the cluster was founded and has no member left, so it is not founded again. Put the disks back, or see \"Lost quorum\" in the operations manual")
 	case unhealthy == "":
 		return wait(ReasonMemberDown, "waiting for the members to agree on the leader")
 	case s.Quorate():
@@ -131,20 +128,6 @@ func requireLeader(s *situation) *Decision {
 		return wait(ReasonFounding, "waiting for the first election: %s", unhealthy)
 	}
 	return wait(ReasonNoQuorum, "no member has a leader: %s", unhealthy)
-}
-
-func (s *situation) lostItsData(seat Seat) bool {
-	if len(s.Members) == 0 { // No survivor says who the voters are.
-		return seat.empty() || seat.damage() != ""
-	}
-	return seat.Voter() && seat.damage() != ""
-}
-
-func (s *situation) voterCount() int {
-	if len(s.Members) == 0 {
-		return len(s.Seats)
-	}
-	return len(s.Tally)
 }
 
 func reportUnhealthy(s *situation) *Decision {

@@ -15,7 +15,7 @@ func discardRetired(s *situation) *Decision {
 	case !ok:
 		return nil
 	case seat.Retiring:
-		return act(Discard{seat.Name}, ReasonRetiring, "%s has left the cluster; its data is set aside", seat.Name)
+		return act(Discard{seat.Name}, ReasonRetiring, "%s is not a member; its data, if any, is kept", seat.Name)
 	}
 	return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
 }
@@ -41,7 +41,7 @@ func removeSurplus(s *situation) *Decision {
 	switch {
 	case seat.leaving() && seat.Report != nil:
 		return awaitLeaving(seat)
-	case seat.State() == member.Serving && seat.Name != s.Leader.Name:
+	case seat.Healthy() && seat.State() == member.Serving && seat.Name != s.Leader.Name:
 		return act(Drain{seat.Name, seat.Peer.ID}, ReasonRetiring, "moving the clients of %s to the other members%s", seat.Name, s.pauseWarning())
 	}
 	return s.remove(seat, ReasonRetiring, "removing "+string(seat.Name)+" from the cluster")

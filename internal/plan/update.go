@@ -13,8 +13,10 @@ func (s Seat) outdated() bool { return s.Drift == NeedsRestart }
 // restartable reports whether a restart can reach the member and leave it any better off. A home whose
 // template yields no instance at all has nothing to end, and still needs the next template.
 func (s Seat) restartable() bool {
-	spent := s.State() == member.Removed || s.State() == member.Stopped || !s.empty() && s.damage() != ""
-	return !spent && !s.Stopping && (s.Instance != "" || s.Problem.Kind == BadTemplate)
+	// Damaged data is never started again, but it takes an agent to set it aside once the member is removed.
+	damaged := !s.empty() && s.damage() != "" && (s.Member() || s.Report != nil)
+	return !damaged && s.State() != member.Removed && s.State() != member.Stopped &&
+		!s.Stopping && (s.Instance != "" || s.Problem.Kind == BadTemplate)
 }
 
 // unobservedButReady reports whether only the platform vouches for the member.
@@ -36,6 +38,9 @@ func updateDownMembers(s *situation) *Decision {
 	})
 	if !ok {
 		return nil
+	}
+	if seat.empty() {
+		return act(restart(seat), ReasonOutdatedDown, "updating %s before it starts", seat.Name)
 	}
 	return act(restart(seat), ReasonOutdatedDown, "updating %s first: it is down", seat.Name)
 }

@@ -17,7 +17,7 @@ const LeaderlessLimit = 30 * time.Second
 // It is safe only if self announced its turn before those were read: of two members that race,
 // at least one then sees the other.
 func MayLeave(self *member.Report, peers []*member.Report) error {
-	peers = answered(peers)
+	peers = fellows(self, peers)
 	everyone := append([]*member.Report{self}, peers...)
 	if !slices.ContainsFunc(everyone, HadLeaderLately) {
 		return nil
@@ -42,16 +42,17 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 
 // Exclusive says which peer has announced a turn.
 func Exclusive(peers []*member.Report) error {
-	for _, peer := range answered(peers) {
-		if peer.Turn == member.TurnAnnounced {
+	for _, peer := range peers {
+		if peer != nil && peer.Turn == member.TurnAnnounced {
 			return fmt.Errorf("%s has the turn", peer.Name)
 		}
 	}
 	return nil
 }
 
-func answered(reports []*member.Report) []*member.Report {
-	return slices.DeleteFunc(slices.Clone(reports), func(r *member.Report) bool { return r == nil })
+// fellows leaves out the peers that did not answer, and any whose disk holds another cluster's data.
+func fellows(self *member.Report, peers []*member.Report) []*member.Report {
+	return slices.DeleteFunc(slices.Clone(peers), func(r *member.Report) bool { return r == nil || r.HasData && r.Token != self.Token })
 }
 
 // HadLeaderLately reports whether the member runs and has not been without a leader for LeaderlessLimit.
@@ -114,6 +115,7 @@ func MayChange(order member.MembershipOrder, self *member.Report, peers []*membe
 	case order.Change == member.Remove && order.ID == self.ID:
 		return errors.New("the leader must hand off before it is removed")
 	}
+	peers = fellows(self, peers)
 	if err := Exclusive(peers); err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (w *world) followRemedies() {
 
 // intact reports whether the home is a voter that can run again, or a founder that can still start.
 func (h *fakeHome) intact() bool {
-	if h.lost() || h.disk.damage != "" || h.disk.corrupt || !h.listedAsVoter() && len(h.etcd.members) > 0 {
+	if h.lost() || h.disk.damage != "" || h.disk.corrupt || h.claimChanged || !h.listedAsVoter() && len(h.etcd.members) > 0 {
 		return false
 	}
 	if h.disk.hasWAL {
@@ -91,7 +91,7 @@ func (w *world) recoverable() bool {
 func (w *world) mustSettle() {
 	restless := w.now
 	atRest := func() bool {
-		if w.decision.Verdict != plan.Settled && (w.etcd.leader != nil || w.recoverable()) || w.countHomes(isTerminating) > 0 {
+		if w.decision.Verdict != plan.Settled && w.recoverable() || w.countHomes(isTerminating) > 0 {
 			restless = w.now
 		}
 		return w.since(max(restless, w.lastAct)) >= restTime
