@@ -1,0 +1,115 @@
+// Package ledger is the durable record of a cluster on Kubernetes: that it was founded, and which
+// homes it has. It lives in a ConfigMap that outlives the EtcdCluster, and changes by compare-and-swap.
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// Format is the version of the ledger that this release writes and reads.
+const Format = 1
+
+const key = "ledger.json"
+
+// Ledger is what the operator must not forget.
+type Ledger struct {
+	Format   int            `json:"format"`
+	Founding *plan.Founding `json:"founding,omitempty"`
+	// NextOrdinal is above that of every home that the cluster ever had.
+	NextOrdinal int    `json:"nextOrdinal"`
+	Homes       []Home `json:"homes,omitempty"`
+	// Version and ClientTLS are what the data was written under. An EtcdCluster that takes up kept data
+	// is held to the same rules as a change of spec.
+	Version   string                 `json:"version,omitempty"`
+	ClientTLS v1alpha1.ClientTLSMode `json:"clientTLS,omitempty"`
+	// ServiceIPs has each Service's addresses, by name. A Service that is made again asks for the same
+	// ones, which DNS caches still hand out.
+	ServiceIPs map[string][]string `json:"serviceIPs,omitempty"`
+}
+
+// Home is the record of one member's StatefulSet, Service and claim.
+type Home struct {
+	Name member.Name `json:"name"`
+	// Zone is where the home was last seen or, until then, where it was asked to be.
+	Zone member.Zone `json:"zone,omitempty"`
+	// Claim is the claim that holds the member's data.
+	Claim    types.UID `json:"claim,omitempty"`
+	Retiring bool      `json:"retiring,omitempty"`
+	Parked   bool      `json:"parked,omitempty"`
+}
+
+// Home returns the record with the given name, for changing in place, or nil.
+func (l *Ledger) Home(name member.Name) *Home {
+	if i := slices.IndexFunc(l.Homes, func(home Home) bool { return home.Name == name }); i >= 0 {
+		return &l.Homes[i]
+	}
+	return nil
+}
+
+// SetServiceIPs records a Service's addresses.
+func (l *Ledger) SetServiceIPs(service string, ips []string) {
+	if l.ServiceIPs == nil {
+		l.ServiceIPs = map[string][]string{}
+	}
+	l.ServiceIPs[service] = ips
+}
+
+// Forget drops a home. Its name is never used again.
+func (l *Ledger) Forget(name member.Name) {
+	l.Homes = slices.DeleteFunc(l.Homes, func(home Home) bool { return home.Name == name })
+	delete(l.ServiceIPs, string(name))
+}
+
+// Decode reads the ledger in a ConfigMap.
+func Decode(stored *corev1.ConfigMap) (Ledger, error) {
+	var ledger Ledger
+	err := json.Unmarshal([]byte(stored.Data[key]), &ledger)
+	switch {
+	case ledger.Format > Format:
+		return Ledger{}, fmt.Errorf("the ConfigMap %s has format %d, and this release of Quorate reads format %d; use the release that wrote it, or a later one", stored.Name, ledger.Format, Format)
+	case err != nil || ledger.Format < 1:
+		return Ledger{}, fmt.Errorf("the ConfigMap %s holds no ledger in %s; restore it, or delete it to have it rebuilt from the members' claims", stored.Name, key)
+	}
+	return ledger, nil
+}
+
+// Encode writes the ledger into a ConfigMap.
+func (l *Ledger) Encode(stored *corev1.ConfigMap) error {
+	encoded, err := json.Marshal(l)
+	if err != nil {
+		return fmt.Errorf("encode the ledger: %w", err)
+	}
+	stored.Data = map[string]string{key: string(encoded)}
+	return nil
+}
+
+// Rebuild returns the ledger of a cluster that has these claims and no stored ledger. It has no founding
+// record, which the planner recovers from the members' disks.
+func Rebuild(claims []corev1.PersistentVolumeClaim) Ledger {
+	ledger := Ledger{Format: Format}
+	for _, claim := range claims {
+		name := claim.Labels[manifest.LabelMember]
+		ordinal, err := strconv.Atoi(name[strings.LastIndex(name, "-")+1:])
+		if err != nil || name != claim.Name {
+			continue
+		}
+		ledger.NextOrdinal = max(ledger.NextOrdinal, ordinal+1)
+		if claim.Labels[manifest.LabelSetAside] == "" {
+			ledger.Homes = append(ledger.Homes, Home{Name: member.Name(name), Claim: claim.UID})
+		}
+	}
+	slices.SortFunc(ledger.Homes, func(a, b Home) int { return a.Name.Compare(b.Name) })
+	return ledger
+}

@@ -1,0 +1,52 @@
+package operator
+
+import (
+	"time"
+
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/plan"
+)
+
+const (
+	// restPeriod is how often a cluster at rest is looked at with no event. A fleet is nearly all at rest.
+	restPeriod = 5 * time.Minute
+	// longestRetry is the most that any other cluster waits.
+	longestRetry = 5 * time.Second
+)
+
+// pace slows down for a cluster that goes on getting the same decision. Events wake it at once regardless.
+type pace struct {
+	decision string
+	since    time.Time
+}
+
+func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.Duration {
+	decision := string(outcome.Decision.Reason)
+	if step := outcome.Decision.Step; step != nil {
+		decision += step.String()
+	}
+	if decision != p.decision {
+		p.decision, p.since = decision, now
+	}
+	switch {
+	case atRest(outcome):
+		return restPeriod
+	case !leads:
+		return longestRetry
+	}
+	return max(time.Millisecond, outcome.RecheckAfter(), min(longestRetry, now.Sub(p.since)/10))
+}
+
+// atRest is false where time alone can bring a step: the leader moves to its zone once that is steady.
+func atRest(outcome coordinate.Outcome) bool {
+	if outcome.StepError != nil || outcome.Decision.Verdict != plan.Settled && outcome.Decision.Reason != plan.ReasonPaused {
+		return false
+	}
+	zone := outcome.Survey.Spec.LeaderZone
+	for _, home := range outcome.Survey.Observation.Homes {
+		if zone != "" && home.Report.Leads() && home.Zone != zone {
+			return false
+		}
+	}
+	return true
+}

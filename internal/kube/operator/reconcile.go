@@ -1,0 +1,106 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/kube/platform"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/summary"
+)
+
+// Reconcile is one pass over one cluster.
+func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	s := o.steward(request.NamespacedName)
+	term, leads := o.leadership.current()
+	if leads {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(term, cancel)()
+	}
+	outcome, err := s.pass(ctx, leads)
+	document := s.platform.Document()
+	var status v1alpha1.EtcdClusterStatus
+	switch {
+	case errors.Is(err, platform.ErrGone):
+		return o.dismiss(ctx, s)
+	case errors.Is(err, errWarming):
+		s.platform.Conclude(outcome)
+		return reconcile.Result{RequeueAfter: longestRetry}, nil
+	case document == nil:
+		return reconcile.Result{}, err
+	case err != nil:
+		outcome.Decision = platform.NoticeOf(err).Decision
+		status = summary.Unobserved(document.Status, document.Generation, outcome.Decision, time.Now())
+	default:
+		outcome = s.platform.Conclude(outcome)
+		status = summary.Status(outcome, document.Status.Conditions, time.Now())
+	}
+	s.status.Store(&status)
+	if leads {
+		o.record(ctx, s, document, outcome)
+		if err := o.storeStatus(ctx, document, status); err != nil {
+			return reconcile.Result{}, err
+		}
+	}
+	return reconcile.Result{RequeueAfter: s.pace.next(outcome, leads, time.Now())}, nil
+}
+
+// pass only looks, unless this replica leads.
+func (s *steward) pass(ctx context.Context, leads bool) (coordinate.Outcome, error) {
+	if leads {
+		if s.coordinator == nil {
+			s.coordinator = coordinate.New(s.platform)
+		}
+		return s.coordinator.Pass(ctx)
+	}
+	s.coordinator = nil
+	survey, err := s.platform.Survey(ctx, observe.Cached)
+	if err != nil {
+		return coordinate.Outcome{}, err
+	}
+	return coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}, nil
+}
+
+// dismiss runs on every replica: a shutdown of a terminating pod needs no exclusion.
+func (o *operator) dismiss(ctx context.Context, s *steward) (reconcile.Result, error) {
+	o.observer.Track(s.key, nil)
+	s.status.Store(nil)
+	s.coordinator, s.warm = nil, false
+	remaining, err := s.platform.Dismiss(ctx)
+	switch {
+	case err != nil:
+		return reconcile.Result{}, err
+	case remaining:
+		return reconcile.Result{RequeueAfter: longestRetry}, nil
+	}
+	o.forget(s)
+	return reconcile.Result{}, nil
+}
+
+// storeStatus writes only a change, and only over the version of the document that it is about.
+func (o *operator) storeStatus(ctx context.Context, document *v1alpha1.EtcdCluster, status v1alpha1.EtcdClusterStatus) error {
+	status.Selector = labels.FormatLabels(manifest.NamesOf(document.Namespace, document.Name).Selector())
+	status.OperatorLease = o.options.OperatorNamespace + "/" + o.options.LeaseName
+	if equality.Semantic.DeepEqual(status, document.Status) {
+		return nil
+	}
+	document.Status = *status.DeepCopy()
+	// After a conflict, the newer version brings another pass.
+	if err := o.live.Status().Update(ctx, document); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("write the status: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package platform
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/plan"
+)
+
+// Align implements coordinate.Platform. It makes whatever object is missing. Only what the next step
+// depends on can fail it: the rest becomes a notice, so that a refused Service blocks no repair.
+func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.Step) error {
+	s := p.last
+	if seen.Spec.Paused {
+		return nil
+	}
+	if err := p.alignLedger(ctx); err != nil {
+		return err
+	}
+	s.note(p.alignAuthority(ctx))
+	s.note(p.alignNetworkPolicy(ctx))
+	serviceIPs := map[string][]string{}
+	clients, err := p.alignService(ctx, s.Client(), "", s.ShapeClientService, serviceIPs)
+	s.note(err)
+	if s.authority != nil {
+		_, err = ensure(ctx, p, wanted[*corev1.Secret]{name: s.Client(), shape: func(secret *corev1.Secret) error {
+			return s.ShapeConnection(secret, s.authority, time.Now())
+		}})
+		s.note(err)
+	}
+	p.alignHomes(ctx, seen, next, clients, serviceIPs)
+
+	change, _ := next.(plan.ChangeMembership)
+	promoting := change.Order.Change == member.Promote
+	if err := p.alignBudget(ctx, seen, promoting); promoting && err != nil {
+		return err
+	} else if err != nil {
+		s.note(err)
+	}
+	if err := p.recordFindings(ctx, seen, serviceIPs); err != nil {
+		return err
+	}
+	return checkClientsCanMove(seen, next)
+}
+
+func (p *Platform) alignLedger(ctx context.Context) error {
+	s := p.last
+	// The ledger's owner changes last, and so says whether the claims that are set aside have theirs.
+	if s.stored != nil && s.deletesData() != (metav1.GetControllerOfNoCopy(s.stored) != nil) {
+		claims, err := p.allClaims(ctx)
+		for i := 0; i < len(claims) && err == nil; i++ {
+			_, err = write(ctx, p, wanted[*corev1.PersistentVolumeClaim]{name: claims[i].Name, data: true, shape: func(*corev1.PersistentVolumeClaim) error { return nil }})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := ensure(ctx, p, wanted[*corev1.ConfigMap]{name: s.Ledger(), data: true, shape: func(stored *corev1.ConfigMap) error {
+		if isNew(stored) {
+			return s.ledger.Encode(stored)
+		}
+		return nil
+	}})
+	return err
+}
+
+// alignAuthority makes the CAs once. New ones would cut running members off from each other.
+func (p *Platform) alignAuthority(ctx context.Context) error {
+	s := p.last
+	secret, err := ensure(ctx, p, wanted[*corev1.Secret]{name: s.Authority(), data: true, shape: func(secret *corev1.Secret) (err error) {
+		switch {
+		case !isNew(secret):
+		case slices.ContainsFunc(s.homes, func(h *home) bool { return h.pod != nil }):
+			err = stall(ReasonAuthorityLost, "the Secret %s, which holds the cluster's CAs, is missing. Restore it, or scale to 0 and back for new CAs and new client certificates", s.Authority())
+		default:
+			secret.Data, err = pki.NewAuthority(time.Now())
+		}
+		return err
+	}})
+	if err == nil {
+		s.authority = secret.Data
+	}
+	return err
+}
+
+// alignService returns the Service as it is even if it could not be changed, and adds its addresses to ips.
+func (p *Platform) alignService(ctx context.Context, name string, of member.Name, shape func(*corev1.Service), ips map[string][]string) (*corev1.Service, error) {
+	former := p.last.ledger.ServiceIPs[name]
+	want := wanted[*corev1.Service]{name: name, member: of, shape: func(service *corev1.Service) error {
+		if isNew(service) && len(former) > 0 {
+			service.Spec.ClusterIP, service.Spec.ClusterIPs = former[0], former
+		}
+		shape(service)
+		return nil
+	}}
+	service, err := ensure(ctx, p, want)
+	if apierrors.IsInvalid(err) && len(former) > 0 { // Another Service may have taken the address.
+		former = nil
+		service, err = ensure(ctx, p, want)
+	}
+	if err != nil {
+		service, _ = findOwn[corev1.Service](ctx, p.Cache, p.names, name)
+		return service, err
+	}
+	ips[name] = service.Spec.ClusterIPs
+	return service, nil
+}
+
+func (p *Platform) alignNetworkPolicy(ctx context.Context) error {
+	s := p.last
+	if s.Document.Spec.NetworkPolicy.Enabled {
+		_, err := ensure(ctx, p, wanted[*networkingv1.NetworkPolicy]{name: s.Policy(), shape: func(policy *networkingv1.NetworkPolicy) error {
+			s.ShapeNetworkPolicy(policy)
+			return nil
+		}})
+		return err
+	}
+	policy, err := findOwn[networkingv1.NetworkPolicy](ctx, p.Cache, p.names, s.Policy())
+	if policy == nil {
+		return err
+	}
+	if err := p.confirm(ctx); err != nil {
+		return err
+	}
+	return p.remove(ctx, policy)
+}
+
+// alignBudget counts a learner from just before its promotion. With no leader the member list may be
+// stale, so a budget that exists is left as it is.
+func (p *Platform) alignBudget(ctx context.Context, seen coordinate.Survey, promoting bool) error {
+	view := plan.NewView(seen.Observation)
+	voters := len(view.Tally)
+	if promoting {
+		voters++
+	}
+	_, err := ensure(ctx, p, wanted[*policyv1.PodDisruptionBudget]{name: p.names.Policy(), shape: func(budget *policyv1.PodDisruptionBudget) error {
+		if view.Leader != nil {
+			p.last.ShapeBudget(budget, voters)
+		} else if isNew(budget) {
+			p.last.ShapeBudget(budget, max(voters, len(view.Seats), seen.Spec.Replicas))
+		}
+		return nil
+	}})
+	return err
+}
+
+// checkClientsCanMove holds a member back until the client Service has another to send its clients to.
+func checkClientsCanMove(seen coordinate.Survey, next plan.Step) error {
+	drain, draining := next.(plan.Drain)
+	others := slices.DeleteFunc(slices.Clone(seen.Observation.Homes), func(h plan.Home) bool {
+		return h.Name == drain.Name || h.State() != member.Serving
+	})
+	if draining && len(others) > 0 && !slices.ContainsFunc(others, func(h plan.Home) bool { return h.Ready }) {
+		return agentapi.Refuse("the client Service lists no other member yet")
+	}
+	return nil
+}
+

@@ -1,0 +1,57 @@
+package platform
+
+import (
+	"context"
+	"slices"
+
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/kube/ledger"
+	"quorate.dev/quorate/internal/member"
+)
+
+// recordFindings writes into the ledger what Kubernetes chose: zones, claims and addresses.
+func (p *Platform) recordFindings(ctx context.Context, seen coordinate.Survey, serviceIPs map[string][]string) error {
+	s := p.last
+	record := func(l *ledger.Ledger) (changed bool) {
+		if spec := &s.Document.Spec; l.Founding != nil && (l.Version != spec.Version || l.ClientTLS != spec.TLS.Client) {
+			l.Version, l.ClientTLS, changed = spec.Version, spec.TLS.Client, true
+		}
+		for name, ips := range serviceIPs {
+			if (name == s.Client() || l.Home(member.Name(name)) != nil) && !slices.Equal(l.ServiceIPs[name], ips) {
+				l.SetServiceIPs(name, ips)
+				changed = true
+			}
+		}
+		for i, h := range s.homes {
+			if stored := l.Home(h.Name); stored != nil {
+				before := *stored
+				h.recordIn(stored, seen.Observation.Homes[i].State())
+				changed = changed || before != *stored
+			}
+		}
+		return changed
+	}
+	if !record(&s.ledger) {
+		return nil
+	}
+	if err := p.confirm(ctx); err != nil {
+		return err
+	}
+	return p.editLedger(ctx, func(l *ledger.Ledger) { record(l) })
+}
+
+func (h *home) recordIn(stored *ledger.Home, state member.State) {
+	stored.Zone = h.zone()
+	// Another claim is accepted only once it is seen empty: it may hold an old copy of the member's data.
+	if h.claim != nil && (stored.Claim == "" || state == member.Waiting) {
+		stored.Claim = h.claim.UID
+	}
+}
+
+func (p *Platform) editLedger(ctx context.Context, edit func(*ledger.Ledger)) error {
+	return ledger.Update(ctx, p.Live, p.names, func(l *ledger.Ledger) error {
+		edit(l)
+		return nil
+	})
+}
+

@@ -1,0 +1,123 @@
+package platform
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/plan"
+)
+
+const (
+	// patience is how long a pod may take over what normally needs no time, such as being made or finding
+	// a node, before that is a problem. It also lets a node be vacated before a successor counts as crowded.
+	patience = 8 * time.Second
+	// volumePatience allows for a cloud making a disk.
+	volumePatience = 2 * time.Minute
+)
+
+// evidence is what it takes, beside a home's objects, to say why it does not run.
+type evidence struct {
+	now          time.Time
+	podlessSince time.Time
+	// warning returns the latest complaint about an object, or nothing.
+	warning func(about client.Object) string
+}
+
+func problem(kind plan.ProblemKind, format string, args ...any) plan.Problem {
+	return plan.Problem{Kind: kind, Message: fmt.Sprintf(format, args...)}
+}
+
+// problem says why Kubernetes does not run a home's pod. Where that may pass, or a new home would help,
+// it gives a message and no kind.
+func (s *snapshot) problem(h *home, e evidence) plan.Problem {
+	switch pod := h.pod; {
+	case h.Parked || h.set == nil || terminating(pod) || ready(pod):
+		return plan.Problem{}
+	case pod == nil:
+		if e.now.Sub(e.podlessSince) < patience {
+			return plan.Problem{}
+		}
+		return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(e.warning(h.set), "the StatefulSet controller does not say why"))
+	case pod.Spec.NodeName == "":
+		return placementProblem(h, e)
+	}
+	for _, container := range slices.Concat(h.pod.Status.InitContainerStatuses, h.pod.Status.ContainerStatuses) {
+		if found := s.containerProblem(h, &container); found.Message != "" {
+			return found
+		}
+	}
+	if h.node != nil && slices.ContainsFunc(h.node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnreachable }) {
+		return problem(plan.NoProblem, "its node %s is unreachable", h.node.Name)
+	}
+	if h.pod.Status.Phase == corev1.PodPending && e.now.Sub(h.pod.CreationTimestamp.Time) >= patience {
+		return plan.Problem{Message: e.warning(h.pod)}
+	}
+	return plan.Problem{}
+}
+
+func placementProblem(h *home, e evidence) plan.Problem {
+	scheduled := podCondition(h.pod, corev1.PodScheduled)
+	waited := e.now.Sub(h.pod.CreationTimestamp.Time)
+	if waited < patience {
+		return plan.Problem{}
+	}
+	// The scheduler goes on to say why preemption does not help either.
+	verdict, _, _ := strings.Cut(scheduled.Message, " preemption:")
+	noNode := scheduled.Reason == corev1.PodReasonUnschedulable && !strings.Contains(verdict, "unbound immediate")
+	switch {
+	// The scheduler tries this rule last, so a node that fails it has passed all the others.
+	case noNode && strings.Contains(verdict, "anti-affinity"):
+		return problem(plan.Crowded, "each member needs a node of its own, unless spec.shareNodes is set: %s", verdict)
+	case noNode:
+		return problem(plan.Unplaceable, "%s", verdict)
+	case h.claim == nil || h.claim.Status.Phase == corev1.ClaimBound:
+		return problem(plan.NoProblem, "its pod waits for the scheduler")
+	}
+	if warning := e.warning(h.claim); warning != "" {
+		return problem(plan.Unplaceable, "its claim is not bound: %s", warning)
+	}
+	if waited >= volumePatience {
+		return problem(plan.Unplaceable, "its claim is not bound: nothing provides a volume of the class %q", className(h.claim))
+	}
+	return problem(plan.NoProblem, "its claim waits for a volume")
+}
+
+func (s *snapshot) containerProblem(h *home, container *corev1.ContainerStatus) plan.Problem {
+	waiting := cmp.Or(container.State.Waiting, &corev1.ContainerStateWaiting{})
+	switch waiting.Reason {
+	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+		return problem(plan.BadTemplate, "the image %s cannot be pulled (%s)", container.Image, waiting.Message)
+	case "CreateContainerConfigError":
+		return problem(plan.BadTemplate, "the container %s cannot be made: %s", container.Name, waiting.Message)
+	}
+	var cause string
+	switch exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); {
+	case waiting.Reason == "CreateContainerError" || waiting.Reason == "RunContainerError":
+		cause = waiting.Message
+	case container.State.Running == nil && container.RestartCount > 0 && exit != nil && exit.ExitCode != 0:
+		lines := strings.Split(strings.TrimSpace(exit.Message), "\n")
+		cause = strings.TrimSpace(fmt.Sprintf("%s, exit code %d. %s", exit.Reason, exit.ExitCode, lines[len(lines)-1]))
+	default:
+		return plan.Problem{}
+	}
+	kind := plan.BadTemplate
+	if s.runsElsewhere(h) {
+		kind = plan.NoProblem
+	}
+	return problem(kind, "the container %s keeps failing: %s", container.Name, cause)
+}
+
+// runsElsewhere reports whether a pod like the home's is ready, which puts the fault in its node or disk.
+func (s *snapshot) runsElsewhere(h *home) bool {
+	same := func(other *home, key string) bool { return other.pod.Annotations[key] == h.pod.Annotations[key] }
+	return slices.ContainsFunc(s.homes, func(other *home) bool {
+		return ready(other.pod) && same(other, manifest.AnnotationRevision) && same(other, manifest.AnnotationResources)
+	})
+}

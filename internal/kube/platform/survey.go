@@ -1,0 +1,197 @@
+package platform
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/resolve"
+)
+
+// Survey implements coordinate.Platform. It changes nothing.
+func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
+	p.last = nil
+	document, err := find[v1alpha1.EtcdCluster](ctx, p.reader(freshness), p.key(p.names.Cluster))
+	switch {
+	case err != nil:
+		return coordinate.Survey{}, err
+	case document == nil || document.DeletionTimestamp != nil:
+		return coordinate.Survey{}, ErrGone
+	}
+	return p.survey(ctx, document, freshness)
+}
+
+// Preview is the survey that there would be if the document were stored. It fails if the operator
+// would refuse the document.
+func (p *Platform) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (coordinate.Survey, error) {
+	survey, err := p.survey(ctx, document.DeepCopy(), observe.Fresh)
+	if err == nil && p.last.notice != nil && p.last.notice.Verdict == plan.Stall {
+		return survey, p.last.notice
+	}
+	return survey, err
+}
+
+func (p *Platform) reader(freshness observe.Freshness) client.Reader {
+	if freshness == observe.Fresh {
+		return p.Live
+	}
+	return p.Cache
+}
+
+func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, freshness observe.Freshness) (coordinate.Survey, error) {
+	invalid := document.Validate()
+	document.Spec.Default()
+	s := &snapshot{Cluster: manifest.For(document, p.Settings), current: freshness == observe.Fresh}
+	s.revision, p.last = s.Revision(), s
+	if err := p.load(ctx, p.reader(freshness), s); err != nil {
+		return coordinate.Survey{}, err
+	}
+	if p.namespaceIsEnding(ctx, s) {
+		return coordinate.Survey{}, ErrGone
+	}
+	if err := p.trust(s.authority); err != nil {
+		return coordinate.Survey{}, err
+	}
+	survey := coordinate.Survey{
+		Spec: resolve.Spec(document), Generation: document.Generation, Template: s.Template(), Agents: p.agents(ctx, s),
+		Observation: plan.Observation{Founding: s.ledger.Founding, NextOrdinal: s.ledger.NextOrdinal},
+	}
+	for _, h := range s.homes {
+		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: h.Name, Address: s.Address(h.Name)})
+	}
+	if err := p.collect(ctx, &survey, freshness); err != nil {
+		return coordinate.Survey{}, err
+	}
+	if invalid = append(invalid, document.Spec.ValidateChange(s.writtenUnder())...); len(invalid) > 0 {
+		s.note(stall(ReasonInvalidSpec, "nothing is changed until the spec is corrected: %v", invalid.ToAggregate()))
+		survey.Spec.Paused = true
+	}
+	p.describeHomes(ctx, s, survey.Observation, time.Now())
+	// The nodes' zones guide only the making of homes, which is planned on a fresh survey.
+	if freshness == observe.Fresh && !survey.Spec.Pinned {
+		var nodes corev1.NodeList
+		if err := ignoreForbidden(p.Cache.List(ctx, &nodes)); err != nil {
+			return coordinate.Survey{}, err
+		}
+		survey.Spec.Zones = zonesOf(nodes.Items, &document.Spec.PodTemplate)
+	}
+	return survey, nil
+}
+
+// writtenUnder is the spec that the cluster's data was written under, as far as a change must respect it.
+func (s *snapshot) writtenUnder() *v1alpha1.EtcdClusterSpec {
+	spec := s.Document.Spec
+	spec.Version, spec.TLS.Client = cmp.Or(s.ledger.Version, spec.Version), cmp.Or(s.ledger.ClientTLS, spec.TLS.Client)
+	return &spec
+}
+
+// namespaceIsEnding has to ask, because a namespace's pods are deleted before its other objects are.
+func (p *Platform) namespaceIsEnding(ctx context.Context, s *snapshot) bool {
+	if !slices.ContainsFunc(s.homes, func(h *home) bool { return terminating(h.pod) }) ||
+		slices.ContainsFunc(s.homes, func(h *home) bool { return h.pod != nil && !terminating(h.pod) }) {
+		return false
+	}
+	namespace, _ := find[corev1.Namespace](ctx, p.Live, client.ObjectKey{Name: p.names.Namespace})
+	return namespace != nil && namespace.DeletionTimestamp != nil
+}
+
+func (p *Platform) agents(ctx context.Context, s *snapshot) map[member.Name]agentapi.Agent {
+	agents := map[member.Name]agentapi.Agent{}
+	var mu sync.Mutex
+	var group sync.WaitGroup
+	for _, h := range s.homes {
+		// Finding an address may mean opening a tunnel.
+		group.Go(func() {
+			if agent, ok := p.agent(ctx, h.pod); ok {
+				mu.Lock()
+				defer mu.Unlock()
+				agents[h.Name] = agent
+			}
+		})
+	}
+	group.Wait()
+	return agents
+}
+
+func (p *Platform) collect(ctx context.Context, survey *coordinate.Survey, freshness observe.Freshness) error {
+	if freshness == observe.Fresh || p.Recall == nil {
+		survey.Collect(ctx, freshness)
+		return nil
+	}
+	reports, err := p.Recall(survey.Agents)
+	if err != nil {
+		return err
+	}
+	catchingUp := false
+	for i := range survey.Observation.Homes {
+		home := &survey.Observation.Homes[i]
+		home.Report = reports[home.Name]
+		catchingUp = catchingUp || home.State() == member.CatchingUp
+	}
+	if catchingUp { // A learner's progress comes with no event.
+		answering := coordinate.Survey{Observation: survey.Observation, Agents: map[member.Name]agentapi.Agent{}}
+		for name, agent := range survey.Agents {
+			if reports[name] != nil {
+				answering.Agents[name] = agent
+			}
+		}
+		answering.Collect(ctx, observe.Cached)
+	}
+	return nil
+}
+
+// describeHomes fills in what Kubernetes knows of each home. The reports are already there.
+func (p *Platform) describeHomes(ctx context.Context, s *snapshot, seen plan.Observation, now time.Time) {
+	s.chooseClaimSize(seen.Reports())
+	p.timePodless(s, now)
+	for i, h := range s.homes {
+		described := &seen.Homes[i]
+		described.Zone, described.Retiring, described.Ready = h.zone(), h.Retiring, ready(h.pod)
+		// On the way to zero, a home is not parked until its pod has gone.
+		described.Parked = h.Parked && (h.pod == nil || *s.Document.Spec.Replicas > 0)
+		if h.pod != nil {
+			described.Node, described.Instance, described.Stopping = h.pod.Spec.NodeName, member.RunID(h.pod.UID), terminating(h.pod)
+		}
+		described.Problem = s.problem(h, evidence{
+			now: now, podlessSince: p.podlessSince[h.Name],
+			warning: func(about client.Object) string { return p.warnings.about(ctx, p.Live, about, now) },
+		})
+		described.Drift = s.drift(h)
+		described.Misfit = s.misfit(h)
+		if h.claimReplaced() {
+			described.Damage = "its claim is not the one that it wrote to"
+		}
+		if described.State() == member.Serving && !described.Ready {
+			s.note(wait(ReasonPodNotReady, "%s serves, and its pod is not yet ready, so the client Service leaves it out", h.Name))
+		}
+		s.noteExpansion(h)
+	}
+}
+
+func (h *home) claimReplaced() bool { return h.Claim != "" && h.claim != nil && h.claim.UID != h.Claim }
+
+func (p *Platform) timePodless(s *snapshot, now time.Time) {
+	previous := p.podlessSince
+	p.podlessSince = nil
+	for _, h := range s.homes {
+		if h.set == nil || h.pod != nil || h.Parked {
+			continue
+		}
+		if p.podlessSince == nil {
+			p.podlessSince = map[member.Name]time.Time{}
+		}
+		p.podlessSince[h.Name] = cmp.Or(previous[h.Name], now)
+	}
+}

@@ -1,0 +1,173 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/kube/platform"
+	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/summary"
+)
+
+// The reasons of a status that the operator did not write.
+const (
+	ReasonNoOperator plan.Reason = "NoOperator"
+	ReasonPending    plan.Reason = "Pending"
+)
+
+// leaseSilence is how long an operator goes on acting without renewing its Lease.
+const leaseSilence = 10 * time.Second
+
+var (
+	errNotInstalled = errors.New("this Kubernetes cluster does not know the kind EtcdCluster; install Quorate's operator")
+	errNotTakenUp   = errors.New("no operator has taken up this cluster yet; check that one runs and watches its namespace")
+)
+
+// Get implements cluster.Handle. With no operator at work, it asks the members itself.
+func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	document, err := h.stored(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h.seen = document.ResourceVersion
+	absence := h.checkOperator(ctx, document.Status.OperatorLease)
+	if absence != nil && !errors.Is(absence, errNotTakenUp) {
+		if survey, err := h.platform.Survey(ctx, observe.Cached); err == nil && survey.Generation == document.Generation {
+			outcome := h.platform.Conclude(coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)})
+			// A wait and not a stall: another replica may be about to take over.
+			outcome.Decision = plan.Decision{
+				Verdict: plan.Wait, Reason: ReasonNoOperator, Message: fmt.Sprintf("%v. Seen directly: %s", absence, outcome.Decision.Message),
+			}
+			document.Status = summary.Status(outcome, document.Status.Conditions, time.Now())
+			return document, nil
+		}
+	}
+	qualify(document, absence, time.Now())
+	return document, nil
+}
+
+// stored returns the document with its defaults.
+func (h *handle) stored(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
+	var document v1alpha1.EtcdCluster
+	if err := h.client.Get(ctx, h.key(h.names.Cluster), &document); apierrors.IsNotFound(err) {
+		return nil, h.missing()
+	} else if err != nil {
+		return nil, fmt.Errorf("read the EtcdCluster %s: %w", h.names.Cluster, err)
+	}
+	document.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind))
+	document.ManagedFields = nil
+	document.Spec.Default()
+	return &document, nil
+}
+
+func (h *handle) missing() error {
+	return fmt.Errorf("%w: the namespace %s has none named %s; `quorate status -A` lists them all", errNoCluster, h.names.Namespace, h.names.Cluster)
+}
+
+var errNoCluster = errors.New("no such EtcdCluster")
+
+// qualify takes back what a stored status claims, where the operator is absent or behind.
+func qualify(document *v1alpha1.EtcdCluster, absence error, now time.Time) {
+	status := &document.Status
+	switch {
+	case absence != nil:
+		observed := max(0, status.ObservedGeneration)
+		*status = summary.Unobserved(*status, observed, plan.Decision{Verdict: plan.Wait, Reason: ReasonNoOperator, Message: absence.Error()}, now)
+	case status.ObservedGeneration < document.Generation:
+		for kind, value := range map[string]metav1.ConditionStatus{
+			v1alpha1.ConditionReady: metav1.ConditionFalse, v1alpha1.ConditionReconciling: metav1.ConditionTrue, v1alpha1.ConditionStalled: metav1.ConditionFalse,
+		} {
+			meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+				Type: kind, Status: value, Reason: string(ReasonPending), Message: "the operator has not seen the latest spec yet", ObservedGeneration: status.ObservedGeneration,
+			})
+		}
+		for i := range status.Members {
+			status.Members[i].UpToDate = false
+		}
+	}
+}
+
+// checkOperator says why a status that names this Lease cannot be trusted.
+func (s *server) checkOperator(ctx context.Context, name string) error {
+	namespace, leaseName, named := strings.Cut(name, "/")
+	if !named {
+		return errNotTakenUp
+	}
+	var lease coordinationv1.Lease
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: leaseName}, &lease); err != nil {
+		return fmt.Errorf("the operator is not known to be running: %w", err)
+	}
+	holder, renewed := lease.Spec.HolderIdentity, lease.Spec.RenewTime
+	if holder == nil || *holder == "" || renewed == nil || s.clock.now().Sub(renewed.Time) > leaseSilence {
+		return fmt.Errorf("the operator is not running, so nothing is changed or healed; see its pods in the namespace %s", namespace)
+	}
+	return nil
+}
+
+// Await implements cluster.Handle.
+func (h *handle) Await(ctx context.Context, limit time.Duration) {
+	// An operator that dies sends no event.
+	ctx, cancel := context.WithTimeout(ctx, min(limit, leaseSilence/2))
+	defer cancel()
+	changes, err := h.client.Watch(ctx, &v1alpha1.EtcdClusterList{}, client.InNamespace(h.names.Namespace),
+		client.MatchingFields{"metadata.name": h.names.Cluster}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: h.seen}})
+	if err == nil {
+		defer changes.Stop()
+		if _, changed := (<-changes.ResultChan()).Object.(*v1alpha1.EtcdCluster); changed {
+			return
+		}
+	}
+	// The watch was refused or its version is too old, which leaves polling.
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
+}
+
+// Survey implements cluster.Handle.
+func (h *handle) Survey(ctx context.Context) (coordinate.Survey, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	survey, err := h.platform.Survey(ctx, observe.Cached)
+	if errors.Is(err, platform.ErrGone) {
+		return survey, h.missing()
+	}
+	return survey, errors.Join(err, h.tunnels.refusal())
+}
+
+// serverClock tells the time by the API server, so that this machine's clock cannot make a Lease look fresh.
+type serverClock struct{ ahead atomic.Int64 }
+
+func (c *serverClock) now() time.Time { return time.Now().Add(time.Duration(c.ahead.Load())) }
+
+func (c *serverClock) reading(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		response, err := next.RoundTrip(request)
+		if err == nil {
+			if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+				c.ahead.Store(int64(time.Until(date)))
+			}
+		}
+		return response, err
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
