@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/plan/model"
 	"quorate.dev/quorate/internal/plan/sim"
 )
 
@@ -57,5 +59,24 @@ func TestASeedFixesTheRun(t *testing.T) {
 		if diff := cmp.Diff(sim.Run(seed, sim.Product()), sim.Run(seed, sim.Product())); diff != "" {
 			t.Errorf("two runs of seed %d differ:\n%s", seed, diff)
 		}
+	}
+}
+
+// `quorate plan` may be run at any moment, so a forecast must end whatever it starts from.
+func TestForecastEndsFromAnyObservation(t *testing.T) {
+	t.Parallel()
+	for seed := *firstSeed; seed < *firstSeed+max(1, *seeds/10); seed++ {
+		policy, forecast := sim.Product(), map[string]bool{}
+		policy.Next = func(want plan.Spec, seen plan.Observation) plan.Decision {
+			decision := plan.Next(want, seen)
+			if !forecast[decision.Message] {
+				forecast[decision.Message] = true
+				if outlook := model.Forecast(want, seen); outlook.End.Reason == model.ReasonTooManySteps {
+					t.Fatalf("seed %d: from %q the forecast goes on for ever, with %s", seed, decision, outlook.Steps[model.MaxSteps-6:])
+				}
+			}
+			return decision
+		}
+		sim.Run(seed, policy)
 	}
 }
