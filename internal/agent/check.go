@@ -18,6 +18,7 @@ const (
 	eagerFor      = 5 * time.Second
 	patientPeriod = 200 * time.Millisecond
 	checkTimeout  = time.Second
+	interregnum   = 400 * time.Millisecond
 	// steadyAfter is how long a member must be healthy before its past crashes are forgotten.
 	steadyAfter = 10 * time.Second
 )
@@ -70,6 +71,10 @@ func (a *Agent) check(caller context.Context) {
 	}
 	result := check{at: time.Now()}
 	status, err := r.link.Status(ctx)
+	// In a hand-off nobody has a leader for a moment, which must not turn every member unready at once.
+	for err == nil && status.Leader == 0 && before.check.current && time.Since(result.at) < interregnum && sleep(ctx, leaderPoll) {
+		status, err = r.link.Status(ctx)
+	}
 	result.answered, result.advancing = err == nil, status.Applied > before.status.Applied
 	result.defragmenting = err != nil && before.answered && a.disk.Defragmenting()
 	var members member.Peers

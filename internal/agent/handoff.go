@@ -91,7 +91,7 @@ func (a *Agent) handOff(ctx context.Context, self *member.Report, peers []*membe
 		return fmt.Errorf("%s did not take over: %w", to.Name, err)
 	}
 	a.metrics.handOffs.Inc()
-	a.log.Info("handed off leadership", "to", to.Name, "took", time.Since(began).Round(time.Millisecond))
+	a.log.Info("handed off leadership", "to", to.Name, "took", time.Since(began).Round(time.Millisecond).String())
 	return nil
 }
 

@@ -11,9 +11,7 @@ import (
 	"quorate.dev/quorate/internal/etcdlink"
 	"quorate.dev/quorate/internal/etcdproc"
 	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
 	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/quorum"
 )
 
 const (
@@ -113,27 +111,6 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 		return nil, refuseStart(member.Rejected, err.Error())
 	}
 	return r, nil
-}
-
-// currentGrant gives a learner the member list as it is now, since etcd refuses a stale one.
-func (a *Agent) currentGrant(ctx context.Context, grant member.Grant) (*member.Grant, error) {
-	if grant.Learner == 0 {
-		return &grant, nil
-	}
-	healthy := slices.DeleteFunc(a.readPeers(ctx, grant.Members, observe.Fresh), func(r *member.Report) bool {
-		return !r.Healthy() || r.Token != grant.Token
-	})
-	if len(healthy) == 0 {
-		return nil, errors.New("no healthy member can be reached to join")
-	}
-	grant.Members = quorum.Membership(healthy)
-	switch self, listed := grant.Members.Find(grant.Learner); {
-	case !listed:
-		return nil, &refusedStart{etcdproc.Exit{Removed: true}}
-	case self.Name != "" || !self.Learner:
-		return nil, refuseStart(member.RolledBack, "this member has started before, and the disk has none of its data")
-	}
-	return &grant, nil
 }
 
 // ended notes that a run is over. Only the first call for a run counts, and one that was asked for is no failure.

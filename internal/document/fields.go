@@ -50,7 +50,9 @@ func suggest(parent reflect.Type, written string) string {
 	if len(names) == 0 {
 		return "remove it"
 	}
-	distance := func(name string) int { return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(name)) }
+	distance := func(name string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(written), strings.ToLower(name))
+	}
 	nearest := slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 	if distance(nearest) <= max(2, len(written)/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)

@@ -50,6 +50,8 @@ var (
 type logReader struct {
 	out    io.Writer
 	onNews func()
+	// closed is signalled when a stopping etcd has closed its storage.
+	closed chan struct{}
 
 	partial   []byte
 	complaint string
@@ -82,6 +84,11 @@ func (l *logReader) read(line []byte) {
 		l.complaint = strings.TrimSuffix(entry.Msg+": "+entry.Error, ": ")
 	case removal.Match(line):
 		l.removed = true
+	case bytes.Contains(line, []byte(`"msg":"stopping serving peer traffic"`)):
+		select {
+		case l.closed <- struct{}{}:
+		default:
+		}
 	}
 	for _, phrase := range news {
 		if bytes.Contains(line, phrase) {

@@ -48,12 +48,13 @@ type Process struct {
 	StartedAt time.Time
 	process   *os.Process
 	done      chan struct{}
+	closed    <-chan struct{}
 	exit      Exit
 }
 
 // Start starts etcd. It dies with this process.
 func Start(options Options) (*Process, error) {
-	log := &logReader{out: options.Log, onNews: options.OnNews}
+	log := &logReader{out: options.Log, onNews: options.OnNews, closed: make(chan struct{}, 1)}
 	cmd := exec.Command(options.Argv[0], options.Argv[1:]...) //nolint:noctx // It is stopped by the leaving sequence alone.
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = options.Dir, log, log, time.Second
 	// etcd refuses to start if an option comes as both flag and variable, and a Service named etcd sets some.
@@ -64,7 +65,7 @@ func Start(options Options) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
-	p := &Process{StartedAt: time.Now(), process: cmd.Process, done: make(chan struct{})}
+	p := &Process{StartedAt: time.Now(), process: cmd.Process, done: make(chan struct{}), closed: log.closed}
 	go func() {
 		<-exited
 		p.exit = log.explain(cmd.ProcessState.String())
@@ -93,8 +94,14 @@ func (p *Process) Terminate() {
 // Kill ends etcd at once. Acknowledged writes are in its WAL.
 func (p *Process) Kill() { _ = p.process.Kill() }
 
-// AwaitExit returns when the process has ended, and kills it after the limit.
+// AwaitExit returns when a terminated process has ended. It kills it after the limit, or once it has
+// closed its storage: all that is left then is a second's wait for idle peer connections.
 func (p *Process) AwaitExit(limit time.Duration) {
-	defer time.AfterFunc(limit, p.Kill).Stop()
+	select {
+	case <-p.done:
+	case <-p.closed:
+	case <-time.After(limit):
+	}
+	p.Kill()
 	<-p.done
 }

@@ -114,6 +114,8 @@ type Report struct {
 	// Detail is for people: etcd's own complaint, or what a turn waits for.
 	Detail string `json:"detail,omitempty"`
 	Turn   Turn   `json:"turn,omitempty"`
+	// Drained is set while the gate is to stay closed, whatever the state.
+	Drained bool `json:"drained,omitempty"`
 
 	Disk    DiskID `json:"disk"`
 	HasData bool   `json:"hasData"`

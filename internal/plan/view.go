@@ -86,7 +86,7 @@ func (s Seat) empty() bool { return s.State() == member.Waiting }
 // down reports whether etcd is known not to be running, so that a restart costs nothing.
 func (s Seat) down() bool {
 	if s.Report != nil {
-		return !s.Report.Running || s.Report.State == member.Failed
+		return !s.Report.Running && s.Report.State != member.Draining || s.Report.State == member.Failed
 	}
 	return s.Problem.Kind != NoProblem
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 )
 
 // The etcd releases that Etcd can build.
@@ -46,4 +48,21 @@ func Etcdctl(ctx context.Context) (string, error) {
 // "./cmd/quorate", and returns the absolute path of bin/<last element>.
 func Build(ctx context.Context, pkg string) (string, error) {
 	return target{module: ".", pkg: pkg, output: path.Base(pkg)}.build(ctx)
+}
+
+// Quorate builds quorate and, beside it, quorate-agent, and returns the path of the first. If the
+// caller was built with the race detector, so is the agent, in bin/race/.
+func Quorate(ctx context.Context) (string, error) {
+	race := false
+	if info, ok := debug.ReadBuildInfo(); ok {
+		race = slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	}
+	dir := ""
+	if race {
+		dir = "race"
+	}
+	if _, err := (target{module: ".", pkg: "./cmd/quorate-agent", output: filepath.Join(dir, "quorate-agent"), race: race}).build(ctx); err != nil {
+		return "", err
+	}
+	return target{module: ".", pkg: "./cmd/quorate", output: filepath.Join(dir, "quorate")}.build(ctx)
 }

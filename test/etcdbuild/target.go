@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ type target struct {
 	module string // directory of its go.mod, from the repository's root
 	pkg    string
 	output string // under bin/
+	race   bool
 }
 
 // build always asks the go command, which relinks only when an input changed.
@@ -45,9 +47,12 @@ func (t target) build(ctx context.Context) (_ string, err error) {
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
 
 	// Without a VCS stamp, a new commit alone does not replace a binary that tests are running.
-	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", output, t.pkg)
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(t.race), "-o", output, t.pkg)
 	cmd.Dir = filepath.Join(root, t.module)
 	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	if t.race {
+		cmd.Env = append(cmd.Env, "CGO_ENABLED=1")
+	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build %s in %s: %w\n%s", t.pkg, cmd.Dir, err, strings.TrimSpace(string(out)))
 	}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/document"
+	"quorate.dev/quorate/internal/hostdir"
+	"quorate.dev/quorate/internal/plan/model"
+	"quorate.dev/quorate/internal/resolve"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "plan -f FILE [CLUSTER]", Short: "Show what applying a file would do, and change nothing", Args: cobra.MaximumNArgs(1)}
+	path := addFileFlag(cmd, true)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		proposed, err := document.ReadFile(*path, cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		preview := cluster.Preview{Proposed: proposed, Spec: resolve.Spec(proposed)}
+		err = a.run(cmd, optional(args), proposed, func(ctx context.Context, handle cluster.Handle, _ *display.Screen) (err error) {
+			preview, err = handle.Preview(ctx, proposed)
+			return err
+		})
+		if err != nil && !errors.Is(err, hostdir.ErrNoCluster) {
+			return err
+		}
+		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, model.Forecast(preview.Spec, preview.Observation)))
+		return nil
+	}
+	return cmd
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "apply -f FILE [CLUSTER]", Short: "Store a new spec, which is then rolled out in the safe order", Args: cobra.MaximumNArgs(1)}
+	path, waiting := addFileFlag(cmd, true), addWaitFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		proposed, err := document.ReadFile(*path, cmd.InOrStdin())
+		if err != nil {
+			return err
+		}
+		return a.run(cmd, optional(args), proposed, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+			change, err := handle.Apply(ctx, proposed)
+			if err != nil {
+				return err
+			}
+			if change.Changed {
+				screen.Printf("%s: stored as generation %d", proposed.Name, change.Generation)
+			} else {
+				screen.Printf("%s: unchanged", proposed.Name)
+			}
+			return waiting.follow(ctx, handle, screen, change.Generation)
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/load"
+	"quorate.dev/quorate/internal/summary"
+)
+
+const maxWriters = 256
+
+func (a *app) drillCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "drill", Short: "Restart every member under probe traffic, and report what clients saw", Long: `Restart every member under probe traffic, and report what clients saw.
+
+The traffic is writers, a watch and a lease. Its keys are under ` + load.KeyPrefix + ` and are removed
+afterwards. The exit code is 1 if a request failed or anything was lost.`}
+	var options load.Options
+	output := addOutputFlag(cmd)
+	cmd.Flags().IntVar(&options.Writers, "writers", 16, "concurrent writers")
+	cmd.Flags().DurationVar(&options.Pause, "pause", 20*time.Millisecond, "each writer's rest between two requests")
+	timeout := cmd.Flags().Duration("timeout", defaultTimeout, "how long the restart may take")
+	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+		if options.Writers < 1 || options.Writers > maxWriters || options.Pause < 0 || options.Pause > time.Second {
+			return fmt.Errorf("use from 1 to %d --writers, and a --pause of at most 1s", maxWriters)
+		}
+		progress := screen
+		if *output == formatJSON {
+			progress = display.NewScreen(io.Discard)
+		}
+		result, err := drill(ctx, handle, progress, options, *timeout)
+		if result.Requests > 0 && *output == formatJSON {
+			err = errors.Join(err, printJSON(screen, result))
+		} else if result.Requests > 0 {
+			screen.Print("\n" + describeDrill(result))
+		}
+		if err == nil && !result.Clean() {
+			return errors.New("the drill was not clean")
+		}
+		return err
+	})
+}
+
+func drill(ctx context.Context, handle cluster.Handle, screen *display.Screen, options load.Options, timeout time.Duration) (load.Result, error) {
+	c, err := handle.Get(ctx)
+	if err != nil {
+		return load.Result{}, err
+	}
+	if summary.HealthOf(c.Status) != summary.Healthy || c.Spec.Paused != nil && *c.Spec.Paused {
+		return load.Result{}, fmt.Errorf("a drill needs a healthy cluster that is not paused: %s", display.Condition(c.Status, v1alpha1.ConditionReady).Message)
+	}
+	finish, err := handle.Probe(ctx, options)
+	if err != nil {
+		return load.Result{}, err
+	}
+	screen.Printf("Restarting %s under %s, a watch and a lease.", c.Name, display.Count(options.Writers, "writer"))
+	change, err := requestRestart(ctx, handle)
+	if err == nil {
+		_, err = awaitSettled(ctx, handle, screen, timeout, func(c *v1alpha1.EtcdCluster) bool { return c.Status.ObservedGeneration >= change.Generation })
+	}
+	// The keys are removed after an interrupt too.
+	result, finishErr := finish(context.WithoutCancel(ctx))
+	return result, errors.Join(err, finishErr)
+}
+
+func describeDrill(r load.Result) string {
+	lease := "kept"
+	if r.LeaseExpired {
+		lease = "expired"
+	}
+	text := fmt.Sprintf(`Requests      %d in %s
+Failed        %d
+Slowest       %s (median %s)
+Lost writes   %d
+Lost events   %d
+Lease         %s
+`, r.Requests, r.Duration.Round(100*time.Millisecond), r.Failed, display.Milliseconds(r.Slowest), display.Milliseconds(r.Median), r.LostWrites, r.LostEvents, lease)
+	for _, message := range slices.Sorted(maps.Keys(r.Errors)) {
+		text += display.Plain(fmt.Sprintf("  %d failed with: %s\n", r.Errors[message], message))
+	}
+	return text
+}

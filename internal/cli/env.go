@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/display"
+)
+
+var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_./:,@%+=-]+$`)
+
+func (a *app) envCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "env", Short: "Print the variables with which etcdctl reaches the cluster", Example: `  eval "$(quorate env)"
+  etcdctl put hello world`}
+	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, _ *display.Screen) error {
+		connection, err := handle.Connection(ctx)
+		if err != nil {
+			return err
+		}
+		if connection.Note != "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), display.Plain(connection.Note))
+		}
+		// Not through the screen, which would alter a path with odd characters.
+		_, err = fmt.Fprint(cmd.OutOrStdout(), exports(connection))
+		return err
+	})
+}
+
+func exports(c cluster.Connection) string {
+	var script strings.Builder
+	for _, variable := range [][2]string{{"ENDPOINTS", strings.Join(c.Endpoints, ",")}, {"CACERT", c.CACert}, {"CERT", c.Cert}, {"KEY", c.Key}} {
+		if variable[1] == "" {
+			fmt.Fprintf(&script, "unset ETCDCTL_%s\n", variable[0])
+		} else {
+			fmt.Fprintf(&script, "export ETCDCTL_%s=%s\n", variable[0], shellQuote(variable[1]))
+		}
+	}
+	return script.String()
+}
+
+func shellQuote(text string) string {
+	if needsNoQuotes.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/plan"
+)
+
+const (
+	defaultTimeout = 30 * time.Minute
+	// stallPatience lets a stall that passes by itself, such as a pod between two nodes, do so.
+	stallPatience = 3 * time.Second
+)
+
+// waiting is the flags of a command that can wait for its change.
+type waiting struct {
+	wait    bool
+	timeout time.Duration
+}
+
+func addWaitFlags(cmd *cobra.Command) *waiting {
+	w := &waiting{}
+	cmd.Flags().BoolVar(&w.wait, "wait", false, "show progress until the change is complete, and fail if it stalls")
+	cmd.Flags().DurationVar(&w.timeout, "timeout", defaultTimeout, "how long to wait; the change goes on regardless")
+	return w
+}
+
+func (w *waiting) follow(ctx context.Context, handle cluster.Handle, screen *display.Screen, generation int64) error {
+	if !w.wait {
+		return nil
+	}
+	c, err := awaitSettled(ctx, handle, screen, w.timeout, func(c *v1alpha1.EtcdCluster) bool { return c.Status.ObservedGeneration >= generation })
+	if err == nil {
+		screen.Print("\n" + display.Status(c, time.Now()))
+	}
+	return err
+}
+
+// awaitSettled shows progress until the cluster has seen a change and matches its spec.
+func awaitSettled(ctx context.Context, handle cluster.Handle, screen *display.Screen, timeout time.Duration, seen func(*v1alpha1.EtcdCluster) bool) (*v1alpha1.EtcdCluster, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer screen.Live("")
+	last, movedAt := "nothing has been observed", time.Now()
+	for ; ctx.Err() == nil; handle.Await(ctx, time.Second) {
+		c, err := handle.Get(ctx)
+		if ctx.Err() != nil {
+			break
+		}
+		if err != nil {
+			last = err.Error()
+			screen.Log("error", last)
+			continue
+		}
+		if !seen(c) {
+			last, movedAt = "the change has not been taken up yet", time.Now()
+			continue
+		}
+		ready := display.Condition(c.Status, v1alpha1.ConditionReady)
+		switch last = ready.Message; {
+		case ready.Status == metav1.ConditionTrue:
+			return c, nil
+		case ready.Reason == string(plan.ReasonPaused):
+			return c, errors.New(last)
+		case display.Condition(c.Status, v1alpha1.ConditionStalled).Status != metav1.ConditionTrue:
+			movedAt = time.Now()
+		case time.Since(movedAt) > stallPatience:
+			return c, fmt.Errorf("stalled: %s", last)
+		}
+		screen.Progress(c)
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return nil, fmt.Errorf("not complete after %s, and still in progress: %s", timeout, last)
+	}
+	return nil, errors.New("interrupted; the change goes on, and `quorate pause` stops it")
+}
