@@ -98,7 +98,7 @@ func (h *fakeHome) startEtcd() {
 		h.fault = member.DiskFull
 	case h.disk.corrupt:
 		h.disk.damage = member.Corrupt
-	case !h.disk.hasWAL && !(h.mayJoin() && h.bootstrap()):
+	case !h.disk.hasWAL && (!h.mayJoin() || !h.bootstrap()):
 		h.fault = member.Crashed
 		h.supervise()
 	default:

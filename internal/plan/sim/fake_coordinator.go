@@ -125,7 +125,7 @@ func (c *fakeCoordinator) timeOutages(seen plan.Observation) {
 func (c *fakeCoordinator) decide(s *survey) {
 	c.timeOutages(s.seen)
 	decision := c.policy.Next(s.spec.Spec, s.seen)
-	if c.world.decision = decision; decision.Message != c.said {
+	if c.decision = decision; decision.Message != c.said {
 		c.said = decision.Message
 		c.logf("%s: %s", c.name, decision)
 		c.count(string(decision.Verdict) + " " + string(decision.Reason))
@@ -134,7 +134,7 @@ func (c *fakeCoordinator) decide(s *survey) {
 		c.later(time.Second+c.within(8*time.Second), c.pass)
 		return
 	}
-	c.world.lastAct = c.now
+	c.lastAct = c.now
 	c.count(fmt.Sprintf("%T", decision.Step))
 	c.checkStep(s, decision.Step)
 	calls := c.calls(s, decision.Step)

@@ -138,7 +138,7 @@ func (h *fakeHome) discard() {
 	}
 	h.checkDiscard()
 	h.discarded, h.fakeAgent = true, fakeAgent{}
-	h.world.homes = h.homesThat(func(o *fakeHome) bool { return o != h })
+	h.homes = h.homesThat(func(o *fakeHome) bool { return o != h })
 	if h.node != nil {
 		h.node.home = nil
 	}
