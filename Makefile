@@ -2,7 +2,7 @@
 
 PACKAGES ?= ./...
 LINT_VERSION := 2.12.2
-LINT ?= bin/golangci-lint-$(LINT_VERSION)
+LINT := bin/golangci-lint-$(LINT_VERSION)
 
 .PHONY: help build test test-unit test-integration lint lint-go bench soak
 
