@@ -5,7 +5,13 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go $(CRD) deploy/install.yaml
 GENERATOR_SUM := tools/controller-gen/generated.sum
 generator_sum = cat $(sort $(filter-out %_test.go,$(wildcard api/v1alpha1/*.go)) $(GENERATED)) tools/controller-gen/go.mod | git hash-object --stdin
 
-.PHONY: generate check-generated
+IMAGE ?= quorate.dev/quorate:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+IMAGE_ARCH ?= $(shell go env GOARCH)
+LAB := bin/lab
+# Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
+E2E_FLAGS ?=
+
+.PHONY: generate check-generated manifest image lab-programs e2e e2e-long e2e-kubeconfig bench-kubernetes
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -20,3 +26,40 @@ check-generated: ## Fail if `make generate` would change a file
 		before=$$(cat $(GENERATED) | git hash-object --stdin) && $(MAKE) -f $(firstword $(MAKEFILE_LIST)) generate && \
 		[ "$$before" = "$$(cat $(GENERATED) | git hash-object --stdin)" ] || \
 		{ echo "generated files were out of date: commit what \`make generate\` wrote" >&2; exit 1; }; }
+
+manifest: ## Write deploy/install.yaml from the chart; needs helm
+	{ cat $(CRD); echo ---; printf '# Source: the Makefile\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: quorate\n' && \
+		helm template quorate deploy/chart --namespace quorate --kube-version 1.34.0 \
+		$(patsubst %,--show-only templates/%,$(filter-out crd.yaml,$(notdir $(wildcard deploy/chart/templates/*.yaml)))); } > bin/install.yaml
+	mv bin/install.yaml deploy/install.yaml
+
+image: ## Write dist/quorate-image.tar, named $(IMAGE), with no Docker daemon
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -buildvcs=false -ldflags=-s -o bin/linux-$(IMAGE_ARCH)/ ./cmd/quorate ./cmd/quorate-agent
+	CGO_ENABLED=0 go run ./deploy/image -name $(IMAGE) -arch $(IMAGE_ARCH) -programs bin/linux-$(IMAGE_ARCH)
+
+lab-programs: image
+	CGO_ENABLED=0 go build -buildvcs=false -o $(LAB) ./test/lab/cmd/lab
+	CGO_ENABLED=0 go test -tags e2e -c -o bin/e2e.test ./test/e2e
+	$(LAB) setup
+
+# in_lab runs the test binary in a new lab, keeps the logs of a failure in dist/lab-logs, and takes the lab down.
+# A domain other than cluster.local shows that nothing assumes it.
+define in_lab
+$(LAB) down
+trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
+	$(LAB) up --domain lab.test && $(LAB) import dist/quorate-image.tar && \
+	(cd test/e2e && ../../$(LAB) exec client ../../bin/e2e.test -test.v -test.parallel=3 -image $(IMAGE) -quorate ../../bin/linux-$(IMAGE_ARCH)/quorate $(1) $(E2E_FLAGS)) || \
+	{ rm -rf dist/lab-logs; $(LAB) logs dist/lab-logs; exit 1; }
+endef
+
+e2e: lab-programs ## Test the operator on real kubelets; needs root
+	$(call in_lab,-test.timeout=12m -test.run='^Test(Anywhere|Lab)')
+
+e2e-long: lab-programs ## The Kubernetes scenarios that take too long for e2e; needs root
+	$(call in_lab,-test.timeout=45m -test.run='^TestLong')
+
+bench-kubernetes: lab-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
+	$(call in_lab,-test.timeout=20m -test.run='^$$' -test.bench=. -test.benchtime=3x)
+
+e2e-kubeconfig: build ## Run the tests that need no control of nodes against the cluster in KUBECONFIG, which has the operator
+	CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout=30m -run='^TestAnywhere' ./test/e2e -args -use-kubeconfig $(E2E_FLAGS)

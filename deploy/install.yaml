@@ -805,3 +805,331 @@ spec:
         statusReplicasPath: .status.replicas
       status: {}
 ---
+# Source: the Makefile
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: quorate
+---
+# Source: quorate/templates/admission.yaml
+# The rules that the CRD cannot hold: its CEL does not see into flags, whose values have several types,
+# or into the pod template.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: etcdclusters.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [etcdclusters]
+  matchConditions:
+    - name: spec-changes
+      expression: oldObject == null || object.spec != oldObject.spec
+  variables:
+    - name: flags
+      expression: dyn(object.spec).?etcd.?flags.orValue({})
+    - name: misnamed
+      expression: variables.flags.filter(name, !name.matches('^-*[a-z][a-z0-9-]{0,99}$'))
+    - name: owned
+      expression: >-
+        variables.flags.filter(name, name.matches('^-*(quota-backend-bytes|(peer-)?(client-)?(cert-file|key-file|cert-auth)|(peer-)?(trusted-ca-file|auto-tls)|(peer|client)-cert-allowed-.*|(experimental-)?peer-skip-client-san-verification|auth-token|name|listen-.*|advertise-.*|initial-advertise-peer-urls|initial-cluster.*|discovery.*|proxy.*|strict-reconfig-check|force-new-cluster|data-dir|wal-dir|logger|log-outputs|log-format|enable-log-rotation|log-rotation-config-json|config-file|version|help|h)$'))
+    - name: doubled
+      expression: variables.flags.filter(name, ('-' + name) in variables.flags || ('--' + name) in variables.flags)
+    - name: unusable
+      expression: >-
+        variables.flags.filter(name, type(variables.flags[name]) == string
+        ? size(bytes(variables.flags[name])) > 1024 || variables.flags[name].contains('\x00')
+        : type(variables.flags[name]) == list || type(variables.flags[name]) == map)
+    - name: requests
+      expression: dyn(object.spec).?resources.?requests.orValue({})
+    - name: limits
+      expression: dyn(object.spec).?resources.?limits.orValue({})
+    - name: excessive
+      expression: >-
+        variables.requests.filter(name, name in variables.limits &&
+        quantity(string(variables.requests[name])).isGreaterThan(quantity(string(variables.limits[name]))))
+    - name: pod
+      expression: dyn(object.spec).?podTemplate.?spec.orValue({})
+  validations:
+    - expression: size(variables.misnamed) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.misnamed[0] + ']: write a flag as its name and its value, such as snapshot-count: 20000'
+    - expression: size(variables.owned) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.owned[0] + ']: Quorate owns this flag; ' +
+        (variables.owned[0].endsWith('quota-backend-bytes') ? 'set spec.etcd.quota instead' : 'remove it')
+    - expression: size(variables.doubled) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.doubled[0] + ']: it is also given with dashes; keep one'
+    - expression: size(variables.unusable) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.unusable[0] + ']: give it a string of at most 1024 bytes, a number or a boolean; write a list as one string with commas'
+    - expression: size(variables.excessive) == 0
+      messageExpression: >-
+        'spec.resources.requests.' + variables.excessive[0] + ': request no more than the limit'
+    - expression: >-
+        !('terminationGracePeriodSeconds' in variables.pod)
+      message: "spec.podTemplate.spec.terminationGracePeriodSeconds: remove it: members need the whole period to take turns"
+    - expression: >-
+        !('containers' in variables.pod) || variables.pod.containers.all(c, 'name' in c &&
+        (c.name != 'etcd' || ['image', 'command', 'args', 'resources'].all(field, !(field in c))))
+      message: "spec.podTemplate.spec.containers: name each container, and set the member's image, flags and resources in spec.image, spec.etcd.flags and spec.resources"
+---
+# Source: quorate/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: etcdclusters.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: etcdclusters.quorate.dev
+  validationActions: [Deny]
+
+---
+# Source: quorate/templates/operator.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: quorate-operator
+  namespace: "quorate"
+  labels:
+    app.kubernetes.io/name: quorate-operator
+    app.kubernetes.io/instance: "quorate"
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: quorate-operator
+      app.kubernetes.io/instance: "quorate"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: quorate-operator
+        app.kubernetes.io/instance: "quorate"
+    spec:
+      serviceAccountName: quorate-operator
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: topology.kubernetes.io/zone
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: quorate-operator
+                    app.kubernetes.io/instance: "quorate"
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: quorate-operator
+                    app.kubernetes.io/instance: "quorate"
+      containers:
+        - name: operator
+          image: "quorate.dev/quorate:0.1.0-dev"
+          imagePullPolicy: IfNotPresent
+          args:
+            - operator
+            - "--agent-image=quorate.dev/quorate:0.1.0-dev"
+            - "--etcd-repository=gcr.io/etcd-development/etcd"
+            - "--collect-period=15s"
+            - "--member-user=65532"
+            - "--lease-name=quorate-operator"
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef: {fieldPath: metadata.name}
+          ports:
+            - {name: metrics, containerPort: 8080}
+          livenessProbe:
+            httpGet: {path: /livez, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 3
+          resources: {"limits":{"memory":"512Mi"},"requests":{"cpu":"50m","memory":"64Mi"}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: quorate-operator
+  namespace: "quorate"
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate:quorate-operator
+rules:
+  - apiGroups: [quorate.dev]
+    resources: [etcdclusters]
+    verbs: [get, list, watch]
+  - apiGroups: [quorate.dev]
+    resources: [etcdclusters/status]
+    verbs: [update]
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [services, secrets]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/resize]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, update, delete]
+---
+# Source: quorate/templates/rbac.yaml
+# Nodes give zones, and storage classes say whether a volume can grow.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate:quorate-operator:topology
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [list, watch]
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate:view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [quorate.dev]
+    resources: [etcdclusters, etcdclusters/scale]
+    verbs: [get, list, watch]
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate:edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [quorate.dev]
+    resources: [etcdclusters, etcdclusters/scale]
+    verbs: [create, update, patch, delete, deletecollection]
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quorate:quorate-operator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "quorate:quorate-operator"}
+subjects:
+  - kind: ServiceAccount
+    name: quorate-operator
+    namespace: "quorate"
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quorate:quorate-operator:topology
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "quorate:quorate-operator:topology"}
+subjects:
+  - kind: ServiceAccount
+    name: quorate-operator
+    namespace: "quorate"
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: quorate-operator-lease
+  namespace: "quorate"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [quorate-operator]
+    verbs: [get, update]
+---
+# Source: quorate/templates/rbac.yaml
+# `quorate status` reads the Lease, to tell a current status from one that a dead operator left.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: quorate-operator-lease-reader
+  namespace: "quorate"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [quorate-operator]
+    verbs: [get]
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: quorate-operator-lease
+  namespace: "quorate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: quorate-operator-lease}
+subjects:
+  - kind: ServiceAccount
+    name: quorate-operator
+    namespace: "quorate"
+---
+# Source: quorate/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: quorate-operator-lease-reader
+  namespace: "quorate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: quorate-operator-lease-reader}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

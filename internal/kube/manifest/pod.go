@@ -26,9 +26,9 @@ var portNames = [member.PortsPerMember]string{"client", "peer", "probe", "agent"
 
 const (
 	installContainer = "install-agent"
-	agentDir         = "/quorate/bin"
-	runDir           = "/quorate/run"
-	certDir          = "/quorate/certs"
+	agentDir         = "/opt/quorate"
+	runDir           = "/run/quorate"
+	certDir          = "/etc/quorate"
 	volumeDir        = "/var/lib/quorate"
 	// DataSubdirectory is where on its volume a member stores everything. The root may hold lost+found.
 	DataSubdirectory = "data"

@@ -166,4 +166,3 @@ func checkClientsCanMove(seen coordinate.Survey, next plan.Step) error {
 	}
 	return nil
 }
-

@@ -54,4 +54,3 @@ func (p *Platform) editLedger(ctx context.Context, edit func(*ledger.Ledger)) er
 		return nil
 	})
 }
-

@@ -30,6 +30,8 @@ type evidence struct {
 	warning func(about client.Object) string
 }
 
+var starting = plan.Problem{Message: "its pod is starting"}
+
 func problem(kind plan.ProblemKind, format string, args ...any) plan.Problem {
 	return plan.Problem{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
@@ -42,7 +44,7 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 		return plan.Problem{}
 	case pod == nil:
 		if e.now.Sub(e.podlessSince) < patience {
-			return plan.Problem{}
+			return starting
 		}
 		return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(e.warning(h.set), "the StatefulSet controller does not say why"))
 	case pod.Spec.NodeName == "":
@@ -57,7 +59,10 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 		return problem(plan.NoProblem, "its node %s is unreachable", h.node.Name)
 	}
 	if h.pod.Status.Phase == corev1.PodPending && e.now.Sub(h.pod.CreationTimestamp.Time) >= patience {
-		return plan.Problem{Message: e.warning(h.pod)}
+		return plan.Problem{Message: cmp.Or(e.warning(h.pod), starting.Message)}
+	}
+	if h.pod.Status.Phase == corev1.PodPending {
+		return starting
 	}
 	return plan.Problem{}
 }
@@ -66,7 +71,7 @@ func placementProblem(h *home, e evidence) plan.Problem {
 	scheduled := podCondition(h.pod, corev1.PodScheduled)
 	waited := e.now.Sub(h.pod.CreationTimestamp.Time)
 	if waited < patience {
-		return plan.Problem{}
+		return starting
 	}
 	// The scheduler goes on to say why preemption does not help either.
 	verdict, _, _ := strings.Cut(scheduled.Message, " preemption:")

@@ -61,10 +61,7 @@ func (h *handle) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (c
 // propose lays a document over the stored one, which is nil if there is none.
 func (h *handle) propose(ctx context.Context, document *v1alpha1.EtcdCluster) (current, proposed *v1alpha1.EtcdCluster, err error) {
 	if namespace := document.Namespace; namespace != "" && namespace != h.names.Namespace {
-		if h.chosen {
-			return nil, nil, fmt.Errorf("the document names the namespace %s, and the flag names %s; make them agree", namespace, h.namespace)
-		}
-		h.aim(namespace, h.names.Cluster)
+		return nil, nil, fmt.Errorf("the document names the namespace %s, and the flag names %s; make them agree", namespace, h.namespace)
 	}
 	if current, err = h.stored(ctx); err != nil && !errors.Is(err, errNoCluster) {
 		return nil, nil, err

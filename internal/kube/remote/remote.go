@@ -30,9 +30,7 @@ type server struct {
 	config    *rest.Config
 	client    client.WithWatch
 	namespace string
-	// chosen is set if a flag named the namespace.
-	chosen bool
-	clock  *serverClock
+	clock     *serverClock
 }
 
 func connect(flags *genericclioptions.ConfigFlags) (*server, error) {
@@ -41,7 +39,7 @@ func connect(flags *genericclioptions.ConfigFlags) (*server, error) {
 		return nil, fmt.Errorf("find the Kubernetes cluster (set KUBECONFIG, or use --dir for a local cluster): %w", err)
 	}
 	s := &server{config: config, clock: &serverClock{}}
-	if s.namespace, s.chosen, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
+	if s.namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return nil, fmt.Errorf("find the namespace: %w", err)
 	}
 	timed := rest.CopyConfig(config)
@@ -108,8 +106,8 @@ func Open(flags *genericclioptions.ConfigFlags, name string) (cluster.Handle, er
 			return nil, err
 		}
 	}
-	h := &handle{server: s, tunnels: &tunnels{config: s.config}}
-	h.aim(s.namespace, name)
+	h := &handle{server: s, names: manifest.NamesOf(s.namespace, name), tunnels: &tunnels{config: s.config}}
+	h.platform = platform.New(h.names, platform.Options{Live: h.client, Cache: h.client, Address: h.tunnels.agentAddress, Dial: h.tunnels.dial})
 	return h, nil
 }
 
@@ -142,11 +140,6 @@ type handle struct {
 	tunnels  *tunnels
 	// seen is the resource version of the last Get.
 	seen string
-}
-
-func (h *handle) aim(namespace, name string) {
-	h.names = manifest.NamesOf(namespace, name)
-	h.platform = platform.New(h.names, platform.Options{Live: h.client, Cache: h.client, Address: h.tunnels.agentAddress, Dial: h.tunnels.dial})
 }
 
 func (h *handle) key(name string) client.ObjectKey {

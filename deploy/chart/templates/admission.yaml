@@ -1,0 +1,79 @@
+{{- if .Values.installCRD }}
+# The rules that the CRD cannot hold: its CEL does not see into flags, whose values have several types,
+# or into the pod template.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: etcdclusters.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [etcdclusters]
+  matchConditions:
+    - name: spec-changes
+      expression: oldObject == null || object.spec != oldObject.spec
+  variables:
+    - name: flags
+      expression: dyn(object.spec).?etcd.?flags.orValue({})
+    - name: misnamed
+      expression: variables.flags.filter(name, !name.matches('^-*[a-z][a-z0-9-]{0,99}$'))
+    - name: owned
+      expression: >-
+        variables.flags.filter(name, name.matches('^-*(quota-backend-bytes|(peer-)?(client-)?(cert-file|key-file|cert-auth)|(peer-)?(trusted-ca-file|auto-tls)|(peer|client)-cert-allowed-.*|(experimental-)?peer-skip-client-san-verification|auth-token|name|listen-.*|advertise-.*|initial-advertise-peer-urls|initial-cluster.*|discovery.*|proxy.*|strict-reconfig-check|force-new-cluster|data-dir|wal-dir|logger|log-outputs|log-format|enable-log-rotation|log-rotation-config-json|config-file|version|help|h)$'))
+    - name: doubled
+      expression: variables.flags.filter(name, ('-' + name) in variables.flags || ('--' + name) in variables.flags)
+    - name: unusable
+      expression: >-
+        variables.flags.filter(name, type(variables.flags[name]) == string
+        ? size(bytes(variables.flags[name])) > 1024 || variables.flags[name].contains('\x00')
+        : type(variables.flags[name]) == list || type(variables.flags[name]) == map)
+    - name: requests
+      expression: dyn(object.spec).?resources.?requests.orValue({})
+    - name: limits
+      expression: dyn(object.spec).?resources.?limits.orValue({})
+    - name: excessive
+      expression: >-
+        variables.requests.filter(name, name in variables.limits &&
+        quantity(string(variables.requests[name])).isGreaterThan(quantity(string(variables.limits[name]))))
+    - name: pod
+      expression: dyn(object.spec).?podTemplate.?spec.orValue({})
+  validations:
+    - expression: size(variables.misnamed) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.misnamed[0] + ']: write a flag as its name and its value, such as snapshot-count: 20000'
+    - expression: size(variables.owned) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.owned[0] + ']: Quorate owns this flag; ' +
+        (variables.owned[0].endsWith('quota-backend-bytes') ? 'set spec.etcd.quota instead' : 'remove it')
+    - expression: size(variables.doubled) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.doubled[0] + ']: it is also given with dashes; keep one'
+    - expression: size(variables.unusable) == 0
+      messageExpression: >-
+        'spec.etcd.flags[' + variables.unusable[0] + ']: give it a string of at most 1024 bytes, a number or a boolean; write a list as one string with commas'
+    - expression: size(variables.excessive) == 0
+      messageExpression: >-
+        'spec.resources.requests.' + variables.excessive[0] + ': request no more than the limit'
+    - expression: >-
+        !('terminationGracePeriodSeconds' in variables.pod)
+      message: "spec.podTemplate.spec.terminationGracePeriodSeconds: remove it: members need the whole period to take turns"
+    - expression: >-
+        !('containers' in variables.pod) || variables.pod.containers.all(c, 'name' in c &&
+        (c.name != 'etcd' || ['image', 'command', 'args', 'resources'].all(field, !(field in c))))
+      message: "spec.podTemplate.spec.containers: name each container, and set the member's image, flags and resources in spec.image, spec.etcd.flags and spec.resources"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: etcdclusters.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: etcdclusters.quorate.dev
+  validationActions: [Deny]
+{{- end }}

@@ -1,0 +1,3 @@
+{{- if .Values.installCRD }}
+{{ .Files.Get "files/quorate.dev_etcdclusters.yaml" }}
+{{- end }}

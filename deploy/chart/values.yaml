@@ -1,0 +1,38 @@
+# The operator's image. Members copy their agent from it too.
+image:
+  repository: quorate.dev/quorate
+  tag: "" # the chart's appVersion
+  pullPolicy: IfNotPresent
+  pullSecrets: [] # for the operator's pods; members use spec.image.pullSecrets
+
+# One replica acts. All observe and serve metrics.
+replicas: 2
+
+# Run the clusters of only this namespace, with a Role in place of a ClusterRole. Empty is all.
+watchNamespace: ""
+
+# How often every member's figures are collected. Changes of state arrive at once.
+collectPeriod: 15s
+
+# Where etcd's images come from, unless a cluster says otherwise.
+etcdRepository: gcr.io/etcd-development/etcd
+
+# The cluster's DNS domain, for certificates. Empty finds it from the pod's search path.
+clusterDomain: ""
+
+# The user and group ID of members. 0 lets the platform choose, as OpenShift requires.
+memberUser: 65532
+
+# The CRD and its admission policy. Turn this off for a second release in one Kubernetes cluster.
+# Uninstalling keeps both.
+installCRD: true
+
+resources:
+  requests: {cpu: 50m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+podLabels: {}
+podAnnotations: {}

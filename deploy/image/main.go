@@ -1,0 +1,33 @@
+// Command image packs Quorate's two programs into a container image, with no Docker daemon.
+package main
+
+import (
+	"flag"
+	"log"
+	"path/filepath"
+
+	"quorate.dev/quorate/internal/image"
+	"quorate.dev/quorate/internal/version"
+)
+
+func main() {
+	name := flag.String("name", "quorate.dev/quorate:"+version.Version, "the image's name and tag")
+	programs := flag.String("programs", "bin", "directory of quorate and quorate-agent, built for Linux with no cgo")
+	arch := flag.String("arch", "", "GOARCH that they were built for (default: this machine's)")
+	output := flag.String("output", "dist/quorate-image.tar", "tarball to write")
+	flag.Parse()
+	log.SetFlags(0)
+	err := image.Write(*output, image.Spec{
+		Name: *name, Arch: *arch, Entrypoint: []string{"/quorate"}, User: "65532:65532",
+		Files: map[string]string{
+			"/quorate":       filepath.Join(*programs, "quorate"),
+			"/quorate-agent": filepath.Join(*programs, "quorate-agent"),
+			"/LICENSE":       "LICENSE",
+		},
+		Labels: map[string]string{"org.opencontainers.image.title": "quorate", "org.opencontainers.image.licenses": "Apache-2.0"},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	log.Printf("wrote %s to %s", *name, *output)
+}

@@ -1,0 +1,4 @@
+apiVersion: quorate.dev/v1alpha1
+kind: EtcdCluster
+metadata:
+  name: main
