@@ -34,6 +34,8 @@ type facts struct {
 	turn       member.Turn
 	turnDetail string
 	leaving    bool
+	// farewell is how far etcd is with a graceful stop.
+	farewell farewell
 
 	leader                                  member.ID
 	leaderSince, healthySince, servingSince time.Time
@@ -42,6 +44,21 @@ type facts struct {
 	lastLoop  time.Time
 	usage     member.Usage
 	notes     member.HostNotes
+}
+
+type farewell int
+
+const (
+	notStopping farewell = iota
+	stopping
+	// An etcd that is kept draining has sent GOAWAY, and goes on voting.
+	keptDraining
+	keptClientless
+)
+
+// votes reports whether a member that is leaving still counts towards quorum.
+func (f *facts) votes() bool {
+	return f.leaving && f.run != nil && (f.farewell >= keptDraining || f.farewell == notStopping && f.check.current)
 }
 
 // run is one etcd process.

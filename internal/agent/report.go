@@ -79,6 +79,7 @@ func (a *Agent) describe(now time.Time) member.Report {
 	report := member.Report{
 		Name: a.config.Name, CheckedAt: f.check.at,
 		State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now),
+		Votes: f.votes(), Clientless: f.farewell == keptClientless,
 		Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now),
 		Run: f.runID, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members,
 		Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied,
@@ -127,9 +128,10 @@ func differs(a, b *member.Report) bool {
 		id, leader                member.ID
 		term, record              uint64
 		hasData, running, settled bool
+		votes, clientless         bool
 	}
 	of := func(r *member.Report) essence {
-		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Revision, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Settled}
+		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Revision, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Settled, r.Votes, r.Clientless}
 	}
 	return of(a) != of(b) || !slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
 }

@@ -106,7 +106,11 @@ func (a *Agent) obeyDrain(ctx context.Context, order member.DrainOrder) error {
 		return nil
 	}
 	return a.leaveThen(ctx, withAnotherServing, func(ctx context.Context) {
-		if a.gate.Close(); a.gate.Connections() > 0 {
+		switch a.gate.Close(); {
+		case a.gate.Connections() == 0:
+		case order.Final:
+			a.stopOnceRemoved(ctx)
+		default:
 			a.stopGracefully(ctx)
 		}
 		closeGate()

@@ -121,7 +121,7 @@ func (a *Agent) ended(r *run, exit etcdproc.Exit) {
 			return
 		}
 		expected = f.leaving || f.halted
-		f.run, f.check, f.alive, f.answered = nil, check{at: time.Now()}, false, false
+		f.run, f.check, f.alive, f.answered, f.farewell = nil, check{at: time.Now()}, false, false, notStopping
 		f.runID, f.lastProof, f.gateError, f.usage = member.Random[member.RunID](), time.Time{}, nil, member.Usage{}
 		if !expected && !exit.Fault.Damages() {
 			f.trouble = &exit

@@ -81,6 +81,20 @@ func (l *Link) Listening() bool {
 	return err == nil
 }
 
+// KeepDraining opens a stream that lasts until ctx ends or the link is closed. A stopping etcd waits for it.
+func (l *Link) KeepDraining(ctx context.Context) error {
+	stream, err := pb.NewWatchClient(l.conn).Watch(ctx)
+	if err != nil {
+		return err
+	}
+	create := &pb.WatchRequest_CreateRequest{CreateRequest: &pb.WatchCreateRequest{Key: []byte(barrierKey)}}
+	if err := stream.Send(&pb.WatchRequest{RequestUnion: create}); err != nil {
+		return err
+	}
+	_, err = stream.Recv()
+	return err
+}
+
 func dial(ctx context.Context, socket string) (net.Conn, error) {
 	return (&net.Dialer{}).DialContext(ctx, "unix", socket)
 }

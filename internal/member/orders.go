@@ -47,6 +47,8 @@ type DrainOrder struct {
 	ID    ID    `json:"id"`
 	// For is how long the member stays drained. Zero is until a ResumeOrder.
 	For time.Duration `json:"for,omitempty"`
+	// Final is set for a member that is removed next. It votes until then instead of restarting.
+	Final bool `json:"final,omitempty"`
 }
 
 // ResumeOrder ends Maintenance.

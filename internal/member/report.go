@@ -116,6 +116,9 @@ type Report struct {
 	Turn   Turn   `json:"turn,omitempty"`
 	// Drained is set while the gate is to stay closed, whatever the state.
 	Drained bool `json:"drained,omitempty"`
+	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
+	Votes      bool `json:"votes,omitempty"`
+	Clientless bool `json:"clientless,omitempty"`
 
 	Disk    DiskID `json:"disk"`
 	HasData bool   `json:"hasData"`
@@ -160,6 +163,8 @@ type Report struct {
 type HostNotes struct {
 	// Record is the ballot of the cluster's record that the agent holds. Zero is none.
 	Record uint64 `json:"record,omitempty"`
+	// Life changes when the agent loses its copy of the record.
+	Life string `json:"life,omitempty"`
 	// StepError is why the coordinator in this agent could not take its last step.
 	StepError string `json:"stepError,omitempty"`
 }

@@ -22,14 +22,23 @@ type Resilience struct {
 	Unzoned bool
 }
 
+// votes is wider than Healthy by the voters that steps must not count on: one that is on its way out,
+// and one that has not yet seen its own promotion.
+func (v View) votes(seat Seat) bool {
+	if r := seat.Report; seat.Voter() && r != nil && r.ID == seat.Peer.ID && v.Leader != nil {
+		return seat.Healthy() || r.Votes || r.Detail == "" && quorum.CaughtUp(r, v.Leader.Report)
+	}
+	return seat.Healthy()
+}
+
 // Resilience assesses the cluster as it stands.
 func (v View) Resilience() Resilience {
-	spare := v.Tally.Healthy() - quorum.Of(len(v.Tally))
+	spare := len(filter(v.Seats, v.votes)) - quorum.Of(len(v.Tally))
 	result := Resilience{Members: max(0, spare)}
 	inZone, onNode := map[member.Zone]int{}, map[string]int{}
 	for _, seat := range filter(v.Seats, Seat.Voter) {
 		votes := 0
-		if seat.Healthy() {
+		if v.votes(seat) {
 			votes = 1
 		}
 		if seat.Zone == "" {

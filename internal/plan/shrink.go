@@ -39,10 +39,10 @@ func removeSurplus(s *situation) *Decision {
 		return act(Retire{seat.Name}, ReasonRetiring, "%s leaves the cluster: %s", seat.Name, s.whySurplus(seat))
 	}
 	switch {
-	case seat.leaving() && seat.Report != nil:
+	case seat.leaving() && seat.Report != nil && !seat.Report.Clientless:
 		return awaitLeaving(seat)
 	case seat.Healthy() && seat.State() == member.Serving && seat.Name != s.Leader.Name:
-		return act(Drain{seat.Name, seat.Peer.ID}, ReasonRetiring, "moving the clients of %s to the other members%s", seat.Name, s.pauseWarning())
+		return act(Drain{Name: seat.Name, ID: seat.Peer.ID, Final: len(s.Tally) > 2}, ReasonRetiring, "moving the clients of %s to the other members%s", seat.Name, s.pauseWarning())
 	}
 	return s.remove(seat, ReasonRetiring, "removing "+string(seat.Name)+" from the cluster")
 }

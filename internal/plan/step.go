@@ -83,6 +83,8 @@ type Retire struct{ Name member.Name }
 type Drain struct {
 	Name member.Name
 	ID   member.ID
+	// Final is set where the others can remove the member while it stops, so that it need not start again.
+	Final bool
 }
 
 // Discard ends a retired home that is no member. Its data is kept.

@@ -115,7 +115,10 @@ func MayChange(order member.MembershipOrder, self *member.Report, peers []*membe
 	case order.Change == member.Remove && order.ID == self.ID:
 		return errors.New("the leader must hand off before it is removed")
 	}
-	peers = fellows(self, peers)
+	// A member that holds its turn only to be removed counts as down, and is in nobody's way.
+	peers = slices.DeleteFunc(fellows(self, peers), func(r *member.Report) bool {
+		return order.Change == member.Remove && r.ID == order.ID && r.Clientless
+	})
 	if err := Exclusive(peers); err != nil {
 		return err
 	}
