@@ -62,7 +62,7 @@ func (d Dir) Known() (hosts.Copy, error) {
 	members, _ := os.ReadDir(d.Path("data"))
 	for _, entry := range members {
 		held, _ := hosts.ReadCopy(hosts.RecordPath(d.DataDir(member.Name(entry.Name()))))
-		if held.Record != nil && (known.Record == nil || held.Accepted > known.Accepted) {
+		if held.Supersedes(known) {
 			known = held
 		}
 	}
@@ -92,9 +92,7 @@ func (d Dir) Create(document *v1alpha1.EtcdCluster) (hosts.Copy, error) {
 	if err := record.AddLocalHosts(step); err != nil {
 		return hosts.Copy{}, err
 	}
-	for _, host := range record.Hosts {
-		record.Keepers = append(record.Keepers, host.Address)
-	}
+	record.Begin()
 	if err := d.createCredentials(time.Now()); err != nil {
 		return hosts.Copy{}, fmt.Errorf("store the cluster's certificates: %w", err)
 	}

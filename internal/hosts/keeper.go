@@ -3,6 +3,7 @@ package hosts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"os"
@@ -12,6 +13,8 @@ import (
 
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/disk"
+	"quorate.dev/quorate/internal/durable"
+	"quorate.dev/quorate/internal/member"
 )
 
 // ErrNewerFormat is the error for a record that a later release wrote.
@@ -26,34 +29,61 @@ type proposal struct {
 	Record *Record `json:"record,omitempty"`
 }
 
-// The routes that agents on hosts add. Each answers with the agent's copy after the call.
+// vote is the answer to a proposal, with the agent's copy after it.
+type vote struct {
+	Copy
+	Granted bool `json:"granted"`
+}
+
+// The routes that agents on hosts add.
 var (
 	readRoute    = agentapi.Route[agentapi.Done, Copy]{Path: "/v1/record", Timeout: 1500 * time.Millisecond}
-	proposeRoute = agentapi.Route[proposal, Copy]{Path: "/v1/record/propose", Timeout: 3 * time.Second}
+	proposeRoute = agentapi.Route[proposal, vote]{Path: "/v1/record/propose", Timeout: 3 * time.Second}
 )
 
-// keeper is an acceptor of CASPaxos: it stores one copy, and its promise to accept no older one.
+// consider is the acceptor of CASPaxos. A ballot is promised once, so two proposers never share one.
+func (c Copy) consider(p proposal) vote {
+	if p.Ballot < c.Promised || p.Ballot == c.Promised && p.Record == nil {
+		return vote{Copy: c}
+	}
+	if c.Promised = p.Ballot; p.Record != nil {
+		c.Accepted, c.Record = p.Ballot, p.Record
+	}
+	return vote{Copy: c, Granted: true}
+}
+
+// keeper stores one copy, and its promise to accept no older one.
 type keeper struct {
 	path     string
-	onAccept func(Ballot)
+	onAccept func(Copy)
 
 	mu   sync.Mutex
 	held Copy
 }
 
-// openKeeper takes a damaged copy for none, as after a wipe. The other agents then restore it.
-func openKeeper(path string, onAccept func(Ballot)) (*keeper, error) {
+// openKeeper starts a new life if the copy is missing, damaged, or of another cluster than the seed,
+// which may be nil. The other agents then restore it.
+func openKeeper(path string, seed *Record, onAccept func(Copy)) (*keeper, error) {
 	held, err := ReadCopy(path)
 	if errors.Is(err, ErrNewerFormat) {
 		return nil, err
 	}
-	onAccept(held.Accepted)
+	if seed.foreignTo(held.Record) {
+		if err := durable.Rename(path, fmt.Sprintf("%s.foreign-%d", path, held.Accepted)); err != nil {
+			return nil, fmt.Errorf("set another cluster's record aside: %w", err)
+		}
+		held = Copy{}
+	}
+	if held.Life == "" {
+		held.Life = member.Random[Life]()
+	}
+	onAccept(held)
 	return &keeper{path: path, onAccept: onAccept, held: held}, nil
 }
 
 func (k *keeper) handle(mux *http.ServeMux) {
 	readRoute.Handle(mux, func(context.Context, agentapi.Done) (Copy, error) { return k.copy(), nil })
-	proposeRoute.Handle(mux, func(_ context.Context, p proposal) (Copy, error) { return k.consider(p) })
+	proposeRoute.Handle(mux, func(_ context.Context, p proposal) (vote, error) { return k.consider(p) })
 }
 
 func (k *keeper) copy() Copy {
@@ -62,23 +92,23 @@ func (k *keeper) copy() Copy {
 	return k.held
 }
 
-// consider grants a proposal unless a later one was promised. The answer's Promised tells which.
-func (k *keeper) consider(p proposal) (Copy, error) {
+// consider grants nothing that it has not stored.
+func (k *keeper) consider(p proposal) (vote, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if p.Ballot < k.held.Promised {
-		return k.held, nil
+	if k.held.Record.foreignTo(p.Record) {
+		return vote{}, errors.New("this host belongs to another cluster")
 	}
-	next := k.held
-	if next.Promised = p.Ballot; p.Record != nil {
-		next.Accepted, next.Record = p.Ballot, p.Record
+	answer := k.held.consider(p)
+	if !answer.Granted {
+		return answer, nil
 	}
-	if err := next.Write(k.path); err != nil {
-		return Copy{}, err
+	if err := answer.Write(k.path); err != nil {
+		return vote{}, err
 	}
-	k.held = next
-	k.onAccept(next.Accepted)
-	return next, nil
+	k.held = answer.Copy
+	k.onAccept(k.held)
+	return answer, nil
 }
 
 // restore writes the copy again if the disk was wiped under the agent.

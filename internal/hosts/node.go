@@ -28,33 +28,35 @@ type Node struct {
 	config member.Config
 	log    *slog.Logger
 	keeper *keeper
+	seed   Copy
 	// said is the last decision that was logged.
 	said string
 }
 
 // NewNode adds the record's routes to an agent that is not running yet.
 func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
-	k, err := openKeeper(RecordPath(config.DataDir), func(accepted Ballot) {
-		a.Note(func(notes *member.HostNotes) { notes.Record = uint64(accepted) })
+	seed, unreadable := ReadCopy(config.Seed)
+	k, err := openKeeper(RecordPath(config.DataDir), seed.Record, func(held Copy) {
+		a.Note(func(notes *member.HostNotes) { notes.Record, notes.Life = uint64(held.Accepted), string(held.Life) })
 	})
 	if err != nil {
 		return nil, err
 	}
+	if unreadable != nil && k.copy().Record == nil {
+		log.Warn("waiting for another agent to send the cluster's record", "error", unreadable)
+	}
 	k.handle(a.API())
-	return &Node{agent: a, config: config, log: log, keeper: k}, nil
+	return &Node{agent: a, config: config, log: log, keeper: k, seed: seed}, nil
 }
 
 // Run coordinates while this agent is beside the leader or, where there is none, on the first host that answers.
 func (n *Node) Run(ctx context.Context) {
-	seed, err := ReadCopy(n.config.Seed)
-	if err != nil && n.keeper.copy().Record == nil {
-		n.log.Warn("waiting for another agent to send the cluster's record", "error", err)
-	}
-	platform := NewPlatform(n.agent.Peers(), seed)
+	platform := NewPlatform(n.agent.Peers(), n.seed)
 	coordinator := coordinate.New(platform)
 	for ctx.Err() == nil {
 		self := n.agent.Report()
 		platform.learn(n.keeper.copy())
+		n.refreshSeed(platform.Known())
 		if self.State == member.Waiting {
 			_ = n.keeper.restore() // Tried again in the next round.
 		}
@@ -72,6 +74,14 @@ func (n *Node) Run(ctx context.Context) {
 			}
 		}
 		n.pass(ctx, coordinator, self)
+	}
+}
+
+// refreshSeed keeps the record on a machine's system disk too. With an empty data disk, the agent then
+// still finds hosts that were added since, and knows that the cluster must not be founded again.
+func (n *Node) refreshSeed(known Copy) {
+	if known.Supersedes(n.seed) && known.Record.Dedicated && n.config.Seed != "" && known.Write(n.config.Seed) == nil {
+		n.seed = known
 	}
 }
 

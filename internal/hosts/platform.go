@@ -38,27 +38,39 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Ste
 	keepers := wantedKeepers(record, seen.Observation)
 	wanted := seen.Template.Revision()
 	rolledOut := record.RolledOut != wanted && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current })
-	stale := slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Report != nil && Ballot(h.Report.Record) < p.known.Accepted })
-	needed := !slices.Equal(keepers, record.Keepers) || len(record.FormerKeepers) > 0
-	if !needed && !rolledOut && !stale && p.known.Accepted != 0 {
-		return nil
-	}
+	needed := !slices.Equal(keepers, record.Keepers.Addresses()) || len(record.FormerKeepers) > 0
+	p.awaited = p.behind(seen.Observation)
+	defer func() { p.awaited = nil }()
 	// A copy that cannot be stored, as on a full disk, is tried again only now and then.
-	if !needed && !rolledOut && !p.repairs.Allow() {
+	if !needed && !rolledOut && (len(p.awaited) == 0 && p.known.Accepted != 0 || !p.repairs.Allow()) {
 		return nil
 	}
 	err := p.change(ctx, func(next *Record) {
 		if rolledOut && next.Generation == seen.Generation {
 			next.RolledOut = wanted
 		}
-		if len(next.FormerKeepers) == 0 && slices.Equal(next.Keepers, record.Keepers) && !slices.Equal(keepers, next.Keepers) {
-			next.Keepers, next.FormerKeepers = keepers, next.Keepers
+		if next.KeepersSince == record.KeepersSince {
+			next.Keepers = next.Keepers.movedTo(keepers)
 		}
 	})
 	if !needed {
 		return nil
 	}
 	return err
+}
+
+// behind lists the agents that hold an old copy, or are keepers in a life that the record does not know of.
+func (p *Platform) behind(seen plan.Observation) []member.Address {
+	var behind []member.Address
+	for _, home := range seen.Homes {
+		if r := home.Report; r != nil {
+			reborn := slices.ContainsFunc(p.known.Record.Keepers, func(k Keeper) bool { return k.Address == home.Address && k.Life != Life(r.Life) })
+			if reborn || Ballot(r.Record) < p.known.Accepted {
+				behind = append(behind, home.Address)
+			}
+		}
+	}
+	return behind
 }
 
 func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
@@ -70,13 +82,16 @@ func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
 		}
 	}
 	if len(keepers) == 0 || view.Leader == nil && seen.Founding != nil {
-		return record.Keepers
+		return record.Keepers.Addresses()
 	}
 	return keepers
 }
 
 // CreateHomes gives each new home free ports on loopback. `quorate up` then starts its agent.
 func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error {
+	if p.known.Record.Dedicated {
+		return errors.New("a machine is added by listing it in spec.hosts")
+	}
 	_, err := p.Update(ctx, func(record *Record) error { return record.AddLocalHosts(step) })
 	return err
 }
@@ -106,11 +121,14 @@ func (p *Platform) Retire(ctx context.Context, name member.Name) error {
 	})
 }
 
-// Discard drops the host from the record. Its data stays where it is.
+// Discard drops the host from the record, unless it is to join again. Its data is kept.
 func (p *Platform) Discard(ctx context.Context, name member.Name) error {
+	if host := p.known.Record.Host(name); host != nil && host.Returning {
+		return p.readmit(ctx, *host)
+	}
 	return p.change(ctx, func(record *Record) {
 		record.Hosts = slices.DeleteFunc(record.Hosts, func(h Host) bool {
-			return h.Name == name && h.Retiring && !slices.Contains(slices.Concat(record.groups()...), h.Address)
+			return h.Name == name && h.Retiring && !h.Returning && !slices.Contains(slices.Concat(record.groups()...).Addresses(), h.Address)
 		})
 	})
 }

@@ -3,6 +3,7 @@
 package hosts
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -21,6 +22,10 @@ const (
 
 // Record is all that is decided about a cluster.
 type Record struct {
+	// Identity is random, and tells the record from another cluster's on a disk that was attached by mistake.
+	Identity string `json:"identity,omitempty"`
+	// Dedicated is set where the hosts are machines that the spec lists, and not ports on loopback.
+	Dedicated bool `json:"dedicated,omitempty"`
 	// Generation counts the changes to Document.
 	Generation int64 `json:"generation"`
 	// Document is the EtcdCluster. Agents pass it on unread, and work from Spec and Template.
@@ -35,9 +40,11 @@ type Record struct {
 	Hosts       []Host         `json:"hosts"`
 
 	// Keepers are the agents of which a majority must store a change. They follow etcd's voters.
-	Keepers []member.Address `json:"keepers"`
+	Keepers Keepers `json:"keepers"`
 	// FormerKeepers is set while Keepers change. A majority of each is then needed.
-	FormerKeepers []member.Address `json:"formerKeepers,omitempty"`
+	FormerKeepers Keepers `json:"formerKeepers,omitempty"`
+	// KeepersSince is the ballot at which Keepers were first proposed.
+	KeepersSince Ballot `json:"keepersSince,omitempty"`
 }
 
 // Host is the home of one member.
@@ -46,6 +53,8 @@ type Host struct {
 	Address  member.Address `json:"address"`
 	Zone     member.Zone    `json:"zone,omitempty"`
 	Retiring bool           `json:"retiring,omitempty"`
+	// Returning is set on a retiring machine that is then to join again, as a new member.
+	Returning bool `json:"returning,omitempty"`
 }
 
 // Host returns the host with the given name, or nil.
@@ -63,16 +72,29 @@ func (r *Record) clone() Record {
 }
 
 // groups are the sets of agents of which each needs a majority.
-func (r *Record) groups() [][]member.Address {
+func (r *Record) groups() []Keepers {
 	if len(r.FormerKeepers) == 0 {
-		return [][]member.Address{r.Keepers}
+		return []Keepers{r.Keepers}
 	}
-	return [][]member.Address{r.Keepers, r.FormerKeepers}
+	return []Keepers{r.Keepers, r.FormerKeepers}
+}
+
+// foreignTo reports whether there are two records, and they are of different clusters.
+func (r *Record) foreignTo(other *Record) bool {
+	return r != nil && other != nil && r.Identity != other.Identity
+}
+
+// Begin completes a cluster's first record, which every one of its hosts must store.
+func (r *Record) Begin() {
+	r.Identity, r.Keepers = cmp.Or(r.Identity, member.Random[string]()), nil
+	for _, host := range r.Hosts {
+		r.Keepers = append(r.Keepers, Keeper{Address: host.Address})
+	}
 }
 
 // everyone lists the keepers and the other hosts, which hold copies that do not count.
 func (r *Record) everyone() []member.Address {
-	all := slices.Concat(r.Keepers, r.FormerKeepers)
+	all := slices.Concat(r.Keepers, r.FormerKeepers).Addresses()
 	for _, host := range r.Hosts {
 		all = append(all, host.Address)
 	}
@@ -95,11 +117,18 @@ type Ballot uint64
 // Copy is the record as one agent, or one cluster directory, holds it.
 type Copy struct {
 	Format int `json:"format"`
+	// Life is set in an agent's copy.
+	Life Life `json:"life,omitempty"`
 	// Promised is the ballot below which the agent accepts nothing.
 	Promised Ballot `json:"promised,omitempty"`
 	// Accepted is the ballot of Record.
 	Accepted Ballot  `json:"accepted,omitempty"`
 	Record   *Record `json:"record,omitempty"`
+}
+
+// Supersedes reports whether the copy is a newer one of the other's cluster, or the other holds no record.
+func (c Copy) Supersedes(other Copy) bool {
+	return c.Record != nil && !c.Record.foreignTo(other.Record) && (other.Record == nil || c.Accepted > other.Accepted)
 }
 
 // ReadCopy reads a stored copy.

@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,12 +11,11 @@ import (
 
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
 )
 
 const (
 	maxAttempts = 12
-	// proposerBits of a ballot are random, so that two proposers do not share one.
+	// proposerBits of a ballot are random, so that of two proposers that start together one gets through.
 	proposerBits = 24
 	// stragglers is how long a proposal that has its majority goes on reaching the other hosts.
 	stragglers = 50 * time.Millisecond
@@ -28,15 +28,19 @@ var errOutbid = errors.New("other changes keep coming first")
 
 // Register reads and changes the record by CASPaxos. It is not safe for concurrent use.
 type Register struct {
-	propose func(context.Context, member.Address, proposal) (Copy, error)
+	propose func(context.Context, member.Address, proposal) (vote, error)
+	// draw returns a random number below its argument.
+	draw func(int64) int64
 	// known is the newest copy seen, which says whom to ask. It may not have been chosen.
 	known   Copy
 	highest Ballot
+	// awaited are agents that are known to be up, and are heard out however slow they are.
+	awaited []member.Address
 }
 
 // NewRegister returns a register that starts from a copy, however old.
 func NewRegister(pool *agentapi.Pool, known Copy) *Register {
-	return &Register{known: known, propose: func(ctx context.Context, to member.Address, p proposal) (Copy, error) {
+	return &Register{known: known, draw: rand.Int64N, propose: func(ctx context.Context, to member.Address, p proposal) (vote, error) {
 		return proposeRoute.Call(ctx, pool.At(to.Agent()), p)
 	}}
 }
@@ -45,8 +49,11 @@ func NewRegister(pool *agentapi.Pool, known Copy) *Register {
 func (r *Register) Known() Copy { return Copy{Accepted: r.known.Accepted, Record: r.known.Record} }
 
 func (r *Register) learn(other Copy) {
+	if r.known.Record.foreignTo(other.Record) {
+		return
+	}
 	r.highest = max(r.highest, other.Promised, other.Accepted)
-	if other.Record != nil && (r.known.Record == nil || other.Accepted > r.known.Accepted) {
+	if other.Supersedes(r.known) {
 		r.known = other
 	}
 }
@@ -60,7 +67,7 @@ func (r *Register) Update(ctx context.Context, change func(*Record) error) (Reco
 	}
 	// Both sets of keepers now know of the new set, so it may stand alone. Should this fail, the next update does it.
 	settled, err := r.commit(ctx, func(record *Record) error {
-		if slices.Equal(record.Keepers, chosen.Keepers) && slices.Equal(record.FormerKeepers, chosen.FormerKeepers) {
+		if record.KeepersSince == chosen.KeepersSince {
 			record.FormerKeepers = nil
 		}
 		return nil
@@ -78,7 +85,7 @@ func (r *Register) commit(ctx context.Context, change func(*Record) error) (Reco
 			return record, err
 		}
 		select {
-		case <-time.After(rand.N(time.Duration(attempt*attempt) * 5 * time.Millisecond)):
+		case <-time.After(time.Duration(r.draw(int64(attempt*attempt) * int64(5*time.Millisecond)))):
 		case <-ctx.Done():
 			return Record{}, ctx.Err()
 		}
@@ -86,74 +93,59 @@ func (r *Register) commit(ctx context.Context, change func(*Record) error) (Reco
 }
 
 func (r *Register) attempt(ctx context.Context, change func(*Record) error) (Record, error) {
-	ballot := (max(r.highest, r.known.Accepted)>>proposerBits+1)<<proposerBits | rand.N[Ballot](1<<proposerBits)
+	ballot := (max(r.highest, r.known.Accepted)>>proposerBits+1)<<proposerBits | Ballot(r.draw(1<<proposerBits))
 	r.highest = ballot
 	asked := r.known.Record
-	promises, err := r.gather(ctx, asked.everyone(), proposal{Ballot: ballot}, func(got answers) bool { return got.recall(asked.groups()) })
+	promises, err := r.gather(ctx, asked.everyone(), proposal{Ballot: ballot}, asked.groups())
 	if err != nil {
 		return Record{}, err
 	}
 	// The known copy has been accepted too, so it is as good a base as any that the keepers returned.
 	base := r.known
-	if base.Accepted >= ballot || !promises.recall(base.Record.groups()) {
+	if base.Accepted >= ballot || !promises.suffice(base.Record.groups()...) {
 		return Record{}, errOutbid
 	}
 	next := base.Record.clone()
 	if err := change(&next); err != nil {
 		return Record{}, err
 	}
+	next.succeedKeepers(base.Record, promises, ballot)
 	groups := slices.Concat(base.Record.groups(), next.groups())
+	if !promises.suffice(groups...) {
+		return Record{}, fmt.Errorf("%w: a majority of the new keepers of the record must take part", ErrNoMajority)
+	}
 	to := distinct(slices.Concat(base.Record.everyone(), next.everyone()))
-	if _, err := r.gather(ctx, to, proposal{Ballot: ballot, Record: &next}, func(got answers) bool { return got.majority(groups) }); err != nil {
+	if _, err := r.gather(ctx, to, proposal{Ballot: ballot, Record: &next}, groups); err != nil {
 		return Record{}, err
 	}
 	return next, nil
 }
 
-// answers has the copy of each agent that granted a proposal.
-type answers map[member.Address]Copy
-
-func (a answers) count(group []member.Address) (granted, holders int) {
-	for _, address := range group {
-		if held, ok := a[address]; ok {
-			if granted++; held.Record != nil {
-				holders++
-			}
-		}
+// succeedKeepers makes any change of keepers, or of their lives, pass through a record that needs both sets.
+func (r *Record) succeedKeepers(base *Record, promises answers, ballot Ballot) {
+	if len(base.FormerKeepers) > 0 {
+		r.Keepers = base.Keepers // One change at a time.
+		return
 	}
-	return granted, holders
+	if r.Keepers = promises.renew(r.Keepers); !slices.Equal(r.Keepers, base.Keepers) {
+		r.FormerKeepers, r.KeepersSince = base.Keepers, ballot
+	}
 }
 
-func (a answers) majority(groups [][]member.Address) bool {
-	return !slices.ContainsFunc(groups, func(group []member.Address) bool {
-		granted, _ := a.count(group)
-		return granted < quorum.Of(len(group))
-	})
-}
-
-// recall reports whether the answers must include the last chosen record. A wiped agent has forgotten
-// what it stored, so it counts toward that only when nobody is missing.
-func (a answers) recall(groups [][]member.Address) bool {
-	return a.majority(groups) && !slices.ContainsFunc(groups, func(group []member.Address) bool {
-		granted, holders := a.count(group)
-		return granted < len(group) && holders+quorum.Of(len(group)) <= len(group)
-	})
-}
-
-func (r *Register) gather(ctx context.Context, to []member.Address, p proposal, enough func(answers) bool) (answers, error) {
+func (r *Register) gather(ctx context.Context, to []member.Address, p proposal, groups []Keepers) (answers, error) {
 	type result struct {
 		from member.Address
-		held Copy
-		err  error
+		vote
+		err error
 	}
 	results := make(chan result, len(to))
 	for _, address := range to {
 		go func() {
-			held, err := r.propose(ctx, address, p)
-			results <- result{address, held, err}
+			answer, err := r.propose(ctx, address, p)
+			results <- result{address, answer, err}
 		}()
 	}
-	got, before := answers{}, r.known.Accepted
+	got, before, silent := answers{}, r.known.Accepted, slices.Clone(to)
 	var failure error
 	var late <-chan time.Time
 	for range to {
@@ -161,21 +153,24 @@ func (r *Register) gather(ctx context.Context, to []member.Address, p proposal, 
 		case <-late:
 			return got, nil
 		case answer := <-results:
-			if r.learn(answer.held); answer.err != nil {
-				failure = answer.err
-			} else if answer.held.Promised == p.Ballot {
-				got[answer.from] = answer.held
+			silent = slices.DeleteFunc(silent, func(a member.Address) bool { return a == answer.from })
+			r.learn(answer.Copy)
+			if failure = cmp.Or(answer.err, failure); answer.Granted && !r.known.Record.foreignTo(answer.Record) {
+				got[answer.from] = answer.Life
+			} else if answer.Promised == p.Ballot {
+				r.highest = max(r.highest, p.Ballot+1) // Another proposer drew the same ballot.
 			}
 		}
-		if late == nil && enough(got) {
+		if late == nil && got.suffice(groups...) && !slices.ContainsFunc(silent, func(a member.Address) bool { return slices.Contains(r.awaited, a) }) {
 			late = time.After(stragglers)
 		}
 	}
 	switch {
-	case enough(got):
+	case got.suffice(groups...):
 		return got, nil
 	case r.highest > p.Ballot, p.Record == nil && r.known.Accepted > before:
 		return nil, errOutbid
 	}
+	failure = cmp.Or(failure, errors.New("some belong to another cluster"))
 	return nil, fmt.Errorf("%w: %d of %d took part, and it takes a majority that hold the record: %w", ErrNoMajority, len(got), len(to), failure)
 }

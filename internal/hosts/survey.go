@@ -36,7 +36,7 @@ func (p *Platform) Look(ctx context.Context, freshness observe.Freshness) coordi
 // one that only some hold may yet be overwritten.
 func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
 	survey := p.Look(ctx, freshness)
-	if freshness == observe.Cached || p.holders(survey).majority(p.known.Record.groups()) {
+	if freshness == observe.Cached || p.holders(survey).suffice(p.known.Record.groups()...) {
 		return survey, nil
 	}
 	chosen, err := p.Update(ctx, func(*Record) error { return nil })
@@ -53,7 +53,7 @@ func (p *Platform) holders(survey coordinate.Survey) answers {
 	holders := answers{}
 	for _, home := range survey.Observation.Homes {
 		if home.Report != nil && p.known.Accepted != 0 && Ballot(home.Report.Record) == p.known.Accepted {
-			holders[home.Address] = p.known
+			holders[home.Address] = Life(home.Report.Life)
 		}
 	}
 	return holders
@@ -73,6 +73,9 @@ func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
 	seen := survey.Observation
 	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Template, record.Generation
 	survey.Observation = plan.Observation{Founding: record.Founding, NextOrdinal: record.NextOrdinal}
+	if record.Dedicated && record.Spec.Replicas > 0 {
+		survey.Spec.Replicas = record.staying()
+	}
 	wanted := record.Template.Revision()
 	for _, host := range record.Hosts {
 		home := plan.Home{Name: host.Name, Address: host.Address, Zone: host.Zone, Node: host.Address.Host, Retiring: host.Retiring}
