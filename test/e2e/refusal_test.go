@@ -1,0 +1,53 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"testing"
+)
+
+func TestAnywhereAnInvalidSpecIsRefusedWithItsFieldNamed(t *testing.T) {
+	t.Parallel()
+	c := newNamespace(t)
+	for spec, field := range map[string]string{
+		"replicas: 4":                              "spec.replicas",
+		"replica: 3":                               "spec.replica",
+		"version: 3.4.30":                          "spec.version",
+		"drainDelay: 1h":                           "spec.drainDelay",
+		"healing: {after: 1s}":                     "spec.healing.after",
+		"storage: {size: 10m}":                     "spec.storage.size",
+		"etcd: {flags: {data-dir: /tmp}}":          "spec.etcd.flags[data-dir]",
+		"etcd: {flags: {cipher-suites: [a, b]}}":   "spec.etcd.flags[cipher-suites]",
+		"placement: {zones: [a], majorityZone: b}": "spec.placement.majorityZone",
+		"service: {extraNames: ['https://etcd']}":  "spec.service.extraNames",
+		"resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}": "spec.resources.requests.memory",
+		"podTemplate: {spec: {containers: [{name: etcd, image: x}]}}": "spec.podTemplate.spec.containers",
+	} {
+		output, err := c.tryApply(c.document(spec), "--dry-run=server")
+		if contains(t, output, field); err == nil {
+			t.Errorf("{%s} was accepted", spec)
+		}
+	}
+	c.kubectl("apply", "--dry-run=server", "-f", examples)
+	contains(t, c.kubectl("explain", "etcd.spec.storage.size"), "10Gi by default")
+
+	c.apply("replicas: 0")
+	output, _ := c.tryApply(c.document("replicas: 0, tls: {client: Disabled}"))
+	contains(t, output, "spec.tls.client", "would cut off every client")
+	output, _ = c.try("kubectl", "scale", "etcd/main", "--replicas=2")
+	contains(t, output, "spec.replicas", "use 1, 3, 5 or 7")
+}
+
+func TestAnywhereAPodThatCannotBePlacedShowsWhy(t *testing.T) {
+	t.Parallel()
+	namespace := newNamespace(t)
+	noNode, noClass := namespace.named("no-node"), namespace.named("no-class")
+	noNode.apply("replicas: 1, podTemplate: {spec: {nodeSelector: {pool: none}}}")
+	noClass.apply("replicas: 1, storage: {className: none}")
+	noNode.awaitStall("didn't match Pod's node affinity/selector")
+	noClass.awaitStall(`its claim is not bound: storageclass.storage.k8s.io "none" not found`)
+	noNode.apply("replicas: 1")
+	noClass.apply("replicas: 1")
+	noNode.awaitReady()
+	noClass.awaitReady()
+}
