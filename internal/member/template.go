@@ -29,8 +29,10 @@ type Template struct {
 }
 
 // Revision is equal for equal templates.
-func (t Template) Revision() Revision {
-	encoded, _ := json.Marshal(t) //nolint:errchkjson // Strings, numbers and booleans always encode.
+func (t Template) Revision() Revision { return revisionOf(t) }
+
+func revisionOf[T Template | Auth](value T) Revision {
+	encoded, _ := json.Marshal(value) //nolint:errchkjson // Strings, numbers and booleans always encode.
 	sum := sha256.Sum256(encoded)
 	return Revision(hex.EncodeToString(sum[:5]))
 }

@@ -3,97 +3,110 @@
 package pki
 
 import (
-	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
-	"errors"
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base32"
 	"fmt"
-	"net"
+	"maps"
+	"strconv"
+	"strings"
 	"time"
+
+	"quorate.dev/quorate/internal/member"
 )
 
+// Authority is a cluster's two CAs, its token key, and how far a rotation has come. It outlives every
+// member. Its methods return changed copies.
+type Authority Files
+
+// The entries of an Authority besides the files that members get.
 const (
-	// lifetime is that of a CA. Leaves last as long as their CA.
-	lifetime = 10 * 365 * 24 * time.Hour
-	// clockSkew is how far back a certificate starts, for machines whose clocks trail the issuer's.
-	clockSkew = time.Hour
+	// nextPrefix marks the CA that a rotation leads to.
+	nextPrefix = "next-"
+	// serialEntry counts the changes. Of two copies, the one with the higher count is current.
+	serialEntry    = "serial"
+	phaseEntry     = "rotation"
+	confirmedEntry = "confirmed"
 )
 
-// Pair is a certificate and its private key, in PEM.
-type Pair struct{ Cert, Key []byte }
+// role is what a CA is for.
+type role struct{ users, certFile, keyFile string }
 
-func newCA(name string, now time.Time) (Pair, error) {
-	template := &x509.Certificate{
-		Subject:               pkix.Name{CommonName: name},
-		NotBefore:             now.Add(-clockSkew),
-		NotAfter:              now.Add(lifetime),
-		KeyUsage:              x509.KeyUsageCertSign | x509.KeyUsageCRLSign,
-		IsCA:                  true,
-		MaxPathLenZero:        true,
-		BasicConstraintsValid: true,
+var (
+	clients = role{"clients", ClientCACert, ClientCAKey}
+	peers   = role{"peers", PeerCACert, PeerCAKey}
+	roles   = []role{clients, peers}
+)
+
+// NewAuthority makes the CAs of a new cluster.
+func NewAuthority(now time.Time) (Authority, error) {
+	a := Authority{}
+	for _, r := range roles {
+		ca, err := newCA(r.users, now)
+		if err != nil {
+			return nil, err
+		}
+		a.set("", r, ca)
 	}
-	return sign(template, template, nil)
+	var err error
+	_, a[TokenKey], err = newKey()
+	return a, err
 }
 
-// issue signs a leaf. One with host names is good for both ends of a connection, as etcd uses it.
-func (ca Pair) issue(commonName string, hosts []string, now time.Time) (Pair, error) {
-	parsed, err := tls.X509KeyPair(ca.Cert, ca.Key)
-	if err != nil {
-		return Pair{}, fmt.Errorf("read the CA: %w", err)
-	}
-	signer, ok := parsed.PrivateKey.(crypto.Signer)
-	if !ok {
-		return Pair{}, errors.New("the CA's key cannot sign")
-	}
-	template := &x509.Certificate{
-		Subject:     pkix.Name{CommonName: commonName, Organization: []string{"quorate"}},
-		NotBefore:   now.Add(-clockSkew),
-		NotAfter:    parsed.Leaf.NotAfter,
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
-	}
-	if len(hosts) > 0 {
-		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
-	}
-	for _, host := range hosts {
-		if ip := net.ParseIP(host); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, host)
+func (a Authority) current(r role) Pair { return Pair{Cert: a[r.certFile], Key: a[r.keyFile]} }
+
+func (a Authority) next(r role) (Pair, bool) {
+	cert, rotating := a[nextPrefix+r.certFile]
+	return Pair{Cert: cert, Key: a[nextPrefix+r.keyFile]}, rotating
+}
+
+func (a Authority) set(prefix string, r role, ca Pair) {
+	a[prefix+r.certFile], a[prefix+r.keyFile] = ca.Cert, ca.Key
+}
+
+// Serial rises with every change that all members must follow.
+func (a Authority) Serial() int {
+	serial, _ := strconv.Atoi(string(a[serialEntry]))
+	return serial
+}
+
+// Reissued is the authority under which every certificate is issued again.
+func (a Authority) Reissued() Authority {
+	next := maps.Clone(a)
+	next[serialEntry] = []byte(strconv.Itoa(a.Serial() + 1))
+	return next
+}
+
+// Stage differs between authorities whose members' files must differ.
+func (a Authority) Stage() member.Stage {
+	return member.Stage(strconv.Itoa(a.Serial()) + "-" + digest(a[ClientCAKey], a[PeerCAKey], a[nextPrefix+ClientCAKey], a[nextPrefix+PeerCAKey]))
+}
+
+// Equal reports whether both have the same entries.
+func (a Authority) Equal(other Authority) bool { return maps.EqualFunc(a, other, bytes.Equal) }
+
+// Extended gives Quorate's own CAs a new life once they have aged, even after they have expired.
+// Whoever holds the keys may do so alone, since the results vouch for the same certificates.
+func (a Authority) Extended(now time.Time) Authority {
+	next := maps.Clone(a)
+	for _, r := range roles {
+		if cert := a.current(r).extended(now); cert != nil {
+			next[r.certFile] = cert
 		}
 	}
-	return sign(template, parsed.Leaf, signer)
+	return next
 }
 
-// sign makes a key and its certificate. With no signer, the certificate signs itself.
-func sign(template, parent *x509.Certificate, signer crypto.Signer) (Pair, error) {
-	key, keyPEM, err := newKey()
-	if err != nil {
-		return Pair{}, err
-	}
-	if signer == nil {
-		signer = key
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
-	if err != nil {
-		return Pair{}, fmt.Errorf("sign a certificate: %w", err)
-	}
-	return Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: keyPEM}, nil
+// Password is derived from the token key, so that it is the same whenever and wherever it is asked for,
+// and is never sent to an agent.
+func Password(tokenKey []byte, user member.User) string {
+	mac := hmac.New(sha256.New, tokenKey)
+	fmt.Fprintf(mac, "password %q %t %d", user.Name, user.Password, user.Serial)
+	return strings.ToLower(base32.StdEncoding.EncodeToString(mac.Sum(nil)[:20]))
 }
 
-func newKey() (*ecdsa.PrivateKey, []byte, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, nil, fmt.Errorf("make a key: %w", err)
-	}
-	der, err := x509.MarshalECPrivateKey(key)
-	if err != nil {
-		return nil, nil, fmt.Errorf("encode a key: %w", err)
-	}
-	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), nil
+func digest(parts ...[]byte) string {
+	sum := sha256.Sum256(bytes.Join(parts, []byte{0}))
+	return fmt.Sprintf("%x", sum[:6])
 }

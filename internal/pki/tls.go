@@ -3,9 +3,9 @@ package pki
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
+	"io/fs"
 )
 
 // Source reads credential files by name. Leaves are read at each handshake, so they can be replaced
@@ -14,29 +14,59 @@ type Source interface {
 	Read(name string) ([]byte, error)
 }
 
-// Dir is a directory of credential files.
-type Dir string
-
-// Read implements Source.
-func (d Dir) Read(name string) ([]byte, error) { return os.ReadFile(filepath.Join(string(d), name)) }
-
 // Read implements Source.
 func (f Files) Read(name string) ([]byte, error) {
 	if data, ok := f[name]; ok {
 		return data, nil
 	}
-	return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
+	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 }
 
-// AgentTLS is for both ends of the agent's API.
+// AgentTLS is for both ends of the agent's API. It reads the trusted CAs at each handshake too, since an
+// agent on a host outlives a rotation.
 func AgentTLS(source Source) (*tls.Config, error) {
 	config, err := mutual(source, PeerCACert, PeerCert, PeerKey)
 	if err != nil {
 		return nil, err
 	}
-	config.ServerName = AgentHost
-	config.MinVersion = tls.VersionTLS13
-	return config, nil
+	config.ServerName, config.MinVersion = AgentHost, tls.VersionTLS13
+	server := config.Clone()
+	server.NextProtos = []string{"h2", "http/1.1"}
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := server.Clone()
+		var err error
+		current.ClientCAs, err = loadPool(source, PeerCACert)
+		return current, err
+	}
+	config.GetClientCertificate = func(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if next, err := loadLeaf(source, nextPrefix+PeerCert, nextPrefix+PeerKey); err == nil && request.SupportsCertificate(next) == nil {
+			return next, nil
+		}
+		return loadLeaf(source, PeerCert, PeerKey)
+	}
+	return ReloadingTrust(config, source, PeerCACert), nil
+}
+
+// ReloadingTrust has a client verify config.ServerName against the CAs that the file holds at each handshake.
+func ReloadingTrust(config *tls.Config, source Source, caName string) *tls.Config {
+	name := config.ServerName
+	config.InsecureSkipVerify = true // It turns off only the check against a fixed pool, which this one replaces.
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		roots, err := loadPool(source, caName)
+		if err != nil {
+			return err
+		}
+		if len(state.PeerCertificates) == 0 || name == "" {
+			return errors.New("the server cannot be verified")
+		}
+		options := x509.VerifyOptions{DNSName: name, Roots: roots, Intermediates: x509.NewCertPool()}
+		for _, cert := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(cert)
+		}
+		_, err = state.PeerCertificates[0].Verify(options)
+		return err
+	}
+	return config
 }
 
 // RootTLS is for an agent's connection to its own etcd.
@@ -49,14 +79,19 @@ func ClientTLS(source Source) (*tls.Config, error) {
 	return mutual(source, CACert, TLSCert, TLSKey)
 }
 
-func mutual(source Source, caName, certName, keyName string) (*tls.Config, error) {
-	bundle, err := source.Read(caName)
-	if err != nil {
-		return nil, fmt.Errorf("read the trusted CA: %w", err)
+// OldTLS is for a connection to a member that is being adopted, which may ask for no certificate.
+func OldTLS(source Source) (*tls.Config, error) {
+	if _, err := source.Read(TLSCert); err == nil {
+		return ClientTLS(source)
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(bundle) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", caName)
+	pool, err := loadPool(source, CACert)
+	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: pool}, err
+}
+
+func mutual(source Source, caName, certName, keyName string) (*tls.Config, error) {
+	pool, err := loadPool(source, caName)
+	if err != nil {
+		return nil, err
 	}
 	leaf := func() (*tls.Certificate, error) { return loadLeaf(source, certName, keyName) }
 	if _, err := leaf(); err != nil {
@@ -70,6 +105,18 @@ func mutual(source Source, caName, certName, keyName string) (*tls.Config, error
 		GetCertificate:       func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return leaf() },
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return leaf() },
 	}, nil
+}
+
+func loadPool(source Source, name string) (*x509.CertPool, error) {
+	bundle, err := source.Read(name)
+	if err != nil {
+		return nil, fmt.Errorf("read the trusted CA: %w", err)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(bundle) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", name)
+	}
+	return pool, nil
 }
 
 func loadLeaf(source Source, certName, keyName string) (*tls.Certificate, error) {

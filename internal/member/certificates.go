@@ -1,0 +1,37 @@
+package member
+
+import "time"
+
+// Stage identifies the state of a cluster's CAs that a member's certificates were issued from.
+type Stage string
+
+// Phase is how far a CA rotation has come. The zero value is "none".
+type Phase string
+
+// The phases, in order. Each begins once every member has finished the one before.
+const (
+	Trusting  Phase = "Trusting"  // members restart to trust both CAs
+	Reissuing Phase = "Reissuing" // peers and clients get certificates from the new CA
+	Dropping  Phase = "Dropping"  // servers get theirs, and members restart to trust only the new CA
+)
+
+// Rotation is the state of a cluster's CAs.
+type Rotation struct {
+	Stage Stage
+	Phase Phase
+	// NeedsConsent is set until a person has said that no client relies on the old CA.
+	NeedsConsent bool
+	// OldPeerCA is set while peers chain to the CA of an adopted cluster.
+	OldPeerCA bool
+}
+
+// Certificates describes the files that a member has.
+type Certificates struct {
+	Stage Stage `json:"stage,omitempty"`
+	// Trust is equal for equal sets of trusted CAs.
+	Trust string `json:"trust,omitempty"`
+	// Unloaded is set while etcd runs with other CAs than those. It reads them only when it starts.
+	Unloaded bool `json:"unloaded,omitempty"`
+	// Expiries are by file name.
+	Expiries map[string]time.Time `json:"expiries,omitempty"`
+}

@@ -1,0 +1,125 @@
+package pki
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"time"
+)
+
+const (
+	caLifetime = 10 * leafLifetime
+	// leafLifetime is that of the certificates that Quorate can replace where they are used.
+	leafLifetime = 365 * 24 * time.Hour
+	// clockSkew is how far back a certificate starts, for machines whose clocks trail the issuer's.
+	clockSkew = time.Hour
+)
+
+// leaf is a certificate to be issued. One with hosts is good for both ends of a connection, as etcd uses it.
+type leaf struct {
+	certFile, keyFile string
+	issuer            Pair
+	commonName        string
+	hosts             []string
+	lifetime          time.Duration
+}
+
+// issueAll adds the leaves to the files.
+func issueAll(files Files, now time.Time, leaves ...leaf) (Files, error) {
+	for _, l := range leaves {
+		pair, err := l.issue(now)
+		if err != nil {
+			return nil, fmt.Errorf("issue %s: %w", l.certFile, err)
+		}
+		files[l.certFile], files[l.keyFile] = pair.Cert, pair.Key
+	}
+	return files, nil
+}
+
+func (l leaf) issue(now time.Time) (Pair, error) {
+	parent, signer, err := l.issuer.open()
+	if err != nil {
+		return Pair{}, err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: l.commonName, Organization: []string{"quorate"}},
+		NotBefore:   now.Add(-clockSkew),
+		NotAfter:    now.Add(min(l.lifetime, parent.NotAfter.Sub(now))),
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
+	if len(l.hosts) > 0 {
+		template.ExtKeyUsage = append(template.ExtKeyUsage, x509.ExtKeyUsageServerAuth)
+	}
+	for _, host := range l.hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	key, keyPEM, err := newKey()
+	if err != nil {
+		return Pair{}, err
+	}
+	cert, err := sign(template, parent, key.Public(), signer)
+	// Clients that trust only the root of a user's intermediate CA need the way there.
+	if string(parent.RawIssuer) != string(parent.RawSubject) {
+		cert = append(cert, l.issuer.Cert...)
+	}
+	return Pair{Cert: cert, Key: keyPEM}, err
+}
+
+func sign(template, parent *x509.Certificate, subject crypto.PublicKey, signer crypto.Signer) ([]byte, error) {
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, subject, signer)
+	if err != nil {
+		return nil, fmt.Errorf("sign a certificate: %w", err)
+	}
+	return encodeCert(der), nil
+}
+
+func encodeCert(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+func newKey() (*ecdsa.PrivateKey, []byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, fmt.Errorf("make a key: %w", err)
+	}
+	der, err := x509.MarshalECPrivateKey(key)
+	if err != nil {
+		return nil, nil, fmt.Errorf("encode a key: %w", err)
+	}
+	return key, pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), nil
+}
+
+// certificates reads the certificates in PEM, and passes over anything else.
+func certificates(data []byte) []*x509.Certificate {
+	var certs []*x509.Certificate
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certs = append(certs, cert)
+		}
+	}
+	return certs
+}
+
+// Expiry is when the first certificate in PEM ends. It is zero if there is none.
+func Expiry(data []byte) time.Time {
+	if certs := certificates(data); len(certs) > 0 {
+		return certs[0].NotAfter
+	}
+	return time.Time{}
+}
+
+// aged reports whether a certificate is past two thirds of its life, or was issued by a clock that ran ahead.
+func aged(cert *x509.Certificate, now time.Time) bool {
+	return now.Before(cert.NotBefore) || cert.NotAfter.Sub(now) < cert.NotAfter.Sub(cert.NotBefore)/3
+}
