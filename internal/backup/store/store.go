@@ -1,0 +1,186 @@
+// Package store reads and writes the objects under one URL. The program chooses which clouds to link.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/fileblob"
+	"gocloud.dev/gcerrors"
+
+	"quorate.dev/quorate/internal/member"
+)
+
+const (
+	// An upload holds a few parts in memory, and may have 10,000 of them.
+	partSize    = 6 << 20
+	partsAtOnce = 2
+	cloudPage   = 1000
+	// filePage is large because each page of a directory's listing walks it from the start.
+	filePage = 50_000
+)
+
+// Store is safe for concurrent use.
+type Store struct {
+	// Name is the URL without its parameters, for messages.
+	Name    string
+	Secrets Secrets
+
+	bucket *blob.Bucket
+	// path is the URL's, in the bucket. dir is set if the bucket is a directory.
+	path, dir string
+}
+
+// Open makes no request, and creates nothing.
+func Open(ctx context.Context, place member.Place) (*Store, error) {
+	parsed, err := url.Parse(place.URL)
+	if err != nil {
+		return nil, fmt.Errorf("the backup URL: %w", errors.Unwrap(err))
+	}
+	s := &Store{Name: parsed.Scheme + "://" + parsed.Host + parsed.Path, path: strings.Trim(parsed.Path, "/")}
+	if s.Secrets, err = ReadSecrets(place.SecretDir); err != nil {
+		return nil, err
+	}
+	if err := s.Secrets.export(place.SecretDir); err != nil {
+		return nil, err
+	}
+	if parsed.Scheme == "file" {
+		// Rooted here, the bucket can be opened while the directory is away.
+		s.dir, s.path = filepath.Clean(parsed.Path), strings.Trim(filepath.Clean(parsed.Path), "/")
+		s.bucket, err = fileblob.OpenBucket("/", &fileblob.Options{NoTempDir: true, DirFileMode: 0o700, Metadata: fileblob.MetadataDontWrite})
+	} else {
+		parsed.Path, parsed.RawPath = "", ""
+		s.bucket, err = blob.OpenBucket(ctx, parsed.String())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", s.Name, err)
+	}
+	return s, nil
+}
+
+// Close releases the store's connections.
+func (s *Store) Close() { _ = s.bucket.Close() }
+
+// at returns the bucket's key for one of the store's. The empty key is the URL itself.
+func (s *Store) at(key string) string { return strings.Trim(s.path+"/"+key, "/") }
+
+// IsObject reports whether the URL names one object, and not a place with many.
+func (s *Store) IsObject(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if s.path == "" {
+		return false
+	}
+	attributes, err := s.bucket.Attributes(ctx, s.path)
+	return err == nil && attributes.Size > 0
+}
+
+// Put stores all that write writes, or nothing. It returns the size.
+func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error) (int64, error) {
+	watch := watchProgress(ctx)
+	defer watch.stop()
+	var file *os.File
+	writer, err := s.bucket.NewWriter(watch.ctx, s.at(key), &blob.WriterOptions{
+		ContentType: "application/octet-stream", BufferSize: partSize, MaxConcurrency: partsAtOnce,
+		BeforeWrite: func(as func(any) bool) error { as(&file); return nil },
+	})
+	if err != nil {
+		return 0, watch.explain(err)
+	}
+	counted := &progressWriter{to: writer, watch: watch}
+	if err = write(counted); err == nil && file != nil {
+		err = errors.Join(file.Chmod(0o600), file.Sync())
+	}
+	if err != nil {
+		err = watch.explain(err)
+		watch.stop() // Closing then discards the upload.
+		_ = writer.Close()
+		return 0, err
+	}
+	if err = writer.Close(); err == nil && file != nil {
+		err = syncDirs(filepath.Dir(file.Name()), s.dir)
+	}
+	return counted.size, watch.explain(err)
+}
+
+// syncDirs makes a new file's name outlive a crash, along with any directory that was made for it.
+func syncDirs(dir, top string) error {
+	for ; len(dir) >= len(top) && dir != "/"; dir = filepath.Dir(dir) {
+		opened, err := os.Open(dir)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(opened.Sync(), opened.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Get passes an object to read. The error for one that does not exist is fs.ErrNotExist.
+func (s *Store) Get(ctx context.Context, key string, read func(io.Reader) error) error {
+	watch := watchProgress(ctx)
+	defer watch.stop()
+	reader, err := s.bucket.NewReader(watch.ctx, s.at(key), nil)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return fs.ErrNotExist
+	} else if err != nil {
+		return watch.explain(err)
+	}
+	defer reader.Close()
+	return watch.explain(read(&progressReader{from: reader, watch: watch}))
+}
+
+// Delete succeeds if the object is gone already.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := s.bucket.Delete(ctx, s.at(key)); gcerrors.Code(err) != gcerrors.NotFound {
+		return err
+	}
+	return nil
+}
+
+// Entry is one line of a listing.
+type Entry struct {
+	Key      string
+	Size     int64
+	Modified time.Time
+}
+
+// List visits every object whose key starts with the prefix.
+func (s *Store) List(ctx context.Context, prefix string, visit func(Entry) error) error {
+	size := cloudPage
+	if s.dir != "" {
+		// fileblob takes a directory that it cannot read for an empty one.
+		if _, err := os.ReadDir(s.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		size = filePage
+	}
+	watch := watchProgress(ctx)
+	defer watch.stop()
+	options := &blob.ListOptions{Prefix: s.at(prefix)}
+	for token := blob.FirstPageToken; len(token) > 0; watch.note() {
+		page, next, err := s.bucket.ListPage(watch.ctx, token, size, options)
+		if err != nil {
+			return watch.explain(err)
+		}
+		for _, object := range page {
+			if err := visit(Entry{prefix + strings.TrimPrefix(object.Key, options.Prefix), object.Size, object.ModTime}); err != nil {
+				return err
+			}
+		}
+		token = next
+	}
+	return nil
+}

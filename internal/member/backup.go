@@ -1,0 +1,93 @@
+package member
+
+import "time"
+
+// Place is a backup store, and what it takes to use it.
+type Place struct {
+	URL string `json:"url,omitempty"`
+	// SecretDir holds credentials and keys, one to a file.
+	SecretDir string `json:"secretDir,omitempty"`
+}
+
+// Backup says where and how a cluster is backed up.
+type Backup struct {
+	Place
+	// Recipients are age public keys. With none, nothing is encrypted.
+	Recipients    []string      `json:"recipients,omitempty"`
+	Interval      time.Duration `json:"interval"`
+	SnapshotEvery time.Duration `json:"snapshotEvery"`
+	// VerifyEvery is zero for "only on demand".
+	VerifyEvery time.Duration `json:"verifyEvery,omitempty"`
+	KeepFor     time.Duration `json:"keepFor"`
+	// KeepSnapshots is zero for "as many as KeepFor takes".
+	KeepSnapshots int `json:"keepSnapshots,omitempty"`
+}
+
+// Point is a moment in a cluster's history. The zero value asks for the latest.
+type Point struct {
+	Revision int64     `json:"revision,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+}
+
+// Range is a stretch of history, to any revision of which a store can restore.
+type Range struct {
+	Epoch     int64 `json:"epoch"`
+	From      Point `json:"from"`
+	To        Point `json:"to"`
+	Snapshots int   `json:"snapshots"`
+	Bytes     int64 `json:"bytes"`
+}
+
+// Verification is the result of restoring a backup into scratch space.
+type Verification struct {
+	Point
+	Error string `json:"error,omitempty"`
+}
+
+// BackupProblem is why backups are not as they should be.
+type BackupProblem struct {
+	Reason  BackupReason `json:"reason"`
+	Message string       `json:"message"`
+}
+
+// BackupReason is a stable token for a BackupProblem.
+type BackupReason string
+
+// The reasons.
+const (
+	BackupStoreFailing   BackupReason = "StoreFailing"
+	BackupForeignStore   BackupReason = "ForeignStore"
+	BackupSnapshotFailed BackupReason = "SnapshotFailed"
+	BackupLogBroken      BackupReason = "LogBroken"
+	BackupWorkerFailed   BackupReason = "WorkerFailed"
+)
+
+// BackupReport is the account of the one member that writes backups.
+type BackupReport struct {
+	Problem BackupProblem `json:"problem,omitzero"`
+	// Latest is the last point that can be restored, and Snapshot that of the newest snapshot.
+	Latest   Point `json:"latest,omitzero"`
+	Snapshot Point `json:"snapshot,omitzero"`
+	// Label is that of the last snapshot that was asked for with one.
+	Label string `json:"label,omitempty"`
+	// CurrentAt is when the store was last known to hold every change. It advances while the cluster is idle.
+	CurrentAt time.Time `json:"currentAt,omitzero"`
+	// Gap says where the log last fell behind compaction.
+	Gap      string       `json:"gap,omitempty"`
+	Verified Verification `json:"verified,omitzero"`
+}
+
+// BackupNotes is what backups and restores add to a report.
+type BackupNotes struct {
+	// Epoch is that of the data on the disk.
+	Epoch Epoch `json:"epoch,omitzero"`
+	// Superseded is set once the agent knows of a later epoch.
+	Superseded bool `json:"superseded,omitempty"`
+	// DataRevision is the last revision in the disk's database. Only a fresh report has it.
+	DataRevision int64 `json:"dataRevision,omitempty"`
+	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
+	BacksUp bool          `json:"backsUp,omitempty"`
+	Backup  *BackupReport `json:"backup,omitempty"`
+	// Staging is the last task that prepared a founding or a new epoch here.
+	Staging *TaskState `json:"staging,omitempty"`
+}

@@ -1,0 +1,71 @@
+package member
+
+// Restore asks for a new epoch from a backup or, in a recovery, from whatever is newest.
+type Restore struct {
+	// ID makes the request count once.
+	ID      string `json:"id"`
+	Recover bool   `json:"recover,omitempty"`
+	// From has no URL in a recovery with no backups.
+	From Place `json:"from,omitzero"`
+	To   Point `json:"to,omitzero"`
+}
+
+// TaskKind is what a task does.
+type TaskKind string
+
+// The kinds of task. None of them touches the member's data.
+const (
+	TaskSnapshot    TaskKind = "Snapshot"    // take one now; for the member that writes backups
+	TaskList        TaskKind = "List"        // find the restorable ranges
+	TaskVerify      TaskKind = "Verify"      // restore into scratch space, and compare hashes
+	TaskRehearse    TaskKind = "Rehearse"    // do what Stage would, and throw the result away
+	TaskStage       TaskKind = "Stage"       // prepare the data of a new epoch, for a grant to start
+	TaskCheckVacant TaskKind = "CheckVacant" // fail if the store holds a cluster's backups
+)
+
+// Task is work for a member's backup worker. Sending it again asks how it is going.
+type Task struct {
+	ID   string   `json:"id"`
+	Kind TaskKind `json:"kind"`
+	// Wait holds the answer for a while, unless the task is done.
+	Wait bool `json:"wait,omitempty"`
+	// Label marks a snapshot, so that a coordinator can see from any later report that it was taken.
+	Label string `json:"label,omitempty"`
+	// All has a verification check every object, besides those that it restores.
+	All     bool    `json:"all,omitempty"`
+	Restore Restore `json:"restore,omitzero"`
+
+	// Template is what the cluster should run. Token and Epoch are its own, unless it is yet to be founded.
+	Template Template `json:"template,omitzero"`
+	Token    Token    `json:"token,omitempty"`
+	Epoch    Epoch    `json:"epoch,omitzero"`
+	// Floor is the highest revision that any member is known to have.
+	Floor int64 `json:"floor,omitempty"`
+}
+
+// TaskState is how a task is going.
+type TaskState struct {
+	ID    string `json:"id"`
+	Done  bool   `json:"done,omitempty"`
+	Error string `json:"error,omitempty"`
+	TaskResult
+}
+
+// TaskResult is what a task found or made.
+type TaskResult struct {
+	// Point is what was saved or restored, and Source the object or disk that holds most of it.
+	Point  Point  `json:"point,omitzero"`
+	Source string `json:"source,omitempty"`
+	Keys   int    `json:"keys,omitempty"`
+	Bytes  int64  `json:"bytes,omitempty"`
+	// Hashed is the revision at which a verification matched the live cluster's hash.
+	Hashed int64   `json:"hashed,omitempty"`
+	Ranges []Range `json:"ranges,omitempty"`
+	// Notes are for whoever asked.
+	Notes []string `json:"notes,omitempty"`
+
+	// Token, Epoch and FirstRevision are those of the epoch that was staged.
+	Token         Token `json:"token,omitempty"`
+	Epoch         Epoch `json:"epoch,omitzero"`
+	FirstRevision int64 `json:"firstRevision,omitempty"`
+}
