@@ -20,6 +20,7 @@ const (
 // Default fills in what was left out and gives equal clusters one spelling. Call Validate first:
 // two spellings of one flag would be merged here.
 func (s *EtcdClusterSpec) Default() {
+	s.defaultHosts()
 	if s.Replicas == nil {
 		s.Replicas = new(int32(DefaultReplicas))
 	}

@@ -86,6 +86,7 @@ type EtcdClusterSpec struct {
 	DrainDelay *metav1.Duration `json:"drainDelay,omitempty"`
 
 	KubernetesSettings `json:",inline"`
+	HostSettings       `json:",inline"`
 }
 
 // EtcdSettings configures etcd itself.

@@ -11,7 +11,6 @@ import (
 	"quorate.dev/quorate/internal/document"
 	"quorate.dev/quorate/internal/hostdir"
 	"quorate.dev/quorate/internal/plan/model"
-	"quorate.dev/quorate/internal/resolve"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -22,7 +21,10 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		preview := cluster.Preview{Proposed: proposed, Spec: resolve.Spec(proposed)}
+		preview, err := hostdir.PreviewNew(proposed)
+		if err != nil {
+			return err
+		}
 		err = a.run(cmd, optional(args), proposed, func(ctx context.Context, handle cluster.Handle, _ *display.Screen) (err error) {
 			preview, err = handle.Preview(ctx, proposed)
 			return err

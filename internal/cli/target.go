@@ -46,6 +46,8 @@ func (a *app) open(name string, document *v1alpha1.EtcdCluster) (cluster.Handle,
 		return nil, err
 	case remote && document == nil:
 		return a.kubernetes.Open(name, "")
+	case remote && document.Spec.Dedicated():
+		return nil, errors.New("spec.hosts: dedicated machines do not run on Kubernetes; remove spec.hosts and spec.aws, or use `quorate hosts render` and --dir")
 	case remote && name != "" && name != document.Name:
 		return nil, errors.New("the file describes " + document.Name + ", not " + name + "; correct one of them")
 	case remote:

@@ -70,13 +70,15 @@ func (d Dir) Known() (hosts.Copy, error) {
 	case known.Record != nil:
 		return hosts.Copy{Accepted: known.Accepted, Record: known.Record}, nil
 	case errors.Is(err, fs.ErrNotExist):
-		return known, fmt.Errorf("%w in %s; start one with `quorate up`, name another with --dir, or give the name of one on Kubernetes", ErrNoCluster, d)
+		return known, fmt.Errorf("%w in %s; make one with `quorate up` or `quorate hosts render`, name another with --dir, or give the name of one on Kubernetes", ErrNoCluster, d)
 	}
 	return known, errors.Join(err, fmt.Errorf("%s holds no usable record", d))
 }
 
 // ErrNoCluster is the error for a directory in which no cluster was ever made.
 var ErrNoCluster = errors.New("there is no cluster")
+
+var errNotStartable = errors.New("a new cluster cannot start paused or with spec.replicas: 0; start it first")
 
 // Create makes the credentials and the first record of a cluster. The record comes last, so an attempt
 // that fails can be repeated.
@@ -87,7 +89,7 @@ func (d Dir) Create(document *v1alpha1.EtcdCluster) (hosts.Copy, error) {
 	}
 	step, ok := plan.Next(record.Spec, plan.Observation{}).Step.(plan.CreateHomes)
 	if !ok {
-		return hosts.Copy{}, errors.New("a new cluster cannot start paused or with spec.replicas: 0; start it first")
+		return hosts.Copy{}, errNotStartable
 	}
 	if err := record.AddLocalHosts(step); err != nil {
 		return hosts.Copy{}, err

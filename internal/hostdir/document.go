@@ -33,6 +33,9 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 		if current.Name != document.Name {
 			return false, fmt.Errorf("metadata.name: the file describes %q, and this cluster is %q; correct the name, or use another --dir", document.Name, current.Name)
 		}
+		if err := checkKind(record, document); err != nil {
+			return false, err
+		}
 		if errs := document.Spec.ValidateChange(&current.Spec); len(errs) > 0 {
 			return false, errs.ToAggregate()
 		}
@@ -51,7 +54,7 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 	}
 	record.Document, record.Spec, record.Template = encoded, resolve.Spec(document), resolve.Template(document)
 	record.Generation++
-	return true, nil
+	return true, storeMachines(record, document)
 }
 
 // merged is the document as it would be stored: what `pause` and `restart` set outlives an apply.

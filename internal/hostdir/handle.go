@@ -137,18 +137,14 @@ func (h *Handle) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (c
 	}
 	proposed, err := DocumentOf(&record)
 	survey := hosts.Reconsider(h.last, &record)
+	imagineBooted(survey.Observation, h.Record())
 	return cluster.Preview{Current: current, Proposed: proposed, Spec: survey.Spec, Observation: survey.Observation}, err
 }
 
 // Replace implements cluster.Handle.
 func (h *Handle) Replace(ctx context.Context, name member.Name) error {
 	_, err := h.change(ctx, func(record *hosts.Record) (bool, error) {
-		host := record.Host(name)
-		if host == nil {
-			return false, fmt.Errorf("there is no member %q", name)
-		}
-		host.Retiring = true
-		return true, nil
+		return true, record.Replace(name)
 	})
 	return err
 }

@@ -107,6 +107,12 @@ func prepare(options Options) error {
 	if err != nil && !errors.Is(err, hostdir.ErrNoCluster) {
 		return err
 	}
+	if known.Record != nil && known.Record.Dedicated {
+		return fmt.Errorf("%s is the directory of a cluster on dedicated machines; use another --dir for a local one", dir)
+	}
+	if options.Document != nil && options.Document.Spec.Dedicated() {
+		return errors.New("spec.hosts: `up` runs every member on this machine; remove spec.hosts and spec.aws, or use `quorate hosts render`")
+	}
 	if err := dir.SetBinaries(options.Etcd); err != nil {
 		return err
 	}

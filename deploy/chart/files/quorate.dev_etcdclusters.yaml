@@ -73,6 +73,87 @@ spec:
             default: {}
             description: Spec is the cluster that is wanted. Every field is optional.
             properties:
+              aws:
+                description: AWS says where on AWS the machines are made. Not on Kubernetes.
+                properties:
+                  adminCIDRs:
+                    description: AdminCIDRs are where the command line and monitoring
+                      run. By default they are the subnets.
+                    items:
+                      type: string
+                    type: array
+                  etcdSubnets:
+                    description: EtcdSubnets are separate subnets for the members.
+                    items:
+                      description: Subnet is one subnet of the VPC.
+                      properties:
+                        cidr:
+                          description: CIDR is its IPv4 range, from /16 to /28.
+                          type: string
+                        id:
+                          description: ID is set if the subnet exists already. It
+                            must then have a route to S3.
+                          type: string
+                        zone:
+                          description: Zone is its availability zone, such as eu-west-1a.
+                          type: string
+                      required:
+                      - cidr
+                      - zone
+                      type: object
+                    type: array
+                  hostedZone:
+                    description: 'HostedZone gives clients names that outlast the
+                      members'' addresses: NAME-0.ZONE, NAME-1.ZONE and so on.'
+                    properties:
+                      id:
+                        description: ID is set if the zone exists already.
+                        type: string
+                      name:
+                        description: Name is its domain, such as etcd.internal.
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  instanceType:
+                    description: InstanceType is a Nitro type, m7i.large by default.
+                    type: string
+                  subnets:
+                    description: Subnets are where clients run, and where members
+                      run unless etcdSubnets is set.
+                    items:
+                      description: Subnet is one subnet of the VPC.
+                      properties:
+                        cidr:
+                          description: CIDR is its IPv4 range, from /16 to /28.
+                          type: string
+                        id:
+                          description: ID is set if the subnet exists already. It
+                            must then have a route to S3.
+                          type: string
+                        zone:
+                          description: Zone is its availability zone, such as eu-west-1a.
+                          type: string
+                      required:
+                      - cidr
+                      - zone
+                      type: object
+                    type: array
+                  vpcCIDR:
+                    description: VPCCIDR is the range of the VPC. By default it is
+                      the /16 that holds the first subnet.
+                    type: string
+                  vpcID:
+                    description: VPCID is that of an existing VPC. Without it, the
+                      stack makes one.
+                    type: string
+                required:
+                - subnets
+                type: object
+                x-kubernetes-validations:
+                - message: dedicated machines do not run on Kubernetes; remove the
+                    field, or use `quorate aws render`
+                  rule: "false"
               drainDelay:
                 description: |-
                   DrainDelay is how long a leaving member goes on serving after it turns unready, so that load
@@ -128,6 +209,44 @@ spec:
                     description: Enabled is true by default.
                     type: boolean
                 type: object
+              hosts:
+                description: |-
+                  Hosts are the machines, one for each member: 1, 3, 5 or 7 of them. Editing the list adds, removes
+                  and moves members. Not on Kubernetes.
+                items:
+                  description: Host is one dedicated machine.
+                  properties:
+                    address:
+                      description: Address is an IPv4 address, an IPv6 address or
+                        a DNS name, by which clients and the other hosts reach it.
+                      type: string
+                    dataDevice:
+                      description: |-
+                        DataDevice is the disk to mount at /var/lib/quorate, such as /dev/disk/by-id/virtio-etcd. It is
+                        formatted if it is blank. Without it, mount a disk there yourself.
+                      type: string
+                    name:
+                      description: Name is that of its member. By default it is made
+                        of the cluster's name and the address.
+                      type: string
+                    port:
+                      description: Port is for clients, 2379 by default. The next
+                        three are for peers, probes and the agent.
+                      format: int32
+                      type: integer
+                    zone:
+                      description: Zone is its failure domain. On AWS it follows from
+                        the subnet.
+                      type: string
+                  required:
+                  - address
+                  type: object
+                maxItems: 7
+                type: array
+                x-kubernetes-validations:
+                - message: dedicated machines do not run on Kubernetes; remove the
+                    field, or use `quorate hosts render`
+                  rule: size(self) == 0
               image:
                 description: Image says where images come from. Kubernetes only.
                 properties:
