@@ -38,6 +38,7 @@ func run(config member.Config) error {
 			return err
 		}
 		go node.Run(ctx)
+		go notifySystemd(ctx, a, log)
 	}
 	go func() {
 		<-terminate

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"strings"
 
@@ -31,34 +30,20 @@ func Default() *v1alpha1.EtcdCluster {
 
 // ReadFile reads a file, or stdin for "-".
 func ReadFile(path string, stdin io.Reader) (*v1alpha1.EtcdCluster, error) {
-	if path == "-" {
-		return Read("standard input", stdin)
-	}
-	file, err := os.Open(path)
+	source, err := Load(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return Read(path, file)
+	return source.Cluster()
 }
 
 // Read returns the one EtcdCluster among YAML or JSON documents, valid and with its defaults.
 func Read(name string, from io.Reader) (*v1alpha1.EtcdCluster, error) {
-	data, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
+	source, err := load(name, from)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s is over the limit of 1 MiB; put the EtcdCluster in a file of its own", name)
-	}
-	cluster, problems := parse(data)
-	switch len(problems) {
-	case 0:
-		return cluster, nil
-	case 1:
-		return nil, fmt.Errorf("%s: %s", name, problems[0])
-	}
-	return nil, fmt.Errorf("%s has %d problems:\n  %s", name, len(problems), strings.Join(problems, "\n  "))
+	return source.Cluster()
 }
 
 func parse(data []byte) (*v1alpha1.EtcdCluster, []string) {
@@ -81,12 +66,7 @@ func parse(data []byte) (*v1alpha1.EtcdCluster, []string) {
 	if cluster.Name == "" {
 		cluster.Name = v1alpha1.DefaultName
 	}
-	var problems []string
-	for _, invalid := range cluster.Validate() {
-		problems = append(problems, invalid.Error())
-	}
-	cluster.Spec.Default()
-	return cluster, problems[:min(len(problems), maxProblems)]
+	return cluster, nil
 }
 
 // find picks the EtcdCluster out of a stream of documents and lists.
