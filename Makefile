@@ -34,3 +34,4 @@ bench: ## Measure Quorate beside bare etcd
 	CGO_ENABLED=0 go test -tags bench -count=1 -timeout 2h -v ./test/bench
 
 include kubernetes.mk
+include hosts.mk

@@ -1,0 +1,38 @@
+# Tests of dedicated machines and of real clients. Each target installs what it lacks, from Debian and conda-forge.
+
+# The go command passes over a directory whose name begins with an underscore.
+HOST_TOOLS := $(CURDIR)/bin/_tools
+HOSTS_ROOT := $(HOST_TOOLS)/debian
+# Where the machines' packages come from: by default, wherever this system's do.
+APT_SOURCES ?= $(firstword $(wildcard /etc/apt/sources.list.d/debian.sources /etc/apt/sources.list))
+# Passed to go test, as in `make e2e-hosts TEST_FLAGS=-run=Pair`.
+TEST_FLAGS ?=
+
+e2e_test = CGO_ENABLED=0 QUORATE_HOSTS_ROOT=$(HOSTS_ROOT) PATH="$$PATH:$(HOST_TOOLS)/kubernetes/bin" go test -tags e2e -count=1 -v -timeout=30m $(TEST_FLAGS)
+need_debian = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $(1); }
+conda_create = micromamba create -qy -p $(HOST_TOOLS)/$(1) --override-channels -c conda-forge $(2)
+
+.PHONY: hosts-root e2e-hosts e2e-aws e2e-clients
+
+# cloud-init is only in this tree. On the system itself it would run at the next boot.
+hosts-root:
+	$(call need_debian,systemd-container mmdebstrap iproute2)
+	[ -d $(HOSTS_ROOT) ] || { mkdir -p $(HOST_TOOLS) && rm -rf $(HOSTS_ROOT).new && \
+		mmdebstrap --quiet --variant=essential --include=systemd,systemd-sysv,dbus,cloud-init,curl,mount,e2fsprogs \
+			bookworm $(HOSTS_ROOT).new $(APT_SOURCES) && mv $(HOSTS_ROOT).new $(HOSTS_ROOT); }
+
+$(HOST_TOOLS)/kubernetes/bin/kube-apiserver:
+	$(call conda_create,kubernetes,kubernetes-server=1.34.3)
+
+$(HOST_TOOLS)/aws/bin/moto_server:
+	$(call conda_create,aws,cfn-lint moto flask flask-cors awscli)
+
+e2e-hosts: hosts-root $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Boot the rendered files under real systemd; needs root
+	$(e2e_test) ./test/hosts
+
+e2e-aws: $(HOST_TOOLS)/aws/bin/moto_server ## Check the templates with cfn-lint, and create their stacks in moto
+	QUORATE_AWS_TOOLS=$(HOST_TOOLS)/aws/bin $(e2e_test) ./test/hosts/aws
+
+e2e-clients: $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
+	$(call need_debian,patroni python3-etcd postgresql)
+	$(e2e_test) ./test/clients

@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/aws"
+	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/document"
+	"quorate.dev/quorate/internal/hostdir"
+	"quorate.dev/quorate/internal/hostfiles"
+)
+
+// render is what `hosts render` and `aws render` share.
+type render struct {
+	path                     *string
+	pair                     bool
+	programsDir, programsURL string
+
+	dir        hostdir.Dir
+	renderings []hostdir.Rendering
+	programs   hostfiles.Programs
+	// derived is set where the file is not itself the document of a cluster.
+	derived bool
+}
+
+func addRenderFlags(cmd *cobra.Command) *render {
+	r := &render{path: addFileFlag(cmd, true)}
+	cmd.Flags().BoolVar(&r.pair, "pair", false, "for two zones: render NAME-a and NAME-b, with their majorities in opposite zones")
+	cmd.Flags().StringVar(&r.programsDir, "programs", "", "directory with quorate-agent and etcd/VERSION/etcd for the hosts (default: programs in --dir, if it exists)")
+	_ = cmd.MarkFlagDirname("programs")
+	return r
+}
+
+// prepare checks everything, and writes nothing.
+func (r *render) prepare(a *app, cmd *cobra.Command, check func(*v1alpha1.EtcdClusterSpec) *field.Error) (err error) {
+	if a.kubernetes.Chosen() {
+		return errors.New("dedicated machines do not run on Kubernetes; leave out kubectl's flags")
+	}
+	if r.dir, err = a.directory(); err != nil {
+		return err
+	}
+	documents, err := r.read(cmd, check)
+	if err != nil {
+		return err
+	}
+	for _, document := range documents {
+		dir := r.dir
+		if r.pair {
+			dir = hostdir.Dir(r.dir.Path(document.Name))
+		}
+		rendering, err := dir.Prepare(document)
+		if err != nil {
+			return err
+		}
+		r.renderings = append(r.renderings, rendering)
+	}
+	if r.programsDir == "" {
+		r.programsDir = r.dir.Path("programs")
+		if _, err := os.Stat(r.programsDir); err != nil && r.programsURL == "" {
+			return nil
+		}
+	}
+	r.programs, err = hostfiles.FindPrograms(r.programsDir, r.programsURL, documents[0].Spec.Version)
+	return err
+}
+
+func (r *render) read(cmd *cobra.Command, check func(*v1alpha1.EtcdClusterSpec) *field.Error) ([]*v1alpha1.EtcdCluster, error) {
+	source, err := document.Load(*r.path, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	var written *v1alpha1.EtcdCluster
+	rename := func(errs field.ErrorList) field.ErrorList { return errs }
+	if r.derived = r.pair; aws.IsKubeAWS(source.Data) {
+		file, err := aws.ReadKubeAWS(source.Data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", source.Name, err)
+		}
+		written, rename, r.derived = file.Document(), file.Rename, true
+	} else if written, err = source.Decode(); err != nil {
+		return nil, err
+	}
+	if problem := check(&written.Spec); problem != nil {
+		return nil, source.Refuse(field.ErrorList{problem})
+	}
+	documents, errs := []*v1alpha1.EtcdCluster{written}, field.ErrorList(nil)
+	if r.pair {
+		documents, errs = hostfiles.Pair(written)
+	}
+	for _, document := range documents {
+		if len(errs) == 0 {
+			errs = document.Validate()
+			document.Spec.Default()
+		}
+	}
+	return documents, source.Refuse(rename(errs))
+}
+
+// write prints the zone report, and then makes the files.
+func (r *render) write(screen *display.Screen) error {
+	for _, rendering := range r.renderings {
+		report, err := hostfiles.ZoneReport(rendering.Document)
+		if err != nil {
+			return err
+		}
+		screen.Print(report)
+	}
+	if r.pair {
+		screen.Print("Whichever zone is lost, exactly one of the two keeps quorum. They share no data.\n\n")
+	}
+	for _, rendering := range r.renderings {
+		if err := hostfiles.Write(rendering, r.programs); err != nil {
+			return err
+		}
+		screen.Printf("Wrote each machine's files to %s, and the clients' to %s.", rendering.Dir.Path("hosts"), rendering.Dir.Path("clients"))
+		if err := r.advise(screen, rendering); err != nil {
+			return err
+		}
+	}
+	screen.Printf("Keep %s: it holds the CAs and private keys, and every later command needs it.", r.dir)
+	return nil
+}
+
+func (r *render) advise(screen *display.Screen, rendering hostdir.Rendering) (err error) {
+	file, dir := *r.path, shellQuote(string(rendering.Dir))
+	if r.derived {
+		if file, err = hostfiles.WriteDocument(rendering); err != nil {
+			return err
+		}
+		screen.Printf("Its EtcdCluster is %s.", file)
+	}
+	switch {
+	case rendering.Unapplied:
+		screen.Printf("The cluster was last seen with another spec. Once any new machines are up, run `quorate apply --dir %s -f %s`.", dir, shellQuote(file))
+	case rendering.Earlier != nil:
+		screen.Printf("The cluster has not been reached from here, so these files are for a new one. If it runs already, run `quorate status --dir %s` and render again.", dir)
+	}
+	return nil
+}

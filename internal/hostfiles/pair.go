@@ -1,0 +1,62 @@
+package hostfiles
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+// Pair splits a document for two zones, as it was written, into NAME-a and NAME-b. Each has its
+// majority in one zone, so one of them keeps quorum whichever zone is lost.
+func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorList) {
+	size, errs := pairSize(&document.Spec)
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	whole := document.DeepCopy()
+	whole.Spec.Placement.MajorityZone = ""
+	if errs := whole.Spec.ValidateMachines(); len(errs) > 0 {
+		return nil, errs
+	}
+	if len(whole.Spec.Hosts) == 0 {
+		whole.Spec.Hosts = whole.Spec.DealHosts(2 * size)
+	}
+	inZone := map[string][]v1alpha1.Host{}
+	for _, host := range whole.Spec.Hosts {
+		subnet, _ := whole.Spec.AWS.SubnetOf(host.Address)
+		zone := cmp.Or(host.Zone, subnet.Zone)
+		inZone[zone] = append(inZone[zone], host)
+	}
+	zones := slices.Sorted(maps.Keys(inZone))
+	if len(zones) != 2 || len(inZone[zones[0]]) != size {
+		fix := fmt.Sprintf("--pair needs two zones with %d machines in each; with three zones, one cluster survives the loss of any", size)
+		return nil, field.ErrorList{field.Invalid(field.NewPath("spec", "hosts"), zones, fix)}
+	}
+	first, second, majority := inZone[zones[0]], inZone[zones[1]], quorum.Of(size)
+	a, b := whole.DeepCopy(), whole.DeepCopy()
+	a.Name, a.Spec.Hosts = whole.Name+"-a", slices.Concat(first[:majority], second[majority:])
+	b.Name, b.Spec.Hosts = whole.Name+"-b", slices.Concat(second[:majority], first[majority:])
+	return []*v1alpha1.EtcdCluster{a, b}, nil
+}
+
+// pairSize is how many members each cluster has.
+func pairSize(spec *v1alpha1.EtcdClusterSpec) (int, field.ErrorList) {
+	sizes := []int{3, 5, 7}
+	if listed := len(spec.Hosts); listed > 0 {
+		if listed%2 != 0 || !slices.Contains(sizes, listed/2) {
+			return 0, field.ErrorList{field.Invalid(field.NewPath("spec", "hosts"), listed, "--pair makes two clusters; list 6, 10 or 14 machines, half in each zone")}
+		}
+		return listed / 2, nil
+	}
+	size := int(*cmp.Or(spec.Replicas, new(int32(v1alpha1.DefaultReplicas))))
+	if !slices.Contains(sizes, size) {
+		return 0, field.ErrorList{field.Invalid(field.NewPath("spec", "replicas"), size, "use 3, 5 or 7, the size of each cluster of the pair")}
+	}
+	return size, nil
+}
