@@ -59,7 +59,7 @@ e2e-long: lab-programs ## The Kubernetes scenarios that take too long for e2e; n
 	$(call in_lab,-test.timeout=45m -test.run='^TestLong')
 
 bench-kubernetes: lab-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
-	$(call in_lab,-test.timeout=20m -test.run='^$$' -test.bench=. -test.benchtime=3x)
+	$(call in_lab,-test.timeout=20m -test.run='^$$' -test.bench=. -test.benchtime=1x)
 
 e2e-kubeconfig: build ## Run the tests that need no control of nodes against the cluster in KUBECONFIG, which has the operator
 	CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout=30m -run='^TestAnywhere' ./test/e2e -args -use-kubeconfig $(E2E_FLAGS)

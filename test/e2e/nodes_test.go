@@ -62,7 +62,8 @@ func (c *cluster) dataDir(name string) string {
 func (c *cluster) wipe(name string) {
 	c.t.Helper()
 	dir := c.dataDir(name)
-	must(c.t, os.Rename(dir, filepath.Join(filepath.Dir(dir), "..", "wiped-"+c.Namespace+"-"+name+fmt.Sprint(time.Now().UnixNano()))))
+	must(c.t, os.Rename(dir, dir+".gone")) // All at once, so that nothing is written into it meanwhile.
+	must(c.t, os.RemoveAll(dir+".gone"))
 }
 
 // A new connection for each request, as a kubelet or a load balancer makes.

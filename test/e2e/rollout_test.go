@@ -42,19 +42,29 @@ func TestAnywhereDeletingEveryPodFailsNoRequest(t *testing.T) {
 	flow.expectClean()
 }
 
-func TestAnywhereAMissingImageStopsAtOneMember(t *testing.T) {
+func TestAnywhereAMissingImageStopsNoMemberAndABadFlagOnlyOne(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "")
 	before := c.status()
 	flow := c.trafficFromPod()
+	untouched := meanwhile(t, c.samePods(before.Members...))
 	c.apply(missingImage)
-	stalled := c.awaitStall("registry.invalid/etcd:none cannot be pulled")
+	c.awaitStall("registry.invalid/etcd:none cannot be pulled")
+	c.apply("image: {etcd: " + c.pod(before.Leader).Spec.InitContainers[0].Image + "}") // It exists, and has no etcd.
+	c.awaitStall("does not run")
+	c.apply("")
+	c.awaitReady()
+	c.kubectl("wait", "--for=delete", "pods", "--selector=quorate.dev/trial", "--timeout="+patience.String())
+	untouched()
+
+	c.apply("etcd: {flags: {no-such-flag: 1}}")
+	stalled := c.awaitStall("no-such-flag")
 	broken := stalled.Members[slices.IndexFunc(stalled.Members, func(m memberStatus) bool { return m.State != string(member.Serving) })]
-	contains(t, c.kubectl("events", "--for=etcd/main", "--types=Warning"), broken.Name+" cannot start")
 	c.apply("")
 	c.awaitReady()
 	flow.expectClean()
 	c.expectRestarted(before, broken.Name)
+	contains(t, c.kubectl("events", "--for=etcd/main", "--types=Warning"), "ImageUnusable", broken.Name+" cannot start")
 }
 
 func TestLabAnUpdateTakesACutOffMemberAndNoOther(t *testing.T) {

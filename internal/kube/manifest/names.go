@@ -30,6 +30,8 @@ const (
 	LabelSetAside = "quorate.dev/set-aside"
 	// LabelProbe is the cluster's prefix, on a pod that sends it probe traffic.
 	LabelProbe = "quorate.dev/probe"
+	// LabelTrial is the cluster's prefix, on a pod that tries a member's next images.
+	LabelTrial = "quorate.dev/trial"
 )
 
 // AnnotationCluster is the EtcdCluster's whole name, which may be too long for a label.

@@ -26,6 +26,7 @@ var portNames = [member.PortsPerMember]string{"client", "peer", "probe", "agent"
 
 const (
 	installContainer = "install-agent"
+	etcdProgram      = "/usr/local/bin/etcd"
 	agentDir         = "/opt/quorate"
 	runDir           = "/run/quorate"
 	certDir          = "/etc/quorate"
@@ -72,7 +73,7 @@ func (c Cluster) memberPod(name member.Name, zone member.Zone) (corev1.PodTempla
 		"config.linkerd.io/skip-inbound-ports":           unmeshed,
 		"config.linkerd.io/skip-outbound-ports":          unmeshed,
 	}, spec.PodTemplate.Metadata.Annotations, map[string]string{
-		AnnotationRevision: c.Revision(), AnnotationSurroundings: c.Surroundings(zone),
+		AnnotationRevision: c.Revision(), AnnotationSurroundings: c.Surroundings(zone), AnnotationImages: c.Images(),
 	})
 	c.Mark(&pod, name)
 	return pod, nil
@@ -82,7 +83,7 @@ func (c Cluster) memberContainer(name member.Name) (corev1.Container, error) {
 	config, err := json.Marshal(member.Config{
 		Format: member.ConfigFormat, Name: name, Address: c.Address(name),
 		DataDir: volumeDir + "/" + DataSubdirectory, RunDir: runDir, CertDir: certDir,
-		Etcd:     member.Binaries{Command: []string{"/usr/local/bin/etcd"}, Version: c.Document.Spec.Version},
+		Etcd:     member.Binaries{Command: []string{etcdProgram}, Version: c.Document.Spec.Version},
 		Template: new(c.Template()),
 	})
 	if err != nil {

@@ -16,6 +16,7 @@ const (
 	ReasonStorageTooSmall plan.Reason = "StorageTooSmall"
 	ReasonVolumeExpanding plan.Reason = "VolumeExpanding"
 	ReasonPodNotReady     plan.Reason = "PodNotReady"
+	ReasonImageUnusable   plan.Reason = "ImageUnusable"
 	ReasonNameTaken       plan.Reason = "NameTaken"
 	ReasonObjectRefused   plan.Reason = "ObjectRefused"
 	ReasonAuthorityLost   plan.Reason = "AuthorityLost"

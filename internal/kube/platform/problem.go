@@ -95,11 +95,11 @@ func placementProblem(h *home, e evidence) plan.Problem {
 }
 
 func (s *snapshot) containerProblem(h *home, container *corev1.ContainerStatus) plan.Problem {
+	if cause := pullFailure(container); cause != "" {
+		return problem(plan.BadTemplate, "%s", cause)
+	}
 	waiting := cmp.Or(container.State.Waiting, &corev1.ContainerStateWaiting{})
-	switch waiting.Reason {
-	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-		return problem(plan.BadTemplate, "the image %s cannot be pulled (%s)", container.Image, waiting.Message)
-	case "CreateContainerConfigError":
+	if waiting.Reason == "CreateContainerConfigError" {
 		return problem(plan.BadTemplate, "the container %s cannot be made: %s", container.Name, waiting.Message)
 	}
 	var cause string
@@ -117,6 +117,14 @@ func (s *snapshot) containerProblem(h *home, container *corev1.ContainerStatus) 
 		kind = plan.NoProblem
 	}
 	return problem(kind, "the container %s keeps failing: %s", container.Name, cause)
+}
+
+func pullFailure(container *corev1.ContainerStatus) string {
+	waiting := container.State.Waiting
+	if waiting == nil || !slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, waiting.Reason) {
+		return ""
+	}
+	return fmt.Sprintf("the image %s cannot be pulled (%s)", container.Image, waiting.Message)
 }
 
 // runsElsewhere reports whether a pod like the home's is ready, which puts the fault in its node or disk.

@@ -43,6 +43,9 @@ func (p *Platform) Restart(ctx context.Context, _ coordinate.Survey, step plan.R
 	}
 	evicts := step.Healthy && h.pod != nil
 	if evicts {
+		if err := p.proveImages(ctx, h); err != nil {
+			return err
+		}
 		if err := p.evict(ctx, h.pod, metav1.DryRunAll); err != nil {
 			return err
 		}
