@@ -110,7 +110,7 @@ func TestLongDrillAndReplaceWorkFromOutside(t *testing.T) {
 	flow := c.traffic()
 	c.plugin("member", "replace", before.Leader, "--wait")
 	flow.expectClean()
-	if after := c.status(); memberNamed(after, before.Leader).Name != "" || after.ReadyReplicas != 3 {
+	if after := c.status(); memberNamed(after, before.Leader).Name != "" || zonesOf(after) != "z1 z2 z3" {
 		t.Errorf("after replacing %s: %+v", before.Leader, after)
 	}
 	contains(t, c.kubectl("get", "pvc", "--selector=quorate.dev/set-aside"), before.Leader)

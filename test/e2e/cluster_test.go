@@ -4,7 +4,10 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -82,10 +85,12 @@ func (c *cluster) remove() {
 func (c *cluster) explain() {
 	objects, _ := c.try("kubectl", "get", "etcdclusters,pods,pvc,pdb", "-o", "wide")
 	events, _ := c.try("kubectl", "get", "events", "--field-selector=involvedObject.kind=EtcdCluster")
-	logs, _ := c.try("kubectl", "logs", "--selector="+manifest.LabelMember, "--tail=-1", "--max-log-requests=16")
-	agents := slices.DeleteFunc(strings.Split(logs, "\n"), func(line string) bool { return !strings.Contains(line, `"quorate-agent"`) })
-	slices.Sort(agents)
-	c.t.Logf("the namespace %s at %s:\n%s\n%s\n%s", c.Namespace, time.Now().Format(time.StampMilli), objects, events, strings.Join(agents, "\n"))
+	logs, _ := c.try("kubectl", "logs", "--selector="+manifest.LabelMember, "--tail=-1", "--prefix")
+	path, _ := filepath.Abs("../../dist/e2e-logs/" + c.Namespace + ".log")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(logs), 0o644)); err != nil {
+		c.t.Log(err)
+	}
+	c.t.Logf("at %s, with the members' logs in %s:\n%s\n%s", time.Now().Format(time.StampMilli), path, objects, events)
 }
 
 // try runs kubectl or quorate in the cluster's namespace.

@@ -37,6 +37,10 @@ type Ledger struct {
 	// ServiceIPs has each Service's addresses, by name. A Service that is made again asks for the same
 	// ones, which DNS caches still hand out.
 	ServiceIPs map[string][]string `json:"serviceIPs,omitempty"`
+	// Moving is the member that is being replaced to even out the zones.
+	Moving member.Name `json:"moving,omitempty"`
+	// MovesTried has, for each zone, how many members it had when one was last sent to it.
+	MovesTried map[member.Zone]int `json:"movesTried,omitempty"`
 }
 
 // Home is the record of one member's StatefulSet, Service and claim.
@@ -64,6 +68,14 @@ func (l *Ledger) SetServiceIPs(service string, ips []string) {
 		l.ServiceIPs = map[string][]string{}
 	}
 	l.ServiceIPs[service] = ips
+}
+
+// StartMove records that a member is to move to a zone that has so many members.
+func (l *Ledger) StartMove(name member.Name, to member.Zone, has int) {
+	if l.MovesTried == nil {
+		l.MovesTried = map[member.Zone]int{}
+	}
+	l.Moving, l.MovesTried[to] = name, has
 }
 
 // Forget drops a home. Its name is never used again.

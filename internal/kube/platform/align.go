@@ -51,6 +51,7 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.
 	if err := p.recordFindings(ctx, seen, serviceIPs); err != nil {
 		return err
 	}
+	s.note(p.alignSpread(ctx, seen))
 	return checkClientsCanMove(seen, next)
 }
 

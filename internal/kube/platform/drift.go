@@ -32,7 +32,7 @@ func (s *snapshot) drift(h *home) plan.Drift {
 	case made[manifest.AnnotationRevision] != s.revision || s.stuckInOldSurroundings(h, made):
 		return plan.NeedsRestart
 	case made[manifest.AnnotationResources] != manifest.ResourcesStamp(wanted) && !manifest.HasResources(pod, wanted):
-		if ready(h.pod) && made[annotationResizeRefused] != manifest.ResourcesStamp(wanted) {
+		if ready(h.pod) && made[annotationResizeRefused] != manifest.ResourcesStamp(wanted) && keepsClass(pod, wanted) {
 			return plan.NeedsResize
 		}
 		return plan.NeedsRestart
@@ -40,6 +40,16 @@ func (s *snapshot) drift(h *home) plan.Drift {
 		return plan.Current
 	}
 	return resizeProgress(h.pod)
+}
+
+// keepsClass reports whether a pod would have the same quality-of-service class if it were made with these
+// resources. A resize leaves the init container alone, so the API server would take one that never gives that class.
+func keepsClass(pod *corev1.PodSpec, wanted corev1.ResourceRequirements) bool {
+	guaranteed := func(r corev1.ResourceRequirements) bool {
+		return !r.Limits.Cpu().IsZero() && !r.Limits.Memory().IsZero() && r.Limits.Cpu().Equal(*r.Requests.Cpu()) && r.Limits.Memory().Equal(*r.Requests.Memory())
+	}
+	container := manifest.MemberContainer(pod)
+	return container != nil && guaranteed(container.Resources) == guaranteed(wanted)
 }
 
 // stuckInOldSurroundings is how a corrected default image reaches a pod that never started.

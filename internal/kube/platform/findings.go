@@ -34,10 +34,15 @@ func (p *Platform) recordFindings(ctx context.Context, seen coordinate.Survey, s
 	if !record(&s.ledger) {
 		return nil
 	}
+	return p.editConfirmed(ctx, func(l *ledger.Ledger) { record(l) })
+}
+
+// editConfirmed is for an edit that rests on what may have come from a cache.
+func (p *Platform) editConfirmed(ctx context.Context, edit func(*ledger.Ledger)) error {
 	if err := p.confirm(ctx); err != nil {
 		return err
 	}
-	return p.editLedger(ctx, func(l *ledger.Ledger) { record(l) })
+	return p.editLedger(ctx, edit)
 }
 
 func (h *home) recordIn(stored *ledger.Home, state member.State) {

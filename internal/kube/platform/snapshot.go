@@ -38,7 +38,9 @@ type snapshot struct {
 
 	// claimSize is the spec's storage size, unless that is refused.
 	claimSize resource.Quantity
-	notice    *Notice
+	// moving is set while the ledger's move between zones goes on.
+	moving bool
+	notice *Notice
 }
 
 // home is the record of a home and its objects, each nil if it is missing.

@@ -81,11 +81,11 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 	p.describeHomes(ctx, s, survey.Observation, time.Now())
 	// The nodes' zones guide only the making of homes, which is planned on a fresh survey.
 	if freshness == observe.Fresh && !survey.Spec.Pinned {
-		var nodes corev1.NodeList
-		if err := ignoreForbidden(p.Cache.List(ctx, &nodes)); err != nil {
+		nodes, err := p.usableNodes(ctx)
+		if err != nil {
 			return coordinate.Survey{}, err
 		}
-		survey.Spec.Zones = zonesOf(nodes.Items, &document.Spec.PodTemplate)
+		survey.Spec.Zones = nodes.zones()
 	}
 	return survey, nil
 }
@@ -178,6 +178,7 @@ func (p *Platform) describeHomes(ctx context.Context, s *snapshot, seen plan.Obs
 		}
 		s.noteExpansion(h)
 	}
+	s.describeMove(seen.Homes)
 }
 
 func (h *home) claimReplaced() bool { return h.Claim != "" && h.claim != nil && h.claim.UID != h.Claim }
