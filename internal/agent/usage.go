@@ -25,22 +25,27 @@ func (a *Agent) measure(ctx context.Context) {
 	var (
 		before   counters
 		measured *run
+		nudge    nudger
+		due      time.Time
 	)
-	for pause := checkPeriod; sleep(ctx, pause); {
+	for sleep(ctx, checkPeriod) {
 		f := a.known()
 		if f.run != measured {
-			before, measured = counters{}, f.run
+			before, measured, nudge, due = counters{}, f.run, nudger{}, time.Time{}
 		}
-		pause = checkPeriod
+		if f.run == nil || time.Now().Before(due) && !a.feedsLearner() {
+			continue
+		}
 		metrics := a.metrics.ofEtcd(ctx)
 		if metrics == nil {
 			continue
 		}
+		nudge.follow(ctx, f.run, metrics)
 		now := countersOf(metrics, time.Now())
 		if !before.at.IsZero() {
 			usage := usageBetween(before, now, metrics, f.usage)
 			a.update(func(f *facts) { f.usage = usage })
-			pause = usagePeriod
+			due = now.at.Add(usagePeriod)
 		}
 		before = now
 	}

@@ -1,0 +1,35 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"quorate.dev/quorate/internal/etcdlink"
+	"quorate.dev/quorate/internal/member"
+)
+
+// nudger commits one entry after each snapshot that its member sends. etcd does not count a snapshot as
+// applied until an entry follows it. In an idle cluster the receiver would refuse every proposal as "too
+// many requests", its own announcement included, and so never serve.
+type nudger struct{ snapshotsSent float64 }
+
+func (n *nudger) follow(ctx context.Context, r *run, metrics etcdlink.Metrics) {
+	sent := metrics.Sum("etcd_network_snapshot_send_success", nil)
+	if sent == n.snapshotsSent {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	// Listing the alarms goes through raft, and changes nothing.
+	if _, err := r.link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}); err == nil {
+		n.snapshotsSent = sent
+	}
+}
+
+// feedsLearner reports whether the member is likely to send a snapshot soon.
+func (a *Agent) feedsLearner() bool {
+	report := a.Report()
+	return report.Leads() && slices.ContainsFunc(report.Members, func(peer member.Peer) bool { return peer.Learner })
+}
