@@ -68,8 +68,9 @@ type BackupReport struct {
 	// Latest is the last point that can be restored, and Snapshot that of the newest snapshot.
 	Latest   Point `json:"latest,omitzero"`
 	Snapshot Point `json:"snapshot,omitzero"`
-	// Label is that of the last snapshot that was asked for with one.
-	Label string `json:"label,omitempty"`
+	// Label is that of the last snapshot that was asked for with one, and Taking that of one under way.
+	Label  string `json:"label,omitempty"`
+	Taking string `json:"taking,omitempty"`
 	// CurrentAt is when the store was last known to hold every change. It advances while the cluster is idle.
 	CurrentAt time.Time `json:"currentAt,omitzero"`
 	// Gap says where the log last fell behind compaction.

@@ -19,3 +19,8 @@ func (e Epoch) Ended(token Token) bool { return slices.Contains(e.Former, token)
 type SupersedeOrder struct {
 	Epoch Epoch `json:"epoch"`
 }
+
+// After returns the epoch that ends this one, whose token is given. Its lineage is the caller's to set.
+func (e Epoch) After(token Token) Epoch {
+	return Epoch{Number: e.Number + 1, Lineage: e.Lineage, Former: append(slices.Clone(e.Former), token)}
+}

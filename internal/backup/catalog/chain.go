@@ -169,3 +169,13 @@ func (s *Shelf) at(when time.Time) (Target, bool) {
 	}
 	return target, true
 }
+
+// Closest returns the chain that comes closest to a revision of a shelf, in an earlier epoch if need be.
+func (c Catalog) Closest(shelf *Shelf, revision int64) (Chain, bool) {
+	for _, candidate := range slices.Backward(c[:slices.Index(c, shelf)+1]) {
+		if chain, found := candidate.Toward(revision); found {
+			return chain, true
+		}
+	}
+	return Chain{}, false
+}

@@ -38,7 +38,7 @@ func File(path string) (revision int64, version Version, err error) {
 	return Read(file)
 }
 
-// Read reads a database. Whatever it holds, that takes a few dozen small reads for each bucket name.
+// Read reads a database. Whatever it holds, that takes at most 5,000 small reads.
 func Read(from io.ReaderAt) (revision int64, version Version, err error) {
 	d := &database{from: from}
 	meta := d.read(headerSize, metaSize)

@@ -1,0 +1,179 @@
+package rebuild
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+	"go.etcd.io/etcd/etcdutl/v3/snapshot"
+	"go.etcd.io/etcd/server/v3/lease/leasepb"
+	"go.etcd.io/etcd/server/v3/storage/backend"
+	"go.etcd.io/etcd/server/v3/storage/schema"
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
+
+	"quorate.dev/quorate/internal/durable"
+	"quorate.dev/quorate/internal/member"
+)
+
+// UnknownTTL, in seconds, is given to a lease that ended before the log could ask for its TTL.
+const UnknownTTL = 60
+
+// Minor is the minor version of the etcd cluster that wrote the database, or 0 if it does not say.
+func (d *Database) Minor() int {
+	var minor int
+	if cluster := d.tx.Bucket(schema.Cluster.Name()); cluster != nil {
+		_, _ = fmt.Sscanf(string(cluster.Get(schema.ClusterClusterVersionKeyName)), "3.%d", &minor)
+	}
+	return minor
+}
+
+// Export finishes the file as one that `etcdctl snapshot save` might have written, and returns its size.
+func (d *Database) Export() (int64, error) {
+	if err := d.finish(); err != nil {
+		return 0, err
+	}
+	file, err := os.OpenFile(d.path, os.O_RDWR, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	size, err := io.Copy(sum, file)
+	if err == nil {
+		_, err = file.Write(sum.Sum(nil))
+	}
+	return size + sha256.Size, errors.Join(err, file.Sync())
+}
+
+// Seed is the one member with which a new epoch begins.
+type Seed struct {
+	Name    member.Name
+	PeerURL string
+	Token   member.Token
+	// Revision is the epoch's first. All before it counts as compacted, so that watchers list again.
+	Revision int64
+}
+
+// Install turns the file into an etcd data directory, on the same disk.
+func (d *Database) Install(dir string, seed Seed) error {
+	// An entry with no key carries the revision, as after etcdutl's --bump-revision.
+	d.revision, d.horizon = seed.Revision, noHistory
+	if err := d.add(position{main: seed.Revision}, entry{}, []byte{}); err != nil {
+		return err
+	}
+	// etcdutl copies the database that it is given. So it gets an empty one, whose membership is then
+	// moved into the real one: that halves the room that a restore needs.
+	target := filepath.Join(dir, "member", "snap", "db")
+	if err := restoreEmpty(d.path+".empty", dir, seed); err != nil {
+		return fmt.Errorf("write the new member's log: %w", err)
+	}
+	if err := d.takeMembership(target); err != nil {
+		return err
+	}
+	if err := d.finish(); err != nil {
+		return err
+	}
+	return durable.Rename(d.path, target)
+}
+
+func restoreEmpty(path, dir string, seed Seed) error {
+	empty, err := bolt.Open(path, 0o600, &bolt.Options{NoSync: true})
+	if err != nil {
+		return err
+	}
+	defer os.Remove(path)
+	err = empty.Update(func(tx *bolt.Tx) error {
+		for _, bucket := range schema.AllBuckets {
+			if _, err := tx.CreateBucket(bucket.Name()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err := errors.Join(err, empty.Close()); err != nil {
+		return err
+	}
+	return snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
+		SnapshotPath: path, SkipHashCheck: true, OutputDataDir: dir, Name: string(seed.Name), PeerURLs: []string{seed.PeerURL},
+		InitialCluster: string(seed.Name) + "=" + seed.PeerURL, InitialClusterToken: string(seed.Token),
+	})
+}
+
+func (d *Database) takeMembership(path string) error {
+	source, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true})
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if err := errors.Join(d.empty(schema.Members), d.empty(schema.MembersRemoved)); err != nil {
+		return err
+	}
+	return source.View(func(tx *bolt.Tx) error {
+		var err error
+		for _, name := range [][]byte{schema.Members.Name(), schema.Meta.Name()} {
+			err = errors.Join(err, tx.Bucket(name).ForEach(func(key, value []byte) error {
+				return d.tx.Bucket(name).Put(bytes.Clone(key), bytes.Clone(value))
+			}))
+		}
+		return err
+	})
+}
+
+func (d *Database) empty(bucket backend.Bucket) error {
+	if d.tx.Bucket(bucket.Name()) != nil {
+		if err := d.tx.DeleteBucket(bucket.Name()); err != nil {
+			return err
+		}
+	}
+	_, err := d.tx.CreateBucket(bucket.Name())
+	return err
+}
+
+// finish writes and closes the database. Alarms go, since they name members that will not be there.
+func (d *Database) finish() error {
+	err := errors.Join(d.grantLeases(), d.empty(schema.Alarm))
+	if compacted := max(d.compacted, min(d.horizon, d.revision)); compacted > 1 {
+		meta, at := d.tx.Bucket(schema.Meta.Name()), position{main: compacted}.bytes()
+		err = errors.Join(err, meta.Put(schema.ScheduledCompactKeyName, at), meta.Put(schema.FinishedCompactKeyName, at))
+	}
+	if cluster := d.tx.Bucket(schema.Cluster.Name()); cluster != nil {
+		err = errors.Join(err, cluster.Delete(schema.ClusterDowngradeKeyName))
+	}
+	if err != nil {
+		return err
+	}
+	if err := d.tx.Commit(); err != nil {
+		return err
+	}
+	return errors.Join(d.db.Sync(), d.db.Close())
+}
+
+// grantLeases sees to it that every leased key can expire. etcd would keep one with no lease for ever.
+func (d *Database) grantLeases() error {
+	leases, err := d.tx.CreateBucketIfNotExists(schema.Lease.Name())
+	if err != nil {
+		return err
+	}
+	for _, key := range d.live {
+		if key.lease == 0 {
+			continue
+		}
+		id := binary.BigEndian.AppendUint64(nil, uint64(key.lease))
+		if leases.Get(id) != nil && d.ttls[key.lease] == 0 {
+			continue
+		}
+		stored, err := proto.Marshal(&leasepb.Lease{ID: key.lease, TTL: cmp.Or(d.ttls[key.lease], UnknownTTL)})
+		if err := errors.Join(err, leases.Put(id, stored)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

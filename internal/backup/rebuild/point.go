@@ -1,0 +1,164 @@
+package rebuild
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/member"
+)
+
+// maxDetours bounds how many unusable objects one request goes around.
+const maxDetours = 16
+
+// Request is a point to rebuild from a store.
+type Request struct {
+	From    *repo.Repo
+	Catalog catalog.Catalog
+	To      member.Point
+	// Verify compares the recorded hash, and goes around nothing.
+	Verify bool
+	Path   string
+}
+
+// Refusal is a point that cannot be restored, and the last one before it that can.
+type Refusal struct {
+	Cause error
+	// LastGood is zero if there is none.
+	LastGood member.Point
+}
+
+func (r *Refusal) Unwrap() error { return r.Cause }
+
+func (r *Refusal) Error() string {
+	if r.LastGood.Revision == 0 {
+		return fmt.Sprintf("%v; no earlier point can be restored", r.Cause)
+	}
+	return fmt.Sprintf("%v; the last good point is revision %d, of %s: ask for it with --revision %[2]d",
+		r.Cause, r.LastGood.Revision, r.LastGood.Time.Format(time.RFC3339))
+}
+
+// ToPoint rebuilds exactly the point that was asked for, or refuses. Only a revision is exact enough to be
+// reached by way of an older snapshot where a newer one is unusable; the notes then say so. Unusable
+// objects are taken out of the catalog.
+func ToPoint(ctx context.Context, request Request) (rebuilt Rebuilt, notes []string, err error) {
+	if stranger := request.stranger(); stranger != nil {
+		return Rebuilt{}, nil, stranger
+	}
+	target, err := request.Catalog.Locate(request.To)
+	if err != nil {
+		return Rebuilt{}, nil, fmt.Errorf("%s: %w", request.From.Name, err)
+	}
+	if target.Within != nil {
+		if target.Revision, err = revisionAt(ctx, request, target); err != nil {
+			return Rebuilt{}, nil, request.refuse(ctx, target, err)
+		}
+	}
+	exact := request.To.Revision != 0 && !request.Verify
+	if err := target.Complete(); err != nil && !exact {
+		return Rebuilt{}, nil, request.refuse(ctx, target, err)
+	}
+	var hash archive.Hash
+	if request.Verify {
+		hash = target.Head.Hash
+	}
+	var first error
+	for range maxDetours {
+		chain, err := target.Chain(target.Revision)
+		if err == nil {
+			if rebuilt, err = FromChain(ctx, request.From, chain, target.Revision, hash, request.Path); err == nil {
+				return rebuilt, notes, nil
+			}
+			if !request.exclude(err) {
+				return Rebuilt{}, nil, err
+			}
+			notes = append(notes, fmt.Sprintf("%v; other objects hold the same revision", err))
+		}
+		if first == nil {
+			first = err
+		}
+		if !exact || chain.Snapshot.Last == 0 {
+			break
+		}
+	}
+	return Rebuilt{}, nil, request.refuse(ctx, target, first)
+}
+
+func (r Request) stranger() error {
+	if len(r.Catalog) == 0 {
+		return nil
+	}
+	if other := r.Catalog.Stranger(r.Catalog[0].Lineage); other != nil {
+		return fmt.Errorf("%s holds two clusters' backups, in %s and %s; move one away", r.From.Name, r.Catalog[0].Dir(), other.Dir())
+	}
+	return nil
+}
+
+// exclude takes the object that an error blames out of the catalog, if it blames one.
+func (r Request) exclude(err error) bool {
+	var fault *repo.Fault
+	if !errors.As(err, &fault) {
+		return false
+	}
+	if history, object, ok := archive.ParseKey(fault.Key); ok {
+		r.Catalog.Find(history).Remove(object)
+	}
+	return true
+}
+
+func revisionAt(ctx context.Context, request Request, target catalog.Target) (int64, error) {
+	found := target.Revision
+	err := request.From.Read(ctx, target.Key(*target.Within), func(content io.Reader) error {
+		return archive.ReadRecords(content, func(record archive.Record) error {
+			if record.Tag == archive.TagRevision {
+				if revision, seen := record.Numbers(); seen <= request.To.Time.UnixMilli() {
+					found = max(found, revision)
+				}
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return target.Revision, err
+	}
+	return found, nil
+}
+
+// refuse offers only a point whose objects it has just read.
+func (r Request) refuse(ctx context.Context, target catalog.Target, cause error) error {
+	good := map[string]bool{}
+	for range maxDetours {
+		chain, found := r.Catalog.Closest(target.Shelf, target.Revision)
+		if !found {
+			break
+		}
+		err := r.check(ctx, chain, good)
+		if err == nil {
+			last := chain.End()
+			last.Revision = min(last.Revision, target.Revision)
+			return &Refusal{Cause: cause, LastGood: last}
+		}
+		if !r.exclude(err) {
+			return cause
+		}
+	}
+	return &Refusal{Cause: cause}
+}
+
+func (r Request) check(ctx context.Context, chain catalog.Chain, good map[string]bool) error {
+	for _, object := range append([]archive.Object{chain.Snapshot}, chain.Log...) {
+		// Opening the content tries the key. The checksum covers the rest.
+		if key := chain.Key(object); !good[key] {
+			if err := r.From.Read(ctx, key, func(io.Reader) error { return nil }); err != nil {
+				return err
+			}
+			good[key] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+package rebuild
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/peek"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/member"
+)
+
+const (
+	// MaxPieceSize is the size limit of one stored piece of log, and of the changes that end a snapshot.
+	MaxPieceSize = 512 << 20
+	// fetchAhead hides a store's latency, over thousands of small pieces.
+	fetchAhead   = 8
+	copyAttempts = 5
+)
+
+// Rebuilt is a database, and where it came from.
+type Rebuilt struct {
+	*Database
+	Point  member.Point
+	Source string
+	// Hashed is the revision at which it matched the hash that was given, or zero.
+	Hashed int64
+}
+
+// FromChain rebuilds a revision at a path. A hash of a revision on the way is compared.
+func FromChain(ctx context.Context, from *repo.Repo, chain catalog.Chain, revision int64, hash archive.Hash, path string) (Rebuilt, error) {
+	horizon := hash.Compacted
+	if hash.Revision < chain.Snapshot.Last || hash.Revision > revision {
+		hash, horizon = archive.Hash{}, revision
+	}
+	key := chain.Key(chain.Snapshot)
+	changes, err := fetchSnapshot(ctx, from, key, path)
+	if err != nil {
+		return Rebuilt{}, err
+	}
+	database, err := open(path, horizon)
+	if err != nil {
+		return Rebuilt{}, &repo.Fault{Key: key, Cause: err}
+	}
+	r := &replay{Database: database, until: revision, hash: hash}
+	err = from.Blame(key, r.applyAll(bytes.NewReader(changes), chain.Snapshot.Last))
+	if r.unixMilli = chain.Snapshot.UnixMilli; err == nil {
+		err = r.applyLog(ctx, from, chain)
+	}
+	if err == nil {
+		err = r.compareHash()
+	}
+	if err != nil {
+		database.Close()
+		return Rebuilt{}, err
+	}
+	return Rebuilt{Database: database, Point: r.point(), Source: key, Hashed: r.hashed}, nil
+}
+
+// fetchSnapshot writes the database, and returns the changes that bring it to the snapshot's revision.
+func fetchSnapshot(ctx context.Context, from *repo.Repo, key, path string) (changes []byte, err error) {
+	stream, err := createStreamFile(path)
+	if err != nil {
+		return nil, err
+	}
+	err = from.Read(ctx, key, func(content io.Reader) error {
+		return archive.ReadRecords(content, func(record archive.Record) (err error) {
+			if record.Tag == archive.TagDatabase {
+				_, err = stream.Write(record.Data)
+			} else if changes = record.Append(changes); len(changes) > MaxPieceSize {
+				err = fmt.Errorf("%w: it ends in over %d MiB of changes", archive.ErrDamaged, MaxPieceSize>>20)
+			}
+			return err
+		})
+	})
+	if err != nil {
+		return nil, stream.finish(err)
+	}
+	return changes, from.Blame(key, stream.finish(nil))
+}
+
+// applyAll applies an object's records, which must end where its name says.
+func (r *replay) applyAll(content io.Reader, last int64) error {
+	r.next = position{}
+	if err := archive.ReadRecords(content, r.apply); err != nil {
+		return err
+	}
+	if want := min(last, r.until); r.revision != want {
+		return fmt.Errorf("%w: it ends at revision %d, and not at %d", archive.ErrDamaged, r.revision, want)
+	}
+	return nil
+}
+
+func (r *replay) applyLog(ctx context.Context, from *repo.Repo, chain catalog.Chain) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type fetched struct {
+		stored []byte
+		err    error
+	}
+	results := make([]chan fetched, len(chain.Log))
+	started := 0
+	for i, piece := range chain.Log {
+		for ; started < min(i+fetchAhead, len(results)); started++ {
+			result, key := make(chan fetched, 1), chain.Key(chain.Log[started])
+			results[started] = result
+			go func() {
+				stored, err := fetchPiece(ctx, from, key)
+				result <- fetched{stored, err}
+			}()
+		}
+		key, got := chain.Key(piece), <-results[i]
+		if got.err == nil {
+			got.err = from.Unseal(bytes.NewReader(got.stored), key, func(content io.Reader) error { return r.applyAll(content, piece.Last) })
+		}
+		if errors.Is(got.err, ErrHashDiffers) {
+			return got.err
+		} else if got.err != nil {
+			return from.Blame(key, got.err)
+		}
+	}
+	return nil
+}
+
+func fetchPiece(ctx context.Context, from *repo.Repo, key string) (stored []byte, err error) {
+	err = from.Get(ctx, key, func(object io.Reader) error {
+		if stored, err = io.ReadAll(io.LimitReader(object, MaxPieceSize+1)); len(stored) > MaxPieceSize {
+			return fmt.Errorf("%w: it is over %d MiB", archive.ErrDamaged, MaxPieceSize>>20)
+		}
+		return err
+	})
+	return stored, err
+}
+
+// FromFile rebuilds what `etcdctl snapshot save` wrote. The repo's URL names the file.
+func FromFile(ctx context.Context, from *repo.Repo, path string) (Rebuilt, error) {
+	stream, err := createStreamFile(path)
+	if err != nil {
+		return Rebuilt{}, err
+	}
+	err = from.Get(ctx, "", func(object io.Reader) error {
+		_, err := io.CopyBuffer(stream, object, make([]byte, 1<<20))
+		return err
+	})
+	if err := stream.finish(err); err != nil {
+		return Rebuilt{}, from.Blame(from.Name, err)
+	}
+	return openWhole(path, from.Name)
+}
+
+// FromDisk copies a member's database, which an etcd with no quorum may still have open.
+func FromDisk(ctx context.Context, database, path string) (Rebuilt, error) {
+	for attempt := 0; attempt < copyAttempts && ctx.Err() == nil; attempt++ {
+		_, before, err := peek.File(database)
+		if err == nil {
+			err = copyFile(database, path)
+		}
+		if err != nil {
+			return Rebuilt{}, fmt.Errorf("copy %s: %w", database, err)
+		}
+		// A page is never overwritten before another transaction has been committed.
+		if _, after, err := peek.File(database); err == nil && after == before {
+			return openWhole(path, database)
+		}
+	}
+	return Rebuilt{}, fmt.Errorf("%s keeps changing, so its member may have quorum again", database)
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := createScratch(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.file.Close())
+}
+
+func openWhole(path, source string) (Rebuilt, error) {
+	database, err := open(path, noHistory)
+	if err != nil {
+		return Rebuilt{}, &repo.Fault{Key: source, Cause: err}
+	}
+	return Rebuilt{Database: database, Point: member.Point{Revision: database.revision}, Source: source}, nil
+}
