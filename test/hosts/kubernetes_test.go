@@ -1,0 +1,179 @@
+//go:build e2e && linux
+
+package hosts
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/test/clients/apiserver"
+	"quorate.dev/quorate/test/hosts/nspawn"
+	"quorate.dev/quorate/test/local"
+)
+
+var three = []int{11, 12, 13}
+
+// step reports how long each part of a story takes, and ends the story at the first that fails.
+func step(t *testing.T, what string, do func()) {
+	t.Helper()
+	began := time.Now()
+	do()
+	if t.Logf("%s: %s", what, time.Since(began).Round(100*time.Millisecond)); t.Failed() {
+		t.FailNow()
+	}
+}
+
+func TestKubernetesOnThreeHosts(t *testing.T) {
+	s := newSite(t)
+	local.Says(t, s.render(listing("abc", three...)), "survives the loss of any one zone")
+	step(t, "boot from cloud-init, the first host last", s.bootFromCloudInit)
+	check := s.Seed()
+
+	flags, err := os.ReadFile(filepath.Join(s.Dir, "clients", "kube-apiserver.flags"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	api := apiserver.Start(t, strings.Split(strings.ReplaceAll(strings.TrimSpace(string(flags)), "/etc/kubernetes", filepath.Join(s.Dir, "clients")), "\n"))
+	planned := func(what string, do func()) {
+		step(t, what, func() {
+			traffic, writes := s.Load(), api.Write()
+			do()
+			s.awaitMembers(three...)
+			traffic.MustBeClean()
+			writes.MustBeClean()
+		})
+	}
+	planned("a rolling update", func() { s.Apply(listing("abc", three...) + "\netcd: {flags: {snapshot-count: 20000}}") })
+	planned("a reboot of each host", func() {
+		for _, number := range three {
+			s.machine(number).Reboot()()
+			s.awaitMembers(three...)
+		}
+	})
+	planned("a reboot of all at once", s.rebootAllAtOnce)
+	for _, number := range three {
+		step(t, "the loss of the zone of "+name(number), func() {
+			s.machine(number).PowerOff()
+			t.Logf("the API server served steadily again after %s", api.AwaitSteady().Round(100*time.Millisecond))
+			s.machine(number).PowerOn()
+			s.awaitMembers(three...)
+		})
+	}
+	step(t, "a power cut to all", func() {
+		for _, number := range three {
+			s.machine(number).PowerOff()
+		}
+		for _, number := range slices.Backward(three) {
+			s.machine(number).PowerOn()
+		}
+		api.AwaitSteady() // Before anything has spoken to an agent.
+		s.awaitMembers(three...)
+	})
+	check()
+}
+
+func (s *site) bootFromCloudInit() {
+	boot := func(number int) func() {
+		return s.machine(number).BootWith(filepath.Join(s.files(number), "cloud-init.yaml"))
+	}
+	for _, await := range []func(){boot(13), boot(12)} {
+		await()
+	}
+	s.Await("founding waits for the first host", func(status local.Status) bool {
+		return status.Is("h12", member.Waiting) && status.Is("h13", member.Waiting) && status.Reason() == "Founding"
+	})
+	if state := s.machine(12).Run("systemctl is-system-running --wait || true; systemctl is-active quorate-agent"); !strings.HasSuffix(state, "active") {
+		s.t.Errorf("while it waits for its peers, the unit is %s", state)
+	}
+	boot(11)()
+	s.awaitMembers(three...)
+}
+
+func (s *site) rebootAllAtOnce() {
+	began := time.Now()
+	var waits []func()
+	for _, number := range three {
+		waits = append(waits, s.machine(number).Reboot())
+	}
+	for _, await := range waits {
+		await()
+	}
+	s.awaitMembers(three...)
+	var all []absence
+	for _, number := range three {
+		var own []absence
+		local.Eventually(s.t, "the journal of "+name(number), func() bool {
+			own = s.absences(number, began)
+			return len(own) > 0 && !own[len(own)-1].to.IsZero()
+		})
+		all = append(all, own...)
+	}
+	slices.SortFunc(all, func(a, b absence) int { return a.from.Compare(b.from) })
+	for i := 1; i < len(all); i++ {
+		if all[i].from.Before(all[i-1].to) {
+			s.t.Errorf("two members were away at once: %v and %v", all[i-1], all[i])
+		}
+	}
+}
+
+func TestTheUnit(t *testing.T) {
+	s := newSite(t)
+	s.render("hosts: [{name: h11, address: " + nspawn.IPv4(11) + "}]")
+	m := s.machine(11)
+	m.Copy(s.files(11), "root/host")
+	m.Write("etc/systemd/system/quorate-agent.service.d/impatient.conf", "[Service]\nWatchdogSec=4s\n")
+	m.PowerOn()
+	refused := func(script string, phrases ...string) {
+		t.Helper()
+		out, err := m.Try(script)
+		if err == nil {
+			t.Fatalf("%s succeeded:\n%s", script, out)
+		}
+		local.Says(t, out, phrases...)
+	}
+
+	m.Run("cp -R /root/host /root/tampered; echo >>/root/tampered/programs/quorate-agent")
+	refused("sh /root/tampered/install.sh", "quorate-agent does not have the checksum")
+	m.Run("test ! -e /usr/bin/quorate-agent; rm /root/tampered/pki/peer.key")
+	refused("sh /root/tampered/install.sh", "not as they were rendered")
+	refused("sh /root/host/install.sh", "no disk is mounted at /var/lib/quorate")
+	m.Run("mkswap " + nspawn.Disk)
+	refused("DATA_DEVICE="+nspawn.Disk+" sh /root/host/install.sh", "neither blank nor ext4")
+	m.Run("blkid -p " + nspawn.Disk + " | grep swap; mkfs.ext4 -qF " + nspawn.Disk + "; mkdir /var/lib/quorate; mount " + nspawn.Disk + " /var/lib/quorate; sh /root/host/install.sh")
+	before := s.awaitMembers(11).Member("h11")
+	check := s.Seed()
+
+	if out := m.Run("systemd-analyze verify quorate-agent.service"); out != "" {
+		t.Errorf("systemd-analyze verify: %s", out)
+	}
+	t.Log(m.Run("systemd-analyze security --threshold=20 quorate-agent.service | tail -n 1; systemd-analyze security --threshold=20 quorate-agent.service >/dev/null"))
+	m.Run("cloud-init schema --config-file /root/host/cloud-init.yaml")
+	local.Says(t, m.Run("systemctl status quorate-agent; stat -c user=%U /proc/$(systemctl show -P MainPID quorate-agent)"), `Status: "Serving"`, "user=quorate")
+
+	m.Run("sh /root/host/install.sh")
+	if after := s.awaitMembers(11).Member("h11"); after.EtcdPID != before.EtcdPID {
+		t.Error("installing again restarted the member")
+	}
+
+	m.Run("systemctl kill --kill-who=main --signal=STOP quorate-agent")
+	s.Await("the watchdog has restarted the agent", func(status local.Status) bool {
+		return status.Healthy() && status.Member("h11").AgentPID != before.AgentPID
+	})
+
+	m.Run("systemctl stop quorate-agent; test $(systemctl show -P Result quorate-agent) = success; umount /var/lib/quorate")
+	local.Eventually(t, "the leaving sequence in the journal", func() bool { return strings.Contains(m.Journal(), "the member is Draining") })
+	refused("systemctl start quorate-agent", "Assertion failed")
+	m.Run(`test -z "$(ls -A /var/lib/quorate)"; mount ` + nspawn.Disk + " /var/lib/quorate; systemctl start quorate-agent")
+	s.awaitMembers(11)
+	check()
+
+	other := newSite(t)
+	other.render("hosts: [{name: h11, address: " + nspawn.IPv4(11) + "}]")
+	m.Copy(other.files(11), "root/other")
+	refused("sh /root/other/install.sh", "this machine is h11 of cluster")
+}
