@@ -45,6 +45,11 @@ func New(t testing.TB) *Cluster {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return Installed(t, program)
+}
+
+// Installed is New for a quorate that the caller has installed.
+func Installed(t testing.TB, program string) *Cluster {
 	c := &Cluster{t: t, program: program, Dir: filepath.Join(t.TempDir(), "it's a cluster")}
 	c.Env = []string{"KUBECONFIG=" + filepath.Join(c.Dir, "no-kubeconfig"), "QUORATE_DIR=" + c.Dir}
 	t.Cleanup(func() {
