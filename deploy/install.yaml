@@ -73,6 +73,109 @@ spec:
             default: {}
             description: Spec is the cluster that is wanted. Every field is optional.
             properties:
+              adopt:
+                description: Adopt makes a new cluster take over one that runs already,
+                  by joining it and retiring its members.
+                properties:
+                  credentials:
+                    description: |-
+                      Credentials names a Secret or, on hosts, a directory, with what the old cluster asks for: ca.crt,
+                      tls.crt and tls.key; username and password; and peer-ca.crt and peer-ca.key if its peers use TLS.
+                    maxLength: 1024
+                    type: string
+                  endpoints:
+                    description: Endpoints has the client URL of every old member.
+                    items:
+                      maxLength: 300
+                      pattern: ^https?://[^/@?# ]+:[0-9]{1,5}/?$
+                      type: string
+                    maxItems: 9
+                    minItems: 1
+                    type: array
+                  mode:
+                    description: |-
+                      Mode is DryRun (list what stands in the way), Join (add members and keep the old ones), TakeOver
+                      (also remove the old ones; the default) or Abandon (remove the added members again).
+                    enum:
+                    - DryRun
+                    - Join
+                    - TakeOver
+                    - Abandon
+                    type: string
+                required:
+                - endpoints
+                type: object
+              auth:
+                description: Auth declares etcd's users.
+                properties:
+                  enabled:
+                    description: Enabled is true by default where there are users.
+                      Set it to false to hand out credentials first.
+                    type: boolean
+                  users:
+                    description: |-
+                      Users each get their credentials in the Secret NAME-USER-user or, on hosts, in users/USER of the
+                      cluster's directory. A user that is taken off the list is deleted.
+                    items:
+                      description: User is a user of etcd.
+                      properties:
+                        credential:
+                          description: |-
+                            Credential is Certificate (the default with client TLS) or Password. Clients of etcd's HTTP gateway
+                            need Password, which comes with a certificate that names nobody.
+                          enum:
+                          - Certificate
+                          - Password
+                          type: string
+                        name:
+                          description: Name is the user's name in etcd.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: root is always there, with the cluster's own
+                              client credentials; use another name
+                            rule: self != 'root'
+                        passwordVersion:
+                          description: PasswordVersion gives the user a new password
+                            whenever it changes.
+                          format: int32
+                          type: integer
+                        permissions:
+                          description: Permissions are all that the user may do.
+                          items:
+                            description: Permission is access to some keys.
+                            properties:
+                              access:
+                                description: Access is Read, Write or ReadWrite (the
+                                  default).
+                                enum:
+                                - Read
+                                - Write
+                                - ReadWrite
+                                type: string
+                              prefix:
+                                description: Prefix starts every key that is covered.
+                                  An empty one covers all.
+                                maxLength: 256
+                                type: string
+                            required:
+                            - prefix
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - prefix
+                          x-kubernetes-list-type: map
+                      required:
+                      - name
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
               aws:
                 description: AWS says where on AWS the machines are made. Not on Kubernetes.
                 properties:
@@ -154,6 +257,54 @@ spec:
                 - message: dedicated machines do not run on Kubernetes; remove the
                     field, or use `quorate aws render`
                   rule: "false"
+              compaction:
+                description: Compaction says how long old revisions are kept.
+                properties:
+                  enabled:
+                    description: Enabled is true by default. Turn it off for a kube-apiserver,
+                      which compacts by itself.
+                    type: boolean
+                  keep:
+                    description: Keep is 1h by default, and at least 1s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use 1s or more; to keep everything, set compaction.enabled
+                        to false
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s')
+                type: object
+              defragmentation:
+                description: Defragmentation says when databases are shrunk.
+                properties:
+                  enabled:
+                    description: Enabled is true by default.
+                    type: boolean
+                  minFree:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MinFree is the least that is worth freeing, 100Mi
+                      by default. It must also be a third of the database.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: use a size from 1Mi to 1Pi, such as 4Gi; a lower-case
+                        m means thousandths of a byte
+                      rule: 'type(self) == int ? self >= 1048576 && self <= 1125899906842624
+                        : self.matches(''^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$'') && isQuantity(self)
+                        && !quantity(self).isLessThan(quantity(''1Mi'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
+                  window:
+                    description: Window is when one may begin, in UTC, such as 02:00-04:00
+                      or "Sat,Sun 23:00-01:00". By default it is any time.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write it in UTC as 02:00-04:00, or with days as Sat,Sun
+                        02:00-04:00
+                      rule: self.matches('^(((Mon|Tue|Wed|Thu|Fri|Sat|Sun)(,(Mon|Tue|Wed|Thu|Fri|Sat|Sun))*
+                        )?([01]?[0-9]|2[0-3]):[0-5][0-9]-([01]?[0-9]|2[0-3]):[0-5][0-9])?$')
+                type: object
               drainDelay:
                 description: |-
                   DrainDelay is how long a leaving member goes on serving after it turns unready, so that load
@@ -631,19 +782,6 @@ spec:
                       load balancer.
                     maxProperties: 64
                     type: object
-                  extraNames:
-                    description: |-
-                      ExtraNames are further DNS names and IP addresses for the members' certificates. The Service's own
-                      names and addresses, and its load balancer's, are always there.
-                    items:
-                      maxLength: 253
-                      type: string
-                    maxItems: 32
-                    type: array
-                    x-kubernetes-validations:
-                    - message: use lower-case DNS names or IP addresses, with no scheme
-                        or port
-                      rule: self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))
                   type:
                     description: Type is ClusterIP (the default), NodePort or LoadBalancer.
                     enum:
@@ -698,6 +836,12 @@ spec:
                 description: TLS says how clients connect. Peers and agents always
                   use mutual TLS.
                 properties:
+                  ca:
+                    description: |-
+                      CA names a Secret or, on hosts, a directory, whose tls.crt and tls.key are the CA for clients' and
+                      servers' certificates. By default Quorate makes one. Another CA is brought in by a rotation.
+                    maxLength: 1024
+                    type: string
                   client:
                     default: Mutual
                     description: |-
@@ -711,20 +855,55 @@ spec:
                     - message: changing it would cut off every client; keep it, or
                         make a new cluster
                       rule: self == oldSelf
+                  extraNames:
+                    description: |-
+                      ExtraNames are further DNS names and IP addresses for the members' certificates. Those of hosts,
+                      Services and load balancers are always there.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-validations:
+                    - message: use lower-case DNS names or IP addresses, with no scheme
+                        or port
+                      rule: self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))
+                  issuer:
+                    description: Issuer has cert-manager issue that CA, as an intermediate.
+                      Kubernetes only.
+                    properties:
+                      group:
+                        description: Group is cert-manager.io by default.
+                        maxLength: 253
+                        type: string
+                      kind:
+                        description: Kind is Issuer by default.
+                        maxLength: 63
+                        type: string
+                      name:
+                        description: Name is the issuer's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .issuer
+                  message: tls.ca names the CA already; keep one of them
+                  rule: '!has(self.issuer) || !has(self.ca) || size(self.ca) == 0'
               version:
                 default: 3.7.4
-                description: Version is the etcd release, such as 3.7.4, from the
-                  3.5, 3.6 or 3.7 line.
+                description: |-
+                  Version is the etcd release, such as 3.7.4, from the 3.5, 3.6 or 3.7 line. A change of minor
+                  version goes one minor at a time, up or down.
                 maxLength: 16
                 type: string
                 x-kubernetes-validations:
                 - message: use a whole etcd release of the 3.5, 3.6 or 3.7 line, from
                     3.5.11 on, such as 3.7.4
                   rule: self.matches('^v?3[.](5[.](1[1-9]|[2-9][0-9]|[1-9][0-9]{2,3})|[67][.](0|[1-9][0-9]{0,3}))$')
-                - message: this release of Quorate changes only the patch version
-                    of a cluster; keep the minor version
-                  rule: self.find('[.][0-9]+[.]') == oldSelf.find('[.][0-9]+[.]')
             type: object
           status:
             default:

@@ -151,13 +151,6 @@ type Service struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// ExtraNames are further DNS names and IP addresses for the members' certificates. The Service's own
-	// names and addresses, and its load balancer's, are always there.
-	// +optional
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))",message="use lower-case DNS names or IP addresses, with no scheme or port"
-	ExtraNames []string `json:"extraNames,omitempty"`
 }
 
 // NetworkPolicy limits who reaches the members.

@@ -3,10 +3,8 @@ package v1alpha1
 import (
 	"errors"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -77,11 +75,6 @@ func (i *Image) validate(path *field.Path) field.ErrorList {
 
 func (s *Service) validate(path *field.Path) field.ErrorList {
 	errs := validateChoice(path.Child("type"), s.Type, corev1.ServiceTypeClusterIP, corev1.ServiceTypeNodePort, corev1.ServiceTypeLoadBalancer)
-	for i, name := range s.ExtraNames {
-		if _, err := netip.ParseAddr(name); err != nil && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) > 0 {
-			errs = append(errs, field.Invalid(path.Child("extraNames").Index(i), name, "use a lower-case DNS name or an IP address, with no scheme or port"))
-		}
-	}
 	return append(errs, apivalidation.ValidateAnnotations(s.Annotations, path.Child("annotations"))...)
 }
 

@@ -51,12 +51,12 @@ type EtcdClusterSpec struct {
 	// +kubebuilder:default=3
 	// +kubebuilder:validation:XValidation:rule="self in [0, 1, 3, 5, 7]",message="use 1, 3, 5 or 7, or 0 to stop the cluster; an even count tolerates no more failures than the odd one below it"
 	Replicas *int32 `json:"replicas,omitempty"`
-	// Version is the etcd release, such as 3.7.4, from the 3.5, 3.6 or 3.7 line.
+	// Version is the etcd release, such as 3.7.4, from the 3.5, 3.6 or 3.7 line. A change of minor
+	// version goes one minor at a time, up or down.
 	// +optional
 	// +kubebuilder:default="3.7.4"
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v?3[.](5[.](1[1-9]|[2-9][0-9]|[1-9][0-9]{2,3})|[67][.](0|[1-9][0-9]{0,3}))$')",message="use a whole etcd release of the 3.5, 3.6 or 3.7 line, from 3.5.11 on, such as 3.7.4"
-	// +kubebuilder:validation:XValidation:rule="self.find('[.][0-9]+[.]') == oldSelf.find('[.][0-9]+[.]')",message="this release of Quorate changes only the patch version of a cluster; keep the minor version"
 	Version string `json:"version,omitempty"`
 	// Paused stops Quorate from changing the cluster. Members go on serving, and restart if they crash.
 	// +optional
@@ -85,6 +85,7 @@ type EtcdClusterSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) <= duration('2m')",message="use a time from 0s to 2m"
 	DrainDelay *metav1.Duration `json:"drainDelay,omitempty"`
 
+	UpkeepSettings     `json:",inline"`
 	KubernetesSettings `json:",inline"`
 	HostSettings       `json:",inline"`
 }
@@ -112,6 +113,8 @@ const (
 )
 
 // TLS says how clients connect.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.issuer) || !has(self.ca) || size(self.ca) == 0",message="tls.ca names the CA already; keep one of them",fieldPath=".issuer"
 type TLS struct {
 	// Client is Mutual (the default), or Disabled for clients that cannot do TLS. Anyone who reaches the
 	// client port can then read and write. It cannot be changed later.
@@ -120,6 +123,21 @@ type TLS struct {
 	// +kubebuilder:validation:Enum=Mutual;Disabled
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="changing it would cut off every client; keep it, or make a new cluster"
 	Client ClientTLSMode `json:"client,omitempty"`
+	// CA names a Secret or, on hosts, a directory, whose tls.crt and tls.key are the CA for clients' and
+	// servers' certificates. By default Quorate makes one. Another CA is brought in by a rotation.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	CA string `json:"ca,omitempty"`
+	// Issuer has cert-manager issue that CA, as an intermediate. Kubernetes only.
+	// +optional
+	Issuer *Issuer `json:"issuer,omitempty"`
+	// ExtraNames are further DNS names and IP addresses for the members' certificates. Those of hosts,
+	// Services and load balancers are always there.
+	// +optional
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))",message="use lower-case DNS names or IP addresses, with no scheme or port"
+	ExtraNames []string `json:"extraNames,omitempty"`
 }
 
 // Placement says in which zones members run.

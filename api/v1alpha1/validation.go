@@ -60,6 +60,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 		validateSize(path.Child("etcd", "quota"), s.Etcd.Quota),
 		validateFlags(path.Child("etcd", "flags"), s.Etcd.Flags),
 		s.Placement.validate(path.Child("placement")),
+		s.validateUpkeep(path),
 		s.validateKubernetes(path),
 		s.validateHosts(path),
 	)
@@ -73,11 +74,8 @@ func (s *EtcdClusterSpec) ValidateChange(old *EtcdClusterSpec) field.ErrorList {
 		errs = append(errs, field.Forbidden(path.Child("tls", "client"),
 			fmt.Sprintf("changing it would cut off every client; keep %s, or make a new cluster", old.TLS.Client)))
 	}
-	to, toErr := etcdflags.ParseVersion(s.Version)
-	from, fromErr := etcdflags.ParseVersion(old.Version)
-	if toErr == nil && fromErr == nil && to.Minor != from.Minor {
-		errs = append(errs, field.Forbidden(path.Child("version"),
-			fmt.Sprintf("this release of Quorate changes only the patch version of a cluster; use a 3.%d release, such as %s", from.Minor, old.Version)))
+	if s.Adopt != nil && old.Adopt == nil {
+		errs = append(errs, field.Forbidden(path.Child("adopt"), "only a new cluster can adopt another; use another name"))
 	}
 	return errs
 }

@@ -4,7 +4,6 @@ package main
 import (
 	"flag"
 	"log"
-	"path/filepath"
 
 	"quorate.dev/quorate/internal/image"
 	"quorate.dev/quorate/internal/version"
@@ -17,16 +16,7 @@ func main() {
 	output := flag.String("output", "dist/quorate-image.tar", "tarball to write")
 	flag.Parse()
 	log.SetFlags(0)
-	err := image.Write(*output, image.Spec{
-		Name: *name, Arch: *arch, Entrypoint: []string{"/quorate"}, User: "65532:65532",
-		Files: map[string]string{
-			"/quorate":       filepath.Join(*programs, "quorate"),
-			"/quorate-agent": filepath.Join(*programs, "quorate-agent"),
-			"/LICENSE":       "LICENSE",
-		},
-		Labels: map[string]string{"org.opencontainers.image.title": "quorate", "org.opencontainers.image.licenses": "Apache-2.0"},
-	})
-	if err != nil {
+	if err := image.Write(*output, image.Quorate(*name, *arch, *programs)); err != nil {
 		log.Fatal(err)
 	}
 	log.Printf("wrote %s to %s", *name, *output)

@@ -10,4 +10,5 @@ spec:
     annotations:
       service.beta.kubernetes.io/aws-load-balancer-scheme: internal
       service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip
+  tls:
     extraNames: [etcd.example.com]

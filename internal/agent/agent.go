@@ -35,6 +35,9 @@ type Agent struct {
 	api     *http.ServeMux
 	metrics *metrics
 
+	old        oldMembers
+	inspecting sync.Mutex
+
 	// busy is held by whatever starts or stops etcd, or holds the member's turn.
 	busy token
 	// checkNow and superviseNow wake the two loops.
@@ -95,6 +98,8 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.supervise(ctx); return nil })
 	group.Go(func() error { a.watch(ctx); return nil })
 	group.Go(func() error { a.measure(ctx); return nil })
+	group.Go(func() error { a.compareHashes(ctx); return nil })
+	group.Go(func() error { a.watchOld(ctx); return nil })
 	<-ctx.Done()
 	a.halt()
 	return group.Wait()

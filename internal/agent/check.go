@@ -32,8 +32,10 @@ func (a *Agent) watch(ctx context.Context) {
 		changed time.Time
 	)
 	for pause := time.Duration(0); a.checkNow.await(ctx, pause); {
+		a.InspectCertificates()
 		a.check(ctx)
 		a.tendGate(ctx)
+		a.tendDefragmentation(ctx)
 		a.tendDisk(ctx, &wipe)
 		a.restartIfWedged(&wedge)
 		report := a.update(func(f *facts) {
@@ -45,7 +47,7 @@ func (a *Agent) watch(ctx context.Context) {
 			state, changed = report.State, time.Now()
 		}
 		switch {
-		case !report.Running || report.Healthy():
+		case !report.Running || report.Healthy() && !report.Defragmenting:
 			pause = checkPeriod
 		case time.Since(changed) < eagerFor:
 			pause = eagerPeriod
@@ -76,7 +78,8 @@ func (a *Agent) check(caller context.Context) {
 		status, err = r.link.Status(ctx)
 	}
 	result.answered, result.advancing = err == nil, status.Applied > before.status.Applied
-	result.defragmenting = err != nil && before.answered && a.disk.Defragmenting()
+	result.defragmenting = err != nil && before.answered && (before.defragmenting || a.disk.Defragmenting())
+	result.diskFree = a.disk.Free()
 	var members member.Peers
 	if err == nil && status.Leader != 0 && !status.Learner && r.link.Barrier(ctx) == nil {
 		members, err = r.link.Members(ctx)
@@ -109,7 +112,7 @@ func (a *Agent) record(r *run, result check, status etcdlink.Status) {
 		if result.current || result.defragmenting || result.answered && f.behind() {
 			f.lastProof = time.Now()
 		}
-		if result.current && !f.leaving && !f.halted && !a.disk.State().InMaintenance(time.Now()) {
+		if stored := a.disk.State(); result.current && !f.leaving && !f.halted && !stored.InMaintenance(time.Now()) && stored.Defragment == nil {
 			f.gateError = a.gate.Open()
 		}
 	})

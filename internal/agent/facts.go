@@ -44,6 +44,17 @@ type facts struct {
 	lastLoop  time.Time
 	usage     member.Usage
 	notes     member.HostNotes
+
+	defragmenting bool
+	hash          member.Hash
+	// certificates describes the files whose entry pki.Issued is issued.
+	certificates member.Certificates
+	issued       string
+
+	// adoption is set on hosts only, and old is what was last seen at each of its endpoints.
+	adoption     *member.Adoption
+	old          []member.Report
+	oldCheckedAt time.Time
 }
 
 type farewell int
@@ -68,6 +79,9 @@ type run struct {
 	template member.Template
 	// settleAfter is how long clients may take to dial the member again once it serves.
 	settleAfter time.Duration
+	// trust identifies the CAs that etcd has loaded.
+	trust     string
+	plainPeer bool
 }
 
 // check is the result of asking etcd once.
@@ -78,6 +92,7 @@ type check struct {
 	// advancing is set if etcd applied entries since the check before.
 	advancing     bool
 	defragmenting bool
+	diskFree      int64
 }
 
 // condition is a member's state, with its cause where there is one.
@@ -114,7 +129,7 @@ func (f *facts) condition(stored disk.State, gateOpen bool) condition {
 
 func (f *facts) runningCondition(gateOpen bool) condition {
 	switch {
-	case f.check.defragmenting:
+	case f.defragmenting || f.check.defragmenting:
 		return condition{state: member.CatchingUp, detail: "etcd is defragmenting"}
 	case !f.check.answered:
 		return condition{state: member.Isolated, detail: "etcd does not answer"}
@@ -132,6 +147,20 @@ func (f *facts) runningCondition(gateOpen bool) condition {
 		return condition{state: member.Maintenance}
 	}
 	return condition{state: member.Serving}
+}
+
+func (f *facts) upkeep(stored disk.State) member.Upkeep {
+	upkeep := member.Upkeep{
+		StoreRevision: f.status.Revision, DiskFree: f.check.diskFree, Defragmenting: stored.Defragment != nil, Defragmented: stored.Defragmented,
+		Hash: f.hash, Certificates: f.certificates,
+	}
+	if f.run != nil {
+		upkeep.Quota, upkeep.Certificates.Unloaded = f.run.template.Quota(), f.run.trust != f.certificates.Trust
+	}
+	if f.answered {
+		upkeep.StorageMinor, upkeep.DowngradeMinor = f.status.StorageMinor, f.status.DowngradeMinor
+	}
+	return upkeep
 }
 
 // behind reports whether reads time out only because etcd has yet to apply what it has received.

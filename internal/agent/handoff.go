@@ -71,21 +71,19 @@ func (a *Agent) handOff(ctx context.Context, self *member.Report, peers []*membe
 	if r == nil {
 		return errors.New("etcd is not running")
 	}
-	var gates []agentapi.Agent
-	for _, peer := range peers {
-		entry, _ := self.Members.Find(peer.ID)
-		if address, err := member.AddressOfPeer(entry.PeerURL); err == nil && peer.Leader == self.ID && !entry.Learner {
-			gates = append(gates, a.peers.At(address.Agent()))
-		}
+	link, err := a.linkTo(self.ID)
+	if err != nil {
+		return err
 	}
+	gates := a.gatesOf(self, peers)
 	ctx, cancel := context.WithTimeout(ctx, agentapi.Hold.Timeout+holdLimit(r.template))
 	defer cancel()
 	began, hold := time.Now(), member.HoldOrder{HandOff: member.Random[member.RunID]()}
 	_ = everyGate(ctx, gates, agentapi.Hold, a.holdGate, hold) // A gate that cannot be held blocks nothing.
 
 	// MoveLeader returns a tick after the transfer, which is too late to release on.
-	go func() { _, _ = r.link.Maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(to.ID)}) }()
-	err := everyGate(ctx, gates, agentapi.Release, a.releaseGate, member.ReleaseOrder{HandOff: hold.HandOff, Leader: to.ID})
+	go func() { _, _ = link.Maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(to.ID)}) }()
+	err = everyGate(ctx, gates, agentapi.Release, a.releaseGate, member.ReleaseOrder{HandOff: hold.HandOff, Leader: to.ID})
 	a.check(ctx)
 	if err != nil {
 		return fmt.Errorf("%s did not take over: %w", to.Name, err)
@@ -93,6 +91,19 @@ func (a *Agent) handOff(ctx context.Context, self *member.Report, peers []*membe
 	a.metrics.handOffs.Inc()
 	a.log.Info("handed off leadership", "to", to.Name, "took", time.Since(began).Round(time.Millisecond).String())
 	return nil
+}
+
+// gatesOf lists the other agents whose members follow the leader.
+func (a *Agent) gatesOf(leader *member.Report, peers []*member.Report) []agentapi.Agent {
+	var gates []agentapi.Agent
+	for _, peer := range peers {
+		entry, _ := leader.Members.Find(peer.ID)
+		address, err := member.AddressOfPeer(entry.PeerURL)
+		if err == nil && peer.Leader == leader.ID && !entry.Learner && peer.Disk != "" && peer.Name != a.config.Name {
+			gates = append(gates, a.peers.At(address.Agent()))
+		}
+	}
+	return gates
 }
 
 // everyGate gives an order to the other gates and to this one at once, and returns this one's result.
@@ -142,6 +153,11 @@ func (a *Agent) releaseGate(ctx context.Context, order member.ReleaseOrder) erro
 			}
 		}
 	}
+	if r := a.known().run; r != nil && order.Applied {
+		ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
+		defer cancel()
+		_ = r.link.Barrier(ctx) // A member that cannot catch up holds nobody for that.
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.hold.handOff == order.HandOff && a.hold.release != nil {
@@ -157,6 +173,7 @@ func (a *Agent) obeyHandOff(ctx context.Context, order member.HandOffOrder) erro
 	}
 	defer a.done()
 	self, peers := a.survey(ctx, observe.Fresh)
+	self, peers = leaderAmong(order.ForOld, self, peers)
 	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.ID == order.To && r.Healthy() && r.Turn == "" })
 	switch {
 	case !self.Leads():

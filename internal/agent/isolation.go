@@ -19,7 +19,7 @@ const (
 // tendGate sends the clients of a member with no leader elsewhere, if there is anywhere better.
 func (a *Agent) tendGate(ctx context.Context) {
 	isolated := func(f facts) bool {
-		return f.run != nil && f.answered && !f.status.Learner && !f.leaving && !f.check.current && !f.lastProof.IsZero() &&
+		return f.run != nil && f.answered && !f.status.Learner && !f.leaving && !f.defragmenting && !f.check.current && !f.lastProof.IsZero() &&
 			time.Since(f.lastProof) > isolationTimeouts*f.run.template.ElectionTimeout()
 	}
 	if !isolated(a.known()) || !a.gate.IsOpen() {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/etcdlink"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/quorum"
 )
@@ -23,9 +24,16 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 		return err
 	}
 	defer a.done()
-	err := a.takeTurn(ctx, func(self *member.Report, peers []*member.Report) error { return quorum.MayChange(order, self, peers) })
-	r := a.known().run
-	if err != nil || r == nil {
+	var leader *member.Report
+	err := a.takeTurn(ctx, func(self *member.Report, peers []*member.Report) error {
+		leader, peers = leaderAmong(order.ForOld, self, peers)
+		return quorum.MayChange(order, leader, peers)
+	})
+	if err != nil {
+		return err
+	}
+	link, err := a.linkTo(leader.ID)
+	if err != nil {
 		return err
 	}
 	// The turn is held until the outcome is known, even if the coordinator has gone.
@@ -33,15 +41,18 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 	defer cancel()
 	switch order.Change {
 	case member.AddLearner:
-		_, err = r.link.Cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{order.PeerURL}, IsLearner: true})
+		_, err = link.Cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{order.PeerURL}, IsLearner: true})
 	case member.Promote:
-		_, err = r.link.Cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(order.ID)})
+		_, err = link.Cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(order.ID)})
+	case member.Secure:
+		_, err = link.Cluster.MemberUpdate(ctx, &pb.MemberUpdateRequest{ID: uint64(order.ID), PeerURLs: []string{order.PeerURL}})
 	case member.Remove:
-		if _, err = r.link.Cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: uint64(order.ID)}); err == nil {
-			a.disarm(ctx, r, order.ID)
+		if _, err = link.Cluster.MemberRemove(ctx, &pb.MemberRemoveRequest{ID: uint64(order.ID)}); err == nil {
+			a.disarm(ctx, link, order.ID)
 		}
 	}
 	a.check(ctx)
+	a.checkOld(ctx)
 	if err == nil {
 		a.log.Info("changed the member list", "change", order.Change, "id", order.ID, "peerURL", order.PeerURL)
 		return nil
@@ -58,14 +69,8 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 }
 
 // disarm clears the alarms of a removed member, which would otherwise block the cluster for good.
-func (a *Agent) disarm(ctx context.Context, r *run, removed member.ID) {
-	active, err := r.link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
-	for _, alarm := range active.GetAlarms() {
-		if member.ID(alarm.GetMemberID()) == removed {
-			_, err = r.link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.GetMemberID(), Alarm: alarm.GetAlarm()})
-		}
-	}
-	if err != nil {
+func (a *Agent) disarm(ctx context.Context, link *etcdlink.Link, removed member.ID) {
+	if err := link.Disarm(ctx, func(raisedBy member.ID, _ string) bool { return raisedBy == removed }); err != nil {
 		a.log.Warn("the removed member's alarms may still be active", "error", err)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"quorate.dev/quorate/internal/etcdlink"
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
 )
 
 const (
@@ -45,6 +46,12 @@ func newMetrics(a *Agent) *metrics {
 	gauge("gate_open", "1 while the gate takes connections.", nil, func() float64 { return oneIf(a.gate.IsOpen()) })
 	gauge("gate_connections", "Client connections through the gate.", nil, func() float64 { return float64(a.gate.Connections()) })
 	gauge("check_age_seconds", "Age of the check that probes are answered from.", nil, func() float64 { return age(a.known().check.at, time.Now()).Seconds() })
+	gauge("disk_free_bytes", "Free space on the data disk.", nil, func() float64 { return float64(a.disk.Free()) })
+	for _, file := range pki.Inspected {
+		gauge("certificate_expiry_timestamp_seconds", "When a certificate of the member's ends.", prometheus.Labels{"file": file}, func() float64 {
+			return float64(max(0, a.known().certificates.Expiries[file].Unix()))
+		})
+	}
 	for _, state := range member.ReportedStates {
 		gauge("state", "1 for the member's state.", prometheus.Labels{"state": string(state)}, func() float64 { return oneIf(a.Report().State == state) })
 	}

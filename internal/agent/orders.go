@@ -26,6 +26,12 @@ func (a *Agent) route() {
 	agentapi.HandleOrder(a.api, agentapi.SetAside, a.obeySetAside)
 	agentapi.HandleOrder(a.api, agentapi.Shutdown, a.obeyShutdown)
 	agentapi.HandleOrder(a.api, agentapi.Wake, a.obeyWake)
+	agentapi.HandleOrder(a.api, agentapi.Defragment, a.obeyDefragment)
+	agentapi.HandleOrder(a.api, agentapi.Disarm, a.obeyDisarm)
+	agentapi.HandleOrder(a.api, agentapi.Downgrade, a.obeyDowngrade)
+	agentapi.HandleOrder(a.api, agentapi.Condemn, a.obeyCondemn)
+	agentapi.HandleOrder(a.api, agentapi.SetUsers, a.obeyUsers)
+	agentapi.Hash.Handle(a.api, a.serveHash)
 	agentapi.HandleOrder(a.api, agentapi.Hold, a.holdGate)
 	agentapi.HandleOrder(a.api, agentapi.Release, a.releaseGate)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"quorate.dev/quorate/internal/agentapi"
@@ -36,7 +37,10 @@ func (a *Agent) Note(change func(*member.HostNotes)) {
 
 func (a *Agent) serveReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
 	if query.Fresh {
+		var group sync.WaitGroup
+		group.Go(func() { a.checkOld(ctx) })
 		a.check(ctx)
+		group.Wait()
 	}
 	return *a.Report(), nil
 }
@@ -85,6 +89,7 @@ func (a *Agent) describe(now time.Time) member.Report {
 		Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied,
 		HealthyFor: age(f.healthySince, now), LeaderFor: age(f.leaderSince, now),
 		DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms, HostNotes: f.notes,
+		Upkeep: f.upkeep(stored), Old: f.old, PlainPeer: f.run != nil && f.run.plainPeer,
 	}
 	if f.turnDetail != "" && c.state != member.Failed {
 		report.Detail = f.turnDetail
@@ -133,5 +138,13 @@ func differs(a, b *member.Report) bool {
 	of := func(r *member.Report) essence {
 		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Revision, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Settled, r.Votes, r.Clientless}
 	}
-	return of(a) != of(b) || !slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
+	return of(a) != of(b) || upkeepDiffers(a.Upkeep, b.Upkeep) || !slices.EqualFunc(a.Old, b.Old, func(a, b member.Report) bool { return !differs(&a, &b) }) ||
+		!slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
+}
+
+func upkeepDiffers(a, b member.Upkeep) bool {
+	// A first round of hashes that is never acted on would wake a whole fleet's coordinator for nothing.
+	return a.StorageMinor != b.StorageMinor || a.DowngradeMinor != b.DowngradeMinor || a.Defragmenting != b.Defragmenting ||
+		a.Hash != b.Hash && (a.Hash.Second || b.Hash.Second) ||
+		a.Certificates.Stage != b.Certificates.Stage || a.Certificates.Unloaded != b.Certificates.Unloaded
 }

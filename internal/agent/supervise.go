@@ -98,6 +98,14 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 		}
 		r.settleAfter = minSettle
 	}
+	members := stored.Members
+	if launch.Grant != nil {
+		members = launch.Grant.Members
+	}
+	self, _ := members.Find(stored.ID)
+	launch.PlainPeer = template.Adoption != nil && self.Plain()
+	a.InspectCertificates()
+	r.trust, r.plainPeer = a.known().certificates.Trust, launch.PlainPeer
 	args, err := etcdflags.Args(launch)
 	if err != nil {
 		return nil, refuseStart(member.Rejected, err.Error())
@@ -123,6 +131,7 @@ func (a *Agent) ended(r *run, exit etcdproc.Exit) {
 		expected = f.leaving || f.halted
 		f.run, f.check, f.alive, f.answered, f.farewell = nil, check{at: time.Now()}, false, false, notStopping
 		f.runID, f.lastProof, f.gateError, f.usage = member.Random[member.RunID](), time.Time{}, nil, member.Usage{}
+		f.hash = member.Hash{}
 		if !expected && !exit.Fault.Damages() {
 			f.trouble = &exit
 		}

@@ -74,12 +74,18 @@ func (a *Agent) survey(ctx context.Context, freshness observe.Freshness) (*membe
 
 // readPeers returns the reports of the other members that answer, including any that only they know of.
 func (a *Agent) readPeers(ctx context.Context, members member.Peers, freshness observe.Freshness) []*member.Report {
-	var reports []*member.Report
+	if freshness == observe.Fresh {
+		a.checkOld(ctx)
+	}
+	reports, grant := a.oldPeers(), a.disk.State().Grant
 	asked := map[string]bool{a.config.Address.PeerURL(): true}
+	old := func(id member.ID) bool {
+		return isOld(grant, id) || slices.ContainsFunc(reports, func(r *member.Report) bool { return r.ID == id && r.Disk == "" })
+	}
 	for range 2 {
 		var agents []agentapi.Agent
 		for _, peer := range members {
-			if address, err := member.AddressOfPeer(peer.PeerURL); err == nil && !asked[peer.PeerURL] {
+			if address, err := member.AddressOfPeer(peer.PeerURL); err == nil && !asked[peer.PeerURL] && !old(peer.ID) {
 				asked[peer.PeerURL] = true
 				agents = append(agents, a.peers.At(address.Agent()))
 			}

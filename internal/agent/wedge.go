@@ -48,7 +48,7 @@ func (a *Agent) restartIfWedged(w *wedgeDetector) {
 		return
 	}
 	effort := f.run.process.Effort()
-	if excused := !f.answered || f.check.defragmenting; excused && !effort.Frozen {
+	if excused := !f.answered || f.defragmenting || f.check.defragmenting; excused && !effort.Frozen {
 		*w = wedgeDetector{}
 		return
 	}

@@ -44,6 +44,12 @@ var (
 	SetAside   = Route[member.SetAsideOrder, Done]{"/v1/set-aside", 20 * time.Second}
 	Shutdown   = Route[member.ShutdownOrder, Done]{"/v1/shutdown", 5 * time.Second}
 	Wake       = Route[member.WakeOrder, Done]{"/v1/wake", 5 * time.Second}
+	Defragment = Route[member.DefragmentOrder, Done]{"/v1/defragment", 10 * time.Second}
+	Disarm     = Route[member.DisarmOrder, Done]{"/v1/disarm", 10 * time.Second}
+	Downgrade  = Route[member.DowngradeOrder, Done]{"/v1/downgrade", 15 * time.Second}
+	Hash       = Route[member.HashOrder, member.Hash]{"/v1/hash", 5 * time.Minute}
+	Condemn    = Route[member.CondemnOrder, Done]{"/v1/condemn", 10 * time.Second}
+	SetUsers   = Route[member.AuthOrder, Done]{"/v1/users", 30 * time.Second}
 	Hold       = Route[member.HoldOrder, Done]{"/v1/gate/hold", 500 * time.Millisecond}
 	Release    = Route[member.ReleaseOrder, Done]{"/v1/gate/release", 10 * time.Second}
 )

@@ -28,6 +28,12 @@ func run(config member.Config) error {
 	}
 
 	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", config.Name)
+	if config.Template == nil {
+		// Certificates that cannot be renewed, as on a full disk, may well be good enough.
+		if err := hosts.ProvisionAtStart(config); err != nil {
+			log.Error("the certificates are not up to date", "error", err)
+		}
+	}
 	a, err := agent.New(config, log, os.Stderr)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/internal/cluster"
 	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/member"
 )
 
 var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_./:,@%+=-]+$`)
@@ -17,8 +18,9 @@ var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_./:,@%+=-]+$`)
 func (a *app) envCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "env", Short: "Print the variables with which etcdctl reaches the cluster", Example: `  eval "$(quorate env)"
   etcdctl put hello world`}
+	user := cmd.Flags().String("etcd-user", member.Root, "connect as this user of spec.auth.users")
 	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, _ *display.Screen) error {
-		connection, err := handle.Connection(ctx)
+		connection, err := handle.Connection(ctx, member.UserName(*user))
 		if err != nil {
 			return err
 		}
@@ -33,7 +35,7 @@ func (a *app) envCommand() *cobra.Command {
 
 func exports(c cluster.Connection) string {
 	var script strings.Builder
-	for _, variable := range [][2]string{{"ENDPOINTS", strings.Join(c.Endpoints, ",")}, {"CACERT", c.CACert}, {"CERT", c.Cert}, {"KEY", c.Key}} {
+	for _, variable := range [][2]string{{"ENDPOINTS", strings.Join(c.Endpoints, ",")}, {"CACERT", c.CACert}, {"CERT", c.Cert}, {"KEY", c.Key}, {"USER", c.Username}, {"PASSWORD", c.Password}} {
 		if variable[1] == "" {
 			fmt.Fprintf(&script, "unset ETCDCTL_%s\n", variable[0])
 		} else {

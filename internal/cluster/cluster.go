@@ -9,6 +9,7 @@ import (
 	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/load"
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -30,8 +31,10 @@ type Handle interface {
 	Survey(ctx context.Context) (coordinate.Survey, error)
 	// Replace marks a member's home as leaving, so that a successor takes its place.
 	Replace(ctx context.Context, name member.Name) error
-	// Connection says how a client on this machine connects.
-	Connection(ctx context.Context) (Connection, error)
+	// UpdateAuthority changes the cluster's CAs by compare-and-swap.
+	UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error
+	// Connection says how a client on this machine connects as one of the cluster's users.
+	Connection(ctx context.Context, user member.UserName) (Connection, error)
 	// Probe starts probe traffic from where clients run, and returns once it flows. Finish stops it,
 	// checks it, and removes its keys and whatever else was made for it.
 	Probe(ctx context.Context, options load.Options) (finish func(context.Context) (load.Result, error), err error)
@@ -58,6 +61,8 @@ type Preview struct {
 type Connection struct {
 	Endpoints         []string
 	CACert, Cert, Key string
+	// Username and Password are set for a user that logs in with them.
+	Username, Password string
 	// Note tells the user what else it takes, such as a port-forward.
 	Note string
 }

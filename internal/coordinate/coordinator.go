@@ -1,6 +1,7 @@
 package coordinate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -97,7 +98,8 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.Resize:
 		return c.platform.Resize(ctx, seen, step)
 	case plan.HandOff:
-		return agentapi.Send(ctx, seen.Agents[step.From], agentapi.HandOff, member.HandOffOrder{Fence: fence, To: step.ToID})
+		order := member.HandOffOrder{Fence: fence, To: step.ToID, ForOld: step.Envoy != ""}
+		return agentapi.Send(ctx, seen.Agents[cmp.Or(step.Envoy, step.From)], agentapi.HandOff, order)
 	case plan.ChangeMembership:
 		step.Order.Fence = fence
 		return agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.Membership, step.Order)
@@ -115,7 +117,7 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.Wake:
 		return c.platform.Wake(ctx, seen, step.Names)
 	}
-	return fmt.Errorf("no way to %s", step)
+	return c.keepUp(ctx, seen, step)
 }
 
 func deliver(ctx context.Context, seen Survey, step plan.DeliverGrants) error {

@@ -20,7 +20,7 @@ func (o Outcome) RecheckAfter() time.Duration {
 		return time.Second
 	case o.Decision.Verdict == plan.Act:
 		return 0
-	case o.Decision.Verdict == plan.Wait && o.Decision.Reason == plan.ReasonJoining:
+	case o.Decision.Verdict == plan.Wait && (o.Decision.Reason == plan.ReasonJoining || o.Decision.Reason == plan.ReasonAdopting):
 		return 250 * time.Millisecond
 	case o.Decision.Verdict == plan.Settled:
 		return 5 * time.Second

@@ -7,6 +7,7 @@ import (
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -36,6 +37,8 @@ type Platform interface {
 	CreateHomes(ctx context.Context, step plan.CreateHomes) error
 	// UpdateFounding changes the founding record by compare-and-swap. It is nil while there is none.
 	UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error
+	// UpdateAuthority changes the CAs by compare-and-swap. Members' certificates then follow.
+	UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error
 	Restart(ctx context.Context, seen Survey, step plan.Restart) error
 	Resize(ctx context.Context, seen Survey, step plan.Resize) error
 	// Retire durably marks a home as leaving.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"quorate.dev/quorate/internal/durable"
@@ -128,6 +129,15 @@ func (d *Disk) StateLost() bool {
 func (d *Disk) Defragmenting() bool {
 	found, _ := holds(d.path(etcdDir, "member", "snap"), func(name string) bool { return strings.HasPrefix(name, "db.tmp") })
 	return found
+}
+
+// Free is how many more bytes the disk takes, or zero if that cannot be told.
+func (d *Disk) Free() int64 {
+	var stat syscall.Statfs_t
+	if syscall.Statfs(d.dir, &stat) != nil {
+		return 0
+	}
+	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // The types differ between systems.
 }
 
 // SetAside moves whatever etcd has here out of the way, and starts a new life of the disk.

@@ -41,6 +41,9 @@ type State struct {
 
 	Maintenance *Maintenance `json:"maintenance,omitempty"`
 	Parked      bool         `json:"parked,omitempty"`
+	// Defragment is set while one is due, and Defragmented is the last that was tried.
+	Defragment   *Defragment            `json:"defragment,omitempty"`
+	Defragmented member.Defragmentation `json:"defragmented,omitzero"`
 	// Damage keeps the data from ever being started again.
 	Damage *Damage `json:"damage,omitempty"`
 }
@@ -49,6 +52,13 @@ type State struct {
 type Maintenance struct {
 	// Until is zero for "until resumed".
 	Until time.Time `json:"until,omitzero"`
+}
+
+// Defragment keeps the gate closed until the database has been defragmented.
+type Defragment struct {
+	Compact bool `json:"compact,omitempty"`
+	// Until is when the member gives up waiting for its turn.
+	Until time.Time `json:"until"`
 }
 
 // Damage is why the data is of no more use.

@@ -26,6 +26,15 @@ type Launch struct {
 	DataDir string
 	// Grant is set for a disk that has no WAL yet. Its members include this one.
 	Grant *member.Grant
+	// PlainPeer takes raft traffic with no TLS, from the members of a cluster that is being adopted.
+	PlainPeer bool
+}
+
+func (l Launch) peerURL(address member.Address) string {
+	if l.PlainPeer {
+		return member.PlainURL(address.PeerURL())
+	}
+	return address.PeerURL()
 }
 
 // Args returns etcd's arguments. etcd must run in Config.RunDir.
@@ -34,9 +43,10 @@ func Args(l Launch) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	flags := maps.Clone(l.Template.Flags)
-	if flags == nil {
-		flags = map[string]string{}
+	// What a release lacks is left out: the spec's own has it, and this one is a stop on the way.
+	flags, _ := Translate(l.Template.Flags, version)
+	if _, own := flags["auto-compaction-retention"]; !own && l.Template.KeepHistory > 0 {
+		flags["auto-compaction-mode"], flags["auto-compaction-retention"] = "periodic", l.Template.KeepHistory.String()
 	}
 	maps.Copy(flags, l.addressFlags())
 	maps.Copy(flags, l.trustFlags(version))
@@ -64,9 +74,9 @@ func (l Launch) addressFlags() map[string]string {
 		"data-dir":                    l.DataDir,
 		"listen-client-urls":          scheme + "://" + ClientSocket,
 		"listen-metrics-urls":         "unix://" + MetricsSocket,
-		"listen-peer-urls":            "https://" + member.Address{Host: host, Port: l.Config.Address.Port}.Peer(),
+		"listen-peer-urls":            l.peerURL(member.Address{Host: host, Port: l.Config.Address.Port}),
 		"advertise-client-urls":       l.Config.Address.ClientURL(l.Template.ClientTLS),
-		"initial-advertise-peer-urls": l.Config.Address.PeerURL(),
+		"initial-advertise-peer-urls": l.peerURL(l.Config.Address),
 	}
 }
 
@@ -80,6 +90,8 @@ func (l Launch) trustFlags(version Version) map[string]string {
 	flags := map[string]string{
 		"peer-cert-file":        file(pki.PeerCert),
 		"peer-key-file":         file(pki.PeerKey),
+		"peer-client-cert-file": file(pki.DialCert),
+		"peer-client-key-file":  file(pki.DialKey),
 		"peer-trusted-ca-file":  file(pki.PeerCACert),
 		"peer-client-cert-auth": "true",
 		// Unlike etcd's simple tokens, these outlive a restart.
@@ -104,7 +116,7 @@ func (l Launch) bootstrapFlags() map[string]string {
 	if l.Grant == nil {
 		// etcd ignores these while it has a WAL. Should that vanish, it exits for want of a peer to join.
 		return map[string]string{
-			"initial-cluster":       string(l.Config.Name) + "=" + l.Config.Address.PeerURL(),
+			"initial-cluster":       string(l.Config.Name) + "=" + l.peerURL(l.Config.Address),
 			"initial-cluster-state": "existing",
 		}
 	}
@@ -114,10 +126,12 @@ func (l Launch) bootstrapFlags() map[string]string {
 		switch {
 		case peer.PeerURL == l.Config.Address.PeerURL():
 			name = string(l.Config.Name)
-		case name == "":
+		case l.Grant.Learner != 0: // An adopted member's name may be anything, and a join needs none.
 			name = peer.ID.String()
 		}
-		cluster = append(cluster, name+"="+peer.PeerURL)
+		for _, url := range peer.URLs() {
+			cluster = append(cluster, name+"="+url)
+		}
 	}
 	state := "new"
 	if l.Grant.Learner != 0 {

@@ -1,7 +1,9 @@
 package etcdflags
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 )
@@ -28,4 +30,36 @@ func ParseVersion(text string) (Version, error) {
 // Before reports whether v is the older release.
 func (v Version) Before(other Version) bool {
 	return v.Minor < other.Minor || v.Minor == other.Minor && v.Patch < other.Patch
+}
+
+func (v Version) String() string { return fmt.Sprintf("3.%d.%d", v.Minor, v.Patch) }
+
+var (
+	// floors are the patches that every member needs before the next minor. Earlier ones can bring
+	// removed members back.
+	floors = map[int]int{5: 32, 6: 11}
+	// stops are the patches that a path through a minor uses.
+	stops = map[int]int{5: 36, 6: 17}
+)
+
+// Toward returns the next release on the way to the target.
+func (v Version) Toward(target Version) Version {
+	minor := v.Minor + cmp.Compare(target.Minor, v.Minor)
+	switch {
+	case minor > v.Minor && v.Patch < floors[v.Minor]:
+		return Version{v.Minor, stops[v.Minor]}
+	case minor == target.Minor:
+		return target
+	}
+	return Version{minor, stops[minor]}
+}
+
+// Path lists the releases that lead to the target, which comes last. It is empty if v is the target.
+func (v Version) Path(target Version) []Version {
+	var path []Version
+	for v != target {
+		v = v.Toward(target)
+		path = append(path, v)
+	}
+	return path
 }

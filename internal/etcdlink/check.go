@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
@@ -26,6 +27,8 @@ type Status struct {
 	DBSize, DBSizeInUse   int64
 	Revision              int64
 	Alarms                []string
+	// StorageMinor and DowngradeMinor are as in member.Upkeep.
+	StorageMinor, DowngradeMinor int
 }
 
 // Status needs no quorum, but etcd does not answer it before its first commit since it started.
@@ -40,6 +43,12 @@ func (l *Link) Status(ctx context.Context) (Status, error) {
 		Learner: answer.GetIsLearner(), Version: answer.GetVersion(), Revision: answer.GetHeader().GetRevision(),
 		DBSize: answer.GetDbSize(), DBSizeInUse: answer.GetDbSizeInUse(),
 	}
+	if status.StorageMinor = minorOf(answer.GetStorageVersion()); minorOf(status.Version) == 5 {
+		status.StorageMinor = 5 // It has only one format, and does not say.
+	}
+	if answer.GetDowngradeInfo().GetEnabled() {
+		status.DowngradeMinor = minorOf(answer.GetDowngradeInfo().GetTargetVersion())
+	}
 	for _, text := range answer.GetErrors() {
 		if match := alarmName.FindStringSubmatch(text); match != nil {
 			status.Alarms = append(status.Alarms, match[1])
@@ -48,6 +57,11 @@ func (l *Link) Status(ctx context.Context) (Status, error) {
 	slices.Sort(status.Alarms)
 	status.Alarms = slices.Compact(status.Alarms)
 	return status, nil
+}
+
+func minorOf(version string) (minor int) {
+	_, _ = fmt.Sscanf(version, "3.%d", &minor)
+	return minor
 }
 
 // Barrier is a linearizable read. It returns once a quorum has confirmed the leader, and this member
@@ -80,7 +94,9 @@ func PeersOf(members []*pb.Member) member.Peers {
 			peer.Name = member.Name(m.GetName())
 		}
 		if urls := m.GetPeerURLs(); len(urls) > 0 {
-			peer.PeerURL = urls[0]
+			if peer.PeerURL, peer.Listed = member.SecureURL(urls[0]), strings.Join(urls, ","); peer.Listed == peer.PeerURL {
+				peer.Listed = ""
+			}
 		}
 		peers = append(peers, peer)
 	}

@@ -59,10 +59,11 @@ func Dial(certs pki.Source, clientTLS bool) (*Link, error) {
 		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, etcdflags.MetricsSocket) },
 		DisableCompression: true,
 	}
-	return &Link{
-		KV: pb.NewKVClient(conn), Cluster: pb.NewClusterClient(conn), Maintenance: pb.NewMaintenanceClient(conn),
-		conn: conn, web: &http.Client{Transport: transport},
-	}, nil
+	return over(conn, &http.Client{Transport: transport}), nil
+}
+
+func over(conn *grpc.ClientConn, web *http.Client) *Link {
+	return &Link{KV: pb.NewKVClient(conn), Cluster: pb.NewClusterClient(conn), Maintenance: pb.NewMaintenanceClient(conn), conn: conn, web: web}
 }
 
 // Conn is the connection behind the link's clients.
@@ -71,7 +72,9 @@ func (l *Link) Conn() *grpc.ClientConn { return l.conn }
 // Close ends the gRPC connection. Metrics can still be read.
 func (l *Link) Close() {
 	_ = l.conn.Close()
-	l.web.CloseIdleConnections()
+	if l.web != nil {
+		l.web.CloseIdleConnections()
+	}
 }
 
 // Listening reports whether etcd still takes client connections. It removes its socket just before it

@@ -6,18 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/durable"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -43,9 +38,6 @@ func (d Dir) RecordPath() string { return d.Path("cluster.json") }
 
 // DataDir holds all that a local member stores.
 func (d Dir) DataDir(name member.Name) string { return d.Path("data", string(name)) }
-
-// Credentials holds the CAs, and the certificates of the command line and of clients.
-func (d Dir) Credentials() pki.Dir { return pki.Dir(d.Path("pki")) }
 
 // Exists reports whether a cluster has been made here.
 func (d Dir) Exists() bool {
@@ -95,54 +87,11 @@ func (d Dir) Create(document *v1alpha1.EtcdCluster) (hosts.Copy, error) {
 		return hosts.Copy{}, err
 	}
 	record.Begin()
-	if err := d.createCredentials(time.Now()); err != nil {
-		return hosts.Copy{}, fmt.Errorf("store the cluster's certificates: %w", err)
+	if err := d.createCredentials(record, document); err != nil {
+		return hosts.Copy{}, err
 	}
 	first := hosts.Copy{Record: record}
 	return first, first.Write(d.RecordPath())
-}
-
-func (d Dir) createCredentials(now time.Time) error {
-	authority, err := pki.NewAuthority(now)
-	if err != nil {
-		return err
-	}
-	coordinator, err := authority.ForCoordinator(now)
-	if err != nil {
-		return err
-	}
-	client, err := authority.ForClient("root", now)
-	if err != nil {
-		return err
-	}
-	// Private keys must not reach a repository by way of `git add .`.
-	ignore := pki.Files{".gitignore": []byte("*\n")}
-	return WriteFiles(string(d.Credentials()), pki.Files(authority), coordinator, client, ignore)
-}
-
-// Authority reads the cluster's CAs.
-func (d Dir) Authority() (pki.Authority, error) {
-	authority := pki.Authority{}
-	for _, name := range []string{pki.ClientCACert, pki.ClientCAKey, pki.PeerCACert, pki.PeerCAKey, pki.TokenKey} {
-		var err error
-		if authority[name], err = d.Credentials().Read(name); err != nil {
-			return nil, fmt.Errorf("read the cluster's CAs: %w", err)
-		}
-	}
-	return authority, nil
-}
-
-// WriteFiles stores credential files in a directory.
-func WriteFiles(dir string, sets ...pki.Files) error {
-	all := pki.Files{}
-	for _, files := range sets {
-		maps.Copy(all, files)
-	}
-	var group errgroup.Group // Each waits for the disk, and they can wait together.
-	for name, data := range all {
-		group.Go(func() error { return durable.WriteFile(filepath.Join(dir, name), data) })
-	}
-	return group.Wait()
 }
 
 // Binaries says where a local cluster's etcd is. It reports false for a cluster on other machines.

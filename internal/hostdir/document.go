@@ -9,6 +9,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/etcdproc"
 	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/plan"
 	"quorate.dev/quorate/internal/resolve"
 )
 
@@ -53,6 +54,7 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 		return false, fmt.Errorf("the spec is over %d KiB; shorten it", hosts.MaxRecordSize>>12)
 	}
 	record.Document, record.Spec, record.Template = encoded, resolve.Spec(document), resolve.Template(document)
+	record.ExtraNames = document.Spec.TLS.ExtraNames
 	record.Generation++
 	return true, storeMachines(record, document)
 }
@@ -73,14 +75,17 @@ func merged(record *hosts.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.Etc
 	return document, nil
 }
 
-// CheckBinary refuses a version that a local cluster has no etcd for.
-func (d Dir) CheckBinary(document *v1alpha1.EtcdCluster) error {
+// CheckBinaries refuses a version if a local cluster has no etcd for it, or for a stop on the way.
+// The founding record may be nil.
+func (d Dir) CheckBinaries(founding *plan.Founding, document *v1alpha1.EtcdCluster) error {
 	binaries, local := d.Binaries()
 	if !local {
 		return nil
 	}
-	if _, err := etcdproc.Command(binaries, document.Spec.Version); err != nil {
-		return fmt.Errorf("spec.version: %w", err)
+	for _, version := range founding.Path(document.Spec.Version) {
+		if _, err := etcdproc.Command(binaries, version); err != nil {
+			return fmt.Errorf("spec.version: %w", err)
+		}
 	}
 	return nil
 }
@@ -93,7 +98,11 @@ func (d Dir) Propose(record hosts.Record, document *v1alpha1.EtcdCluster) (hosts
 	}
 	changed, err := storeDocument(&record, document)
 	if err == nil && changed {
-		err = d.CheckBinary(document)
+		err = d.CheckBinaries(record.Founding, document)
 	}
-	return record, changed, err
+	if err != nil {
+		return record, false, err
+	}
+	renewed, err := d.takeCredentials(&record, document)
+	return record, changed || renewed, err
 }

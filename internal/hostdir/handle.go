@@ -1,8 +1,8 @@
 package hostdir
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -12,7 +12,6 @@ import (
 	"quorate.dev/quorate/internal/cluster"
 	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/hosts"
-	"quorate.dev/quorate/internal/load"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/observe"
 	"quorate.dev/quorate/internal/pki"
@@ -38,13 +37,16 @@ func (d Dir) Open() (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := pki.AgentTLS(d.Credentials())
+	stale := d.provide(known.Record) // What is there may do, as in a directory that is read-only.
+	config, err := pki.AgentTLS(d.Coordinator())
 	if err != nil {
-		return nil, fmt.Errorf("the credentials in %s: %w", d.Credentials(), err)
+		return nil, fmt.Errorf("the credentials in %s: %w", d.Credentials(), cmp.Or(stale, err))
 	}
 	pool := agentapi.NewPool(config)
 	own, _ := hosts.ReadCopy(d.RecordPath())
-	return &Handle{dir: d, pool: pool, platform: hosts.NewPlatform(pool, known), saved: own.Accepted}, nil
+	platform := hosts.NewPlatform(pool, known)
+	platform.Credentials = d.Credentials()
+	return &Handle{dir: d, pool: pool, platform: platform, saved: own.Accepted}, nil
 }
 
 // Record is the newest record seen.
@@ -52,7 +54,7 @@ func (h *Handle) Record() *hosts.Record { return h.platform.Known().Record }
 
 // remember keeps the directory's copy current, since the hosts that it names may all be replaced in time.
 func (h *Handle) remember() {
-	if known := h.platform.Known(); known.Accepted > h.saved && known.Write(h.dir.RecordPath()) == nil {
+	if known := h.platform.Known(); known.Accepted > h.saved && h.dir.provide(known.Record) == nil && known.Write(h.dir.RecordPath()) == nil {
 		h.saved = known.Accepted
 	}
 }
@@ -149,46 +151,18 @@ func (h *Handle) Replace(ctx context.Context, name member.Name) error {
 	return err
 }
 
-// Connection implements cluster.Handle.
-func (h *Handle) Connection(ctx context.Context) (cluster.Connection, error) {
-	if _, err := h.Survey(ctx); err != nil {
-		return cluster.Connection{}, err
-	}
-	var connection cluster.Connection
-	record := h.Record()
-	for _, host := range record.Hosts {
-		connection.Endpoints = append(connection.Endpoints, host.Address.ClientURL(record.Template.ClientTLS))
-	}
-	if record.Template.ClientTLS {
-		connection.CACert, connection.Cert, connection.Key = h.dir.Path("pki", pki.CACert), h.dir.Path("pki", pki.TLSCert), h.dir.Path("pki", pki.TLSKey)
-	}
-	return connection, nil
-}
-
-// Probe implements cluster.Handle.
-func (h *Handle) Probe(ctx context.Context, options load.Options) (func(context.Context) (load.Result, error), error) {
-	connection, err := h.Connection(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var config *tls.Config
-	if connection.CACert != "" {
-		if config, err = pki.ClientTLS(h.dir.Credentials()); err != nil {
-			return nil, err
+// UpdateAuthority implements cluster.Handle.
+func (h *Handle) UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
+	var first pki.Authority
+	_, err := h.change(ctx, func(record *hosts.Record) (bool, error) {
+		if first != nil && first.Equal(record.Authority) { // A second attempt has found the first one's work.
+			return true, nil
 		}
-	}
-	client, err := load.Dial(connection.Endpoints, config)
-	if err != nil {
-		return nil, err
-	}
-	run, err := load.Start(ctx, client, options)
-	if err != nil {
-		return nil, errors.Join(err, client.Close())
-	}
-	return func(ctx context.Context) (load.Result, error) {
-		defer client.Close()
-		return run.Finish(ctx)
-	}, nil
+		err := record.UpdateAuthority(h.dir.Credentials(), update)
+		first = record.Authority
+		return true, err
+	})
+	return err
 }
 
 // Close implements cluster.Handle.

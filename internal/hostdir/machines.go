@@ -3,7 +3,6 @@ package hostdir
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -122,12 +121,17 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 // Save makes the directory that of the rendering's cluster. Its CAs are made once.
 func (r Rendering) Save() (pki.Authority, error) {
 	if !r.Dir.Exists() {
-		if err := r.Dir.createCredentials(time.Now()); err != nil {
-			return nil, fmt.Errorf("store the cluster's certificates: %w", err)
+		if err := r.Dir.createCredentials(r.Seed.Record, r.Document); err != nil {
+			return nil, err
 		}
 	}
+	authority, err := r.Dir.Credentials().Refresh(r.Seed.Record.Authority, time.Now())
+	if err != nil {
+		return nil, err
+	}
+	r.Seed.Record.Rotation = authority.Rotation()
 	if err := r.Seed.Write(r.Dir.RecordPath()); err != nil {
 		return nil, err
 	}
-	return r.Dir.Authority()
+	return authority, r.Dir.provide(r.Seed.Record)
 }

@@ -39,7 +39,9 @@ type Files map[string][]byte
 // forHost is all that install.sh works from.
 func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority, programs Programs) (Files, error) {
 	host := hostdir.Machine(r.Document.Name, listed)
-	config, err := json.MarshalIndent(agentConfig(host), "", "  ")
+	agent := agentConfig(host)
+	agent.Names = StableNames(r.Document, v1alpha1.MaxHosts)
+	config, err := json.MarshalIndent(agent, "", "  ")
 	if err != nil {
 		return nil, err
 	}
@@ -56,12 +58,11 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 			"ETCD_VERSION": r.Document.Spec.Version, "DATA_DEVICE": listed.DataDevice, "PROGRAMS_URL": programs.URL,
 		}),
 	}
-	own := []string{listed.Address}
-	credentials, err := authority.ForMember(slices.Concat(own, StableNames(r.Document, v1alpha1.MaxHosts)), own, time.Now())
+	credentials, err := hosts.Certificates(authority, agent, r.Seed.Record).Issue(time.Now())
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(credentials, authority) // Each host renews its own certificates.
+	maps.Copy(credentials, authority.File()) // Each host renews its own certificates.
 	for name, data := range credentials {
 		files[path.Join("pki", name)] = data
 	}

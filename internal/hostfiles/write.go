@@ -83,7 +83,7 @@ func removeRendered(dir string) error {
 	return nil
 }
 
-func (f Files) write(dir string) error { return hostdir.WriteFiles(dir, pki.Files(f)) }
+func (f Files) write(dir string) error { return pki.Dir(dir).Write(pki.Files(f)) }
 
 // WriteDocument saves a document that was derived from another file, for `quorate apply` to be given later.
 func WriteDocument(r hostdir.Rendering) (path string, err error) {

@@ -11,6 +11,7 @@ import (
 	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -29,6 +30,8 @@ type Node struct {
 	log    *slog.Logger
 	keeper *keeper
 	seed   Copy
+	// accepted tells of a new copy of the record.
+	accepted chan struct{}
 	// said is the last decision that was logged.
 	said string
 }
@@ -36,8 +39,13 @@ type Node struct {
 // NewNode adds the record's routes to an agent that is not running yet.
 func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
 	seed, unreadable := ReadCopy(config.Seed)
+	accepted := make(chan struct{}, 1)
 	k, err := openKeeper(RecordPath(config.DataDir), seed.Record, func(held Copy) {
 		a.Note(func(notes *member.HostNotes) { notes.Record, notes.Life = uint64(held.Accepted), string(held.Life) })
+		select {
+		case accepted <- struct{}{}:
+		default:
+		}
 	})
 	if err != nil {
 		return nil, err
@@ -46,13 +54,15 @@ func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, err
 		log.Warn("waiting for another agent to send the cluster's record", "error", unreadable)
 	}
 	k.handle(a.API())
-	return &Node{agent: a, config: config, log: log, keeper: k, seed: seed}, nil
+	return &Node{agent: a, config: config, log: log, keeper: k, seed: seed, accepted: accepted}, nil
 }
 
 // Run coordinates while this agent is beside the leader or, where there is none, on the first host that answers.
 func (n *Node) Run(ctx context.Context) {
 	platform := NewPlatform(n.agent.Peers(), n.seed)
+	platform.Credentials = pki.Dir(n.config.CertDir)
 	coordinator := coordinate.New(platform)
+	go n.follow(ctx)
 	for ctx.Err() == nil {
 		self := n.agent.Report()
 		platform.learn(n.keeper.copy())
@@ -60,7 +70,7 @@ func (n *Node) Run(ctx context.Context) {
 		if self.State == member.Waiting {
 			_ = n.keeper.restore() // Tried again in the next round.
 		}
-		if platform.known.Record == nil || self.Healthy() && !self.Leads() {
+		if platform.known.Record == nil || self.Healthy() && !self.Leads() && !self.FollowsOld() {
 			coordinator = coordinate.New(platform) // What it timed is out of date by its next turn.
 			n.noteError(nil)
 			n.awaitOwnChange(ctx, self)

@@ -11,13 +11,16 @@ import (
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
 // Platform implements coordinate.Platform. It is not safe for concurrent use.
 type Platform struct {
 	*Register
-	pool *agentapi.Pool
+	// Credentials holds the CAs that the cluster was made with.
+	Credentials pki.Dir
+	pool        *agentapi.Pool
 	// repairs paces the rewriting of copies that are behind.
 	repairs *rate.Limiter
 }

@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/internal/durable"
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -34,6 +35,12 @@ type Record struct {
 	Template member.Template `json:"template"`
 	// RolledOut is the revision that every member was last seen to run.
 	RolledOut member.Revision `json:"rolledOut,omitempty"`
+
+	// ExtraNames are for the members' certificates.
+	ExtraNames []string `json:"extraNames,omitempty"`
+	// Authority is nil until the CAs first change. Each host has those that the cluster was made with.
+	Authority pki.Authority   `json:"authority,omitempty"`
+	Rotation  member.Rotation `json:"rotation,omitzero"`
 
 	Founding    *plan.Founding `json:"founding,omitempty"`
 	NextOrdinal int            `json:"nextOrdinal"`

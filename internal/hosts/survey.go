@@ -71,12 +71,12 @@ func (p *Platform) homes(record *Record) coordinate.Survey {
 // Reconsider sets a survey's reports against a record, which may be one that is only proposed.
 func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
 	seen := survey.Observation
-	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Template, record.Generation
-	survey.Observation = plan.Observation{Founding: record.Founding, NextOrdinal: record.NextOrdinal}
+	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Founding.Template(record.Template), record.Generation
+	survey.Observation = plan.Observation{Founding: record.Founding, NextOrdinal: record.NextOrdinal, Rotation: record.Rotation}
 	if record.Dedicated && record.Spec.Replicas > 0 {
 		survey.Spec.Replicas = record.staying()
 	}
-	wanted := record.Template.Revision()
+	wanted := survey.Template.Revision()
 	for _, host := range record.Hosts {
 		home := plan.Home{Name: host.Name, Address: host.Address, Zone: host.Zone, Node: host.Address.Host, Retiring: host.Retiring}
 		running := record.RolledOut

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
 )
 
 const (
@@ -36,7 +38,25 @@ type Options struct {
 
 // Dial returns a client with etcd's default settings, as most applications have. TLS may be nil.
 func Dial(endpoints []string, config *tls.Config) (*clientv3.Client, error) {
-	client, err := clientv3.New(clientv3.Config{Endpoints: endpoints, TLS: config, Logger: zap.NewNop()})
+	return dial(clientv3.Config{Endpoints: endpoints, TLS: config})
+}
+
+// DialWith is Dial with whichever of a certificate and a password an application's files hold.
+func DialWith(endpoints []string, files pki.Source) (_ *clientv3.Client, err error) {
+	username, _ := files.Read(pki.Username)
+	password, _ := files.Read(pki.PasswordFile)
+	config := clientv3.Config{Endpoints: endpoints, Username: string(username), Password: string(password), DialTimeout: 2 * requestTimeout}
+	if strings.HasPrefix(endpoints[0], "https:") {
+		if config.TLS, err = pki.ClientTLS(files); err != nil {
+			return nil, err
+		}
+	}
+	return dial(config)
+}
+
+func dial(config clientv3.Config) (*clientv3.Client, error) {
+	config.Logger = zap.NewNop()
+	client, err := clientv3.New(config)
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}

@@ -17,12 +17,12 @@ const (
 
 // Rotation is the state of a cluster's CAs.
 type Rotation struct {
-	Stage Stage
-	Phase Phase
+	Stage Stage `json:"stage,omitempty"`
+	Phase Phase `json:"phase,omitempty"`
 	// NeedsConsent is set until a person has said that no client relies on the old CA.
-	NeedsConsent bool
+	NeedsConsent bool `json:"needsConsent,omitempty"`
 	// OldPeerCA is set while peers chain to the CA of an adopted cluster.
-	OldPeerCA bool
+	OldPeerCA bool `json:"oldPeerCA,omitempty"`
 }
 
 // Certificates describes the files that a member has.

@@ -13,6 +13,8 @@ type Config struct {
 	Name   Name `json:"name"`
 	// Address is how peers and clients reach the member.
 	Address Address `json:"address"`
+	// Names are further names by which clients reach a host, for the certificates that it renews.
+	Names []string `json:"names,omitempty"`
 	// ListenHost is the IP address to bind. Empty binds all, in both families.
 	ListenHost string `json:"listenHost,omitempty"`
 	// DataDir holds all that the member stores.

@@ -18,6 +18,8 @@ type Grant struct {
 	Learner ID `json:"learner,omitempty"`
 	// Members are the founders or, for a join, whom to ask for the current member list.
 	Members Peers `json:"members"`
+	// Old are the members of a cluster that is being adopted. They have no agents.
+	Old []ID `json:"old,omitempty"`
 }
 
 // GrantOrder delivers a grant.
@@ -39,6 +41,8 @@ type RestartOrder struct {
 type HandOffOrder struct {
 	Fence Fence `json:"fence"`
 	To    ID    `json:"to"`
+	// ForOld has the agent act for an old member that leads.
+	ForOld bool `json:"forOld,omitempty"`
 }
 
 // DrainOrder moves a member's clients away and leaves it in Maintenance.
@@ -83,6 +87,8 @@ const (
 	AddLearner Change = "AddLearner"
 	Promote    Change = "Promote"
 	Remove     Change = "Remove"
+	// Secure lists a member under its peer URL with TLS.
+	Secure Change = "Secure"
 )
 
 // MembershipOrder asks the leader's agent to change the member list.
@@ -95,6 +101,8 @@ type MembershipOrder struct {
 	PeerURL string `json:"peerURL,omitempty"`
 	// Seen is the member list that the change was planned on. Any other list refuses the order.
 	Seen Peers `json:"seen"`
+	// ForOld has the agent act for an old member that leads.
+	ForOld bool `json:"forOld,omitempty"`
 }
 
 // HoldOrder pauses a gate's client bytes for a hand-off. The hold expires by itself.
@@ -106,4 +114,6 @@ type HoldOrder struct {
 type ReleaseOrder struct {
 	HandOff RunID `json:"handOff"`
 	Leader  ID    `json:"leader,omitempty"`
+	// Applied has the member first apply all that was committed during the hold.
+	Applied bool `json:"applied,omitempty"`
 }

@@ -61,6 +61,9 @@ type Peer struct {
 	Name    Name   `json:"name,omitempty"`
 	PeerURL string `json:"peerURL"`
 	Learner bool   `json:"learner,omitempty"`
+	// Listed is etcd's own list of peer URLs, joined by commas, where that is not just PeerURL: in an
+	// adoption, members may have several, or use no TLS.
+	Listed string `json:"listed,omitempty"`
 }
 
 // Peers is etcd's member list, ordered by ID.
@@ -152,6 +155,13 @@ type Report struct {
 	DBSizeInUse int64    `json:"dbSizeInUse,omitempty"`
 	Alarms      []string `json:"alarms,omitempty"`
 	Usage       Usage    `json:"usage,omitzero"`
+
+	Upkeep
+
+	// Old has what was seen at each endpoint of a cluster that is being adopted.
+	Old []Report `json:"old,omitempty"`
+	// PlainPeer is set while etcd takes raft traffic with no TLS, as that cluster's members do.
+	PlainPeer bool `json:"plainPeer,omitempty"`
 
 	AgentPID int    `json:"agentPID,omitempty"`
 	EtcdPID  int    `json:"etcdPID,omitempty"`

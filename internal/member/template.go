@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -11,6 +12,9 @@ import (
 // GracePeriod is how long a member may wait for its turn after SIGTERM. It allows for seven members
 // restarting one by one, and is fixed so that scaling changes no template.
 const GracePeriod = 5 * time.Minute
+
+// defaultQuota is etcd's.
+const defaultQuota = 2 << 30
 
 // Revision identifies a template.
 type Revision string
@@ -26,6 +30,10 @@ type Template struct {
 	DrainDelay time.Duration `json:"drainDelay,omitempty"`
 	// RestartedAt changes the revision and nothing else.
 	RestartedAt string `json:"restartedAt,omitempty"`
+	// KeepHistory is how long old revisions are kept. Zero leaves compaction to the clients.
+	KeepHistory time.Duration `json:"keepHistory,omitempty"`
+	// Adoption is set while there may be old members.
+	Adoption *Adoption `json:"adoption,omitempty"`
 }
 
 // Revision is equal for equal templates.
@@ -36,6 +44,9 @@ func revisionOf[T Template | Auth](value T) Revision {
 	sum := sha256.Sum256(encoded)
 	return Revision(hex.EncodeToString(sum[:5]))
 }
+
+// Quota is the size at which the database refuses writes.
+func (t Template) Quota() int64 { return cmp.Or(t.QuotaBytes, defaultQuota) }
 
 // ElectionTimeout is raft's election timeout under this template.
 func (t Template) ElectionTimeout() time.Duration {

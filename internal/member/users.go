@@ -47,7 +47,9 @@ func (a Auth) Revision() Revision {
 }
 
 // RootUser is the administrator as clients log in as it: by password only where there are no certificates.
-func (a Auth) RootUser(clientTLS bool) User { return User{Name: Root, Password: a.Enabled && !clientTLS} }
+func (a Auth) RootUser(clientTLS bool) User {
+	return User{Name: Root, Password: a.Enabled && !clientTLS}
+}
 
 // AuthOrder has the leader's agent bring etcd's users in line.
 type AuthOrder struct {

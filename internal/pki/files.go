@@ -178,6 +178,9 @@ func (a Authority) ForClient(user member.UserName, now time.Time) (Files, error)
 // ForCoordinator issues what it takes to command agents.
 func (a Authority) ForCoordinator(now time.Time) (Files, error) { return a.Coordinator().Issue(now) }
 
+// Inspected are the files of a member whose expiry is reported.
+var Inspected = []string{ServerCert, PeerCert, RootCert, ClientCACert, PeerCACert}
+
 // Inspect describes a member's files.
 func Inspect(source Source) member.Certificates {
 	read := func(name string) []byte {
@@ -186,7 +189,7 @@ func Inspect(source Source) member.Certificates {
 	}
 	stage, _, _ := strings.Cut(string(read(Issued)), " ")
 	found := member.Certificates{Stage: member.Stage(stage), Trust: digest(read(ClientCACert), read(PeerCACert)), Expiries: map[string]time.Time{}}
-	for _, name := range []string{ServerCert, PeerCert, RootCert, ClientCACert, PeerCACert} {
+	for _, name := range Inspected {
 		if expiry := Expiry(read(name)); !expiry.IsZero() {
 			found.Expiries[name] = expiry
 		}

@@ -58,6 +58,16 @@ const (
 	ReasonLearnerStuck     Reason = "LearnerStuck"
 	ReasonRetiring         Reason = "Retiring"
 	ReasonLeaderPlacement  Reason = "LeaderPlacement"
+	ReasonChangingVersion  Reason = "ChangingVersion"
+	ReasonDefragmenting    Reason = "Defragmenting"
+	ReasonOutOfSpace       Reason = "OutOfSpace"
+	ReasonQuotaFull        Reason = "QuotaFull"
+	ReasonDataDiverged     Reason = "DataDiverged"
+	ReasonRotating         Reason = "Rotating"
+	ReasonUpdatingUsers    Reason = "UpdatingUsers"
+	ReasonAdopting         Reason = "Adopting"
+	ReasonAdoptionBlocked  Reason = "AdoptionBlocked"
+	ReasonAdoptionHeld     Reason = "AdoptionHeld"
 )
 
 func (d Decision) String() string {

@@ -40,6 +40,9 @@ func conditions(seats []Seat) string {
 }
 
 func awaitLeaving(seat Seat) *Decision {
+	if seat.defragmenting() {
+		return wait(ReasonDefragmenting, "%s is being defragmented, and takes no clients meanwhile", seat.Name)
+	}
 	if r := seat.Report; r != nil && r.Turn == member.TurnWanted && r.Detail != "" {
 		return wait(ReasonMemberLeaving, "%s is %s", seat.Name, r.Detail)
 	}

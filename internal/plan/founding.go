@@ -100,7 +100,8 @@ func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token) *Founding
 	if stored != nil {
 		return stored
 	}
-	founding := Founding{Token: s.Founding.Token, Founders: slices.Clone(s.Founding.Founders)}
+	founding := s.Founding
+	founding.Founders = slices.Clone(founding.Founders)
 	if founding.Token == "" {
 		founding.Token = fresh
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -61,6 +62,9 @@ func join(s *situation) *Decision {
 		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy%s", seat.Name, s.Tally.Healthy(), len(s.Tally), s.whoIsDown())
 	}
 	order := member.MembershipOrder{Change: member.AddLearner, PeerURL: seat.Address.PeerURL()}
+	if s.course().PlainPeers {
+		order.PeerURL = member.PlainURL(order.PeerURL)
+	}
 	return act(s.change(seat.Name, order), ReasonJoining, "adding %s as a learner", seat.Name)
 }
 
@@ -68,6 +72,9 @@ func (s *situation) advanceLearner(seat Seat) *Decision {
 	switch {
 	case seat.empty():
 		grant := member.Grant{Disk: seat.Report.Disk, Token: s.seen.Founding.Token, Learner: seat.Peer.ID, Members: s.Members}
+		for _, old := range s.Old {
+			grant.Old = append(grant.Old, old.Peer.ID)
+		}
 		return act(DeliverGrants{[]Delivery{{To: seat.Name, Grant: grant}}}, ReasonJoining, "starting the learner %s", seat.Name)
 	case seat.badTemplate():
 		return stallOnFailure(seat)
@@ -109,6 +116,6 @@ func (s Seat) stuck() bool {
 }
 
 func (s *situation) change(name member.Name, order member.MembershipOrder) ChangeMembership {
-	order.Seen = s.Members
-	return ChangeMembership{Leader: s.Leader.Name, Name: name, Order: order}
+	order.Seen, order.ForOld = s.Members, s.envoy != ""
+	return ChangeMembership{Leader: cmp.Or(s.envoy, s.Leader.Name), Name: name, Order: order}
 }

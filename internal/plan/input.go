@@ -22,6 +22,13 @@ type Spec struct {
 	LeaderZone   member.Zone `json:"leaderZone,omitempty"`
 	// HealAfter is how long a member may be down before it is replaced. Zero is never.
 	HealAfter time.Duration `json:"healAfter,omitempty"`
+
+	// Version and Quota are those that members should have in the end.
+	Version         string          `json:"version,omitempty"`
+	Quota           int64           `json:"quota,omitempty"`
+	Defragmentation Defragmentation `json:"defragmentation,omitzero"`
+	Auth            member.Auth     `json:"auth,omitzero"`
+	Adoption        AdoptionMode    `json:"adoption,omitempty"`
 }
 
 // Founding is the durable record that a cluster exists. It is written once, before any grant.
@@ -30,6 +37,9 @@ type Founding struct {
 	Founders []Founder    `json:"founders,omitempty"`
 	// ClusterID is added once the cluster has had a leader.
 	ClusterID member.ID `json:"clusterID,omitempty"`
+	// Old are the members that the cluster had when it was adopted. It then has no founders.
+	Old    []member.ID `json:"old,omitempty"`
+	Course Course      `json:"course,omitzero"`
 }
 
 // Founder is one of the disks that may found the cluster.
@@ -45,6 +55,7 @@ type Observation struct {
 	// NextOrdinal is above that of every home that the cluster ever had.
 	NextOrdinal int
 	Homes       []Home
+	Rotation    member.Rotation
 }
 
 // Home is the place of one member: a StatefulSet and its claim, or a host.

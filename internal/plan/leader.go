@@ -35,7 +35,7 @@ func (s *situation) inLeaderZone(seat Seat) bool {
 }
 
 func (s *situation) handOff(to Seat) HandOff {
-	return HandOff{From: s.Leader.Name, To: to.Name, ToID: to.Peer.ID}
+	return HandOff{From: s.Leader.Name, To: to.Name, ToID: to.Peer.ID, Envoy: s.envoy}
 }
 
 func placeLeader(s *situation) *Decision {

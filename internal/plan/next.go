@@ -10,6 +10,8 @@ type situation struct {
 	want   Spec
 	seen   Observation
 	layout layout
+	// envoy is the agent that acts for Leader, where that is an old member.
+	envoy member.Name
 }
 
 // A rule returns nil if it has nothing to say.
@@ -20,11 +22,14 @@ var gates = []rule{
 	honourPause,
 	parkOrWake,
 	refuseForeignData,
+	steerVersion,
 	updateDownMembers,
+	adopt,
 	found,
 	updateSickMembers,
 	requireLeader,
 	recordClusterID,
+	holdDisputedData,
 }
 
 // A task that waits or stalls lets later tasks act, so that one stuck change blocks no other.
@@ -32,14 +37,21 @@ var tasks = []rule{
 	discardRetired,
 	removeHomeless,
 	retireLearner,
+	securePeers,
 	removeDamaged,
+	condemnDissenter,
 	setAsideRemoved,
 	retireLost,
 	createHomes,
 	removeSurplus,
 	join,
+	setUsers,
+	changeMinor,
 	resize,
 	updateHealthyMembers,
+	repairSpace,
+	rotateCAs,
+	defragmentRoutinely,
 	reportUnhealthy,
 	placeLeader,
 }
@@ -53,20 +65,25 @@ func Next(want Spec, seen Observation) Decision {
 			return *decision
 		}
 	}
+	if decision := firstToAct(s, tasks); decision != nil {
+		return *decision
+	}
+	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
+}
+
+// firstToAct returns the first step, or else the first stall, or else the first wait.
+func firstToAct(s *situation, tasks []rule) *Decision {
 	var blocked *Decision
 	for _, task := range tasks {
 		switch decision := task(s); {
 		case decision == nil:
 		case decision.Verdict == Act:
-			return *decision
+			return decision
 		case blocked == nil, blocked.Verdict == Wait && decision.Verdict == Stall:
 			blocked = decision
 		}
 	}
-	if blocked != nil {
-		return *blocked
-	}
-	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
+	return blocked
 }
 
 func honourPause(s *situation) *Decision {

@@ -26,17 +26,19 @@ type Resilience struct {
 // and one that has not yet seen its own promotion.
 func (v View) votes(seat Seat) bool {
 	if r := seat.Report; seat.Voter() && r != nil && r.ID == seat.Peer.ID && v.Leader != nil {
-		return seat.Healthy() || r.Votes || r.Detail == "" && quorum.CaughtUp(r, v.Leader.Report)
+		own, _ := r.Members.Find(r.ID)
+		return seat.Healthy() || r.Votes || own.Learner && quorum.CaughtUp(r, v.Leader.Report)
 	}
 	return seat.Healthy()
 }
 
 // Resilience assesses the cluster as it stands.
 func (v View) Resilience() Resilience {
-	spare := len(filter(v.Seats, v.votes)) - quorum.Of(len(v.Tally))
+	seats := slices.Concat(v.Seats, v.Old)
+	spare := len(filter(seats, v.votes)) - quorum.Of(len(v.Tally))
 	result := Resilience{Members: max(0, spare)}
 	inZone, onNode := map[member.Zone]int{}, map[string]int{}
-	for _, seat := range filter(v.Seats, Seat.Voter) {
+	for _, seat := range filter(seats, Seat.Voter) {
 		votes := 0
 		if v.votes(seat) {
 			votes = 1

@@ -62,6 +62,8 @@ type Resize struct {
 type HandOff struct {
 	From, To member.Name
 	ToID     member.ID
+	// Envoy is the agent that acts for From, where that is an old member.
+	Envoy member.Name
 }
 
 // ChangeMembership has the leader's agent add, promote or remove the member at Name.
@@ -115,6 +117,8 @@ func (s ChangeMembership) String() string {
 		return fmt.Sprintf("add %s as a learner", s.Name)
 	case member.Promote:
 		return fmt.Sprintf("promote %s", s.Name)
+	case member.Secure:
+		return fmt.Sprintf("list %s under TLS", s.Name)
 	case member.Remove:
 	}
 	return fmt.Sprintf("remove %s", s.Name)

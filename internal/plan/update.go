@@ -116,13 +116,16 @@ func updateHealthyMembers(s *situation) *Decision {
 	if blocked := s.checkRestart(seat); blocked != nil {
 		return blocked
 	}
+	if s.betweenMinors() && release(s.want.Version).Minor != release(s.course().Version).Minor {
+		return nil // The next release restarts every member anyway.
+	}
 	if seat.Name != s.Leader.Name {
-		return act(restart(seat), ReasonOutdatedFollower, "updating the follower %s%s", seat.Name, s.pauseWarning())
+		return act(restart(seat), ReasonOutdatedFollower, "updating the follower %s%s%s", seat.Name, s.pauseWarning(), s.noReturn(seat))
 	}
 	if successor, ok := s.successor(); ok {
 		return act(s.handOff(successor), ReasonOutdatedLeader, "only the leader %s is left to update, so %s takes over", seat.Name, successor.Name)
 	}
-	return act(restart(seat), ReasonOutdatedLeader, "updating the leader %s%s", seat.Name, s.pauseWarning())
+	return act(restart(seat), ReasonOutdatedLeader, "updating the leader %s%s%s", seat.Name, s.pauseWarning(), s.noReturn(seat))
 }
 
 func (s *situation) pauseWarning() string {

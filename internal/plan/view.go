@@ -21,6 +21,8 @@ type View struct {
 	Leader *Seat
 	// Strangers are members that have no home.
 	Strangers member.Peers
+	// Old are the members of a cluster that is being adopted.
+	Old []Seat
 }
 
 // Seat is a home and its entry in the member list.
@@ -43,14 +45,21 @@ func NewView(seen Observation) View {
 		} else {
 			reports = append(reports, r)
 		}
+		if home.Report != nil && home.Report.Certificates.Unloaded {
+			seat.Drift = NeedsRestart
+		}
 		view.Seats = append(view.Seats, seat)
 	}
+	old := oldReports(seen)
+	reports = append(reports, old...)
 	slices.SortFunc(view.Seats, func(a, b Seat) int { return a.Name.Compare(b.Name) })
 	view.Members = quorum.Membership(reports)
 	view.Tally = quorum.Count(view.Members, reports)
 	for _, peer := range view.Members {
 		if i := slices.IndexFunc(view.Seats, func(s Seat) bool { return s.Address.PeerURL() == peer.PeerURL }); i >= 0 {
 			view.Seats[i].Peer = peer
+		} else if seen.Founding == nil && len(old) > 0 || seen.Founding.adopts(peer.ID) {
+			view.Old = append(view.Old, oldSeat(peer, old))
 		} else {
 			view.Strangers = append(view.Strangers, peer)
 		}
@@ -67,7 +76,7 @@ func NewView(seen Observation) View {
 func (v View) Quorate() bool {
 	// A healthy member has just passed a linearizable read, which takes a quorum. A leader that is
 	// handing off, or whose agent does not answer, therefore does not hide one.
-	return slices.ContainsFunc(v.Seats, Seat.Healthy)
+	return slices.ContainsFunc(v.Seats, Seat.Healthy) || slices.ContainsFunc(v.Old, Seat.Healthy)
 }
 
 // Member reports whether the home is in the member list.
@@ -92,7 +101,7 @@ func (s Seat) down() bool {
 }
 
 func (s Seat) leaving() bool {
-	return s.Stopping || s.Report != nil && (s.Report.Turn != "" || s.Report.State == member.Draining)
+	return s.Stopping || s.Report != nil && (s.Report.Turn != "" || s.Report.State == member.Draining || s.Report.Defragmenting)
 }
 
 // failing reports whether the member cannot run, for a cause that may lie in its template.

@@ -131,7 +131,7 @@ func MayChange(order member.MembershipOrder, self *member.Report, peers []*membe
 			return errors.New("the learner has not applied the leader's log")
 		}
 		return tally.CheckPromote()
-	case member.AddLearner:
+	case member.AddLearner, member.Secure:
 		return nil
 	}
 	return fmt.Errorf("unknown membership change %q", order.Change)

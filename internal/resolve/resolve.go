@@ -39,6 +39,9 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 		Pinned:       len(s.Placement.Zones) > 0,
 		MajorityZone: member.Zone(s.Placement.MajorityZone),
 		LeaderZone:   member.Zone(s.Placement.LeaderZone),
+
+		Version: s.Version, Quota: Template(cluster).Quota(),
+		Defragmentation: defragmentation(s.Defragmentation), Auth: Auth(cluster), Adoption: adoptionMode(s.Adopt),
 	}
 	for _, zone := range s.Placement.Zones {
 		spec.Zones = append(spec.Zones, member.Zone(zone))
@@ -56,6 +59,8 @@ func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 		Version:     s.Version,
 		ClientTLS:   s.TLS.Client != v1alpha1.ClientTLSDisabled,
 		RestartedAt: s.RestartedAt,
+		KeepHistory: keepHistory(s.Compaction),
+		Adoption:    adoption(s.Adopt),
 	}
 	if s.Etcd.Quota != nil {
 		template.QuotaBytes = s.Etcd.Quota.Value()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -78,7 +77,7 @@ func (f *fleet) configure(host hosts.Host) error {
 		DataDir: dir.DataDir(host.Name), RunDir: filepath.Dir(f.configPath(host.Name)), CertDir: dir.Path("pki", "members", string(host.Name)),
 		Etcd: f.options.Etcd, Seed: dir.RecordPath(),
 	}
-	if err := issue(dir, host, config.CertDir); err != nil {
+	if err := handOverAuthority(dir, pki.Dir(config.CertDir)); err != nil {
 		return fmt.Errorf("issue the certificates of %s: %w", host.Name, err)
 	}
 	encoded, err := json.MarshalIndent(config, "", "  ")
@@ -88,20 +87,11 @@ func (f *fleet) configure(host hosts.Host) error {
 	return durable.WriteFile(f.configPath(host.Name), encoded)
 }
 
-func issue(dir hostdir.Dir, host hosts.Host, certDir string) error {
-	if _, err := os.Stat(certDir); err == nil {
-		return nil
-	}
+// handOverAuthority gives a member the CAs, from which it issues its own certificates.
+func handOverAuthority(dir hostdir.Dir, certDir pki.Dir) error {
 	authority, err := dir.Authority()
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = certDir.Refresh(authority, time.Now())
 	}
-	var files pki.Files
-	if files, err = authority.ForMember(nil, []string{host.Address.Host}, time.Now()); err != nil {
-		return err
-	}
-	if err := hostdir.WriteFiles(certDir+".new", files); err != nil {
-		return err
-	}
-	return durable.Rename(certDir+".new", certDir)
+	return err
 }

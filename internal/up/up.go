@@ -129,7 +129,7 @@ func prepare(options Options) error {
 	if err != nil {
 		return err
 	}
-	if err := dir.CheckBinary(wanted); err != nil {
+	if err := dir.CheckBinaries(record.Founding, wanted); err != nil {
 		return err
 	}
 	return known.Write(dir.RecordPath())
@@ -143,7 +143,7 @@ func create(options Options) error {
 	if wanted == nil {
 		wanted = document.Default()
 	}
-	if err := options.Dir.CheckBinary(wanted); err != nil {
+	if err := options.Dir.CheckBinaries(nil, wanted); err != nil {
 		return err
 	}
 	_, err := options.Dir.Create(wanted)

@@ -19,7 +19,7 @@ func TestAnywhereAnInvalidSpecIsRefusedWithItsFieldNamed(t *testing.T) {
 		"etcd: {flags: {data-dir: /tmp}}":          "spec.etcd.flags[data-dir]",
 		"etcd: {flags: {cipher-suites: [a, b]}}":   "spec.etcd.flags[cipher-suites]",
 		"placement: {zones: [a], majorityZone: b}": "spec.placement.majorityZone",
-		"service: {extraNames: ['https://etcd']}":  "spec.service.extraNames",
+		"tls: {extraNames: ['https://etcd']}":      "spec.tls.extraNames",
 		"resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}": "spec.resources.requests.memory",
 		"podTemplate: {spec: {containers: [{name: etcd, image: x}]}}": "spec.podTemplate.spec.containers",
 	} {

@@ -7,6 +7,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
 	"quorate.dev/quorate/internal/resolve"
 )
 
@@ -38,6 +39,8 @@ type Cluster struct {
 	Names
 	Document *v1alpha1.EtcdCluster
 	Settings Settings
+	// Founding says which release members run now, on the way to the spec's. It may be nil.
+	Founding *plan.Founding
 }
 
 // For returns the renderer of a document.
@@ -47,7 +50,7 @@ func For(document *v1alpha1.EtcdCluster, settings Settings) Cluster {
 
 // Template is what the agents run.
 func (c Cluster) Template() member.Template {
-	template := resolve.Template(c.Document)
+	template := c.Founding.Template(resolve.Template(c.Document))
 	if c.Document.Spec.DrainDelay == nil {
 		template.DrainDelay = DefaultDrainDelay
 	}
@@ -67,7 +70,7 @@ func (c Cluster) Revision() string {
 		Metadata   v1alpha1.PodMetadata `json:"metadata,omitzero"`
 		Pod        map[string]any       `json:"pod,omitempty"`
 	}{
-		Template: resolve.Template(c.Document).Revision(), NoDelay: spec.DrainDelay != nil && spec.DrainDelay.Duration == 0,
+		Template: c.Founding.Template(resolve.Template(c.Document)).Revision(), NoDelay: spec.DrainDelay != nil && spec.DrainDelay.Duration == 0,
 		Image: spec.Image, ShareNodes: spec.ShareNodes, Metadata: spec.PodTemplate.Metadata,
 	}
 	if raw := spec.PodTemplate.Spec; raw != nil {
@@ -97,6 +100,9 @@ func (c Cluster) agentImage() string {
 }
 
 func (c Cluster) etcdImage() string {
-	image := c.Document.Spec.Image
-	return cmp.Or(image.Etcd, cmp.Or(image.Repository, c.Settings.EtcdRepository)+":v"+c.Document.Spec.Version)
+	image, version := c.Document.Spec.Image, c.Template().Version
+	if image.Etcd != "" && version == c.Document.Spec.Version {
+		return image.Etcd
+	}
+	return cmp.Or(image.Repository, c.Settings.EtcdRepository) + ":v" + version
 }

@@ -54,6 +54,14 @@ func NamesOf(namespace, cluster string) Names {
 // Client names the client Service, and the Secret that applications mount.
 func (n Names) Client() string { return n.Prefix + "-client" }
 
+// User names the Secret that applications mount to be one of the cluster's users.
+func (n Names) User(name member.UserName) string {
+	if name == member.Root {
+		return n.Client()
+	}
+	return n.Prefix + "-" + string(name) + "-user"
+}
+
 // Authority names the Secret that holds the CAs.
 func (n Names) Authority() string { return n.Prefix + "-ca" }
 

@@ -83,7 +83,7 @@ func (c Cluster) memberContainer(name member.Name) (corev1.Container, error) {
 	config, err := json.Marshal(member.Config{
 		Format: member.ConfigFormat, Name: name, Address: c.Address(name),
 		DataDir: volumeDir + "/" + DataSubdirectory, RunDir: runDir, CertDir: certDir,
-		Etcd:     member.Binaries{Command: []string{etcdProgram}, Version: c.Document.Spec.Version},
+		Etcd:     member.Binaries{Command: []string{etcdProgram}, Version: c.Template().Version},
 		Template: new(c.Template()),
 	})
 	if err != nil {

@@ -2,17 +2,18 @@ package manifest
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/resolve"
 )
 
 const (
-	// AnnotationIssued identifies the CAs and the names that a Secret's certificates were issued from.
-	// They are issued again only when it changes.
+	// AnnotationIssued repeats a Secret's entry pki.Issued, for caches that hold no data.
 	AnnotationIssued = "quorate.dev/issued"
 	// EndpointsKey is the connection Secret's URL of the client Service.
 	EndpointsKey = "endpoints"
@@ -21,36 +22,31 @@ const (
 // ShapeCertificates gives a member's Secret certificates for every name that the member is reached by.
 func (c Cluster) ShapeCertificates(secret *corev1.Secret, name member.Name, authority pki.Authority, clients *corev1.Service, now time.Time) error {
 	own := c.dnsNames(string(name))
-	hosts := slices.Concat(own, c.dnsNames(c.Client()), clients.Spec.ClusterIPs, ExternalHosts(clients), c.Document.Spec.Service.ExtraNames)
-	return issueOnce(secret, authority, hosts, func() (pki.Files, error) { return authority.ForMember(hosts, own, now) })
+	hosts := slices.Concat(own, c.dnsNames(c.Client()), clients.Spec.ClusterIPs, ExternalHosts(clients), c.Document.Spec.TLS.ExtraNames)
+	return provide(secret, authority.Member(hosts, own), now)
 }
 
-// ShapeConnection fills the Secret that applications mount.
+// ShapeConnection fills the Secret that applications mount to be root.
 func (c Cluster) ShapeConnection(secret *corev1.Secret, authority pki.Authority, now time.Time) error {
-	clientTLS := c.Template().ClientTLS
-	endpoint := c.ClientAddress().ClientURL(clientTLS)
-	return issueOnce(secret, authority, []string{endpoint}, func() (files pki.Files, err error) {
-		if files = (pki.Files{}); clientTLS {
-			if files, err = authority.ForClient("root", now); err != nil {
-				return nil, err
-			}
-		}
-		files[EndpointsKey] = []byte(endpoint)
-		return files, nil
-	})
+	return c.ShapeUser(secret, resolve.Auth(c.Document).RootUser(c.Template().ClientTLS), authority, now)
 }
 
-func issueOnce(secret *corev1.Secret, authority pki.Authority, names []string, issue func() (pki.Files, error)) error {
-	stamp := digest(append([]string{string(authority[pki.ClientCACert]), string(authority[pki.PeerCACert])}, names...))
-	if secret.Annotations[AnnotationIssued] == stamp {
+// ShapeUser fills the Secret that applications mount to be one of the cluster's users.
+func (c Cluster) ShapeUser(secret *corev1.Secret, user member.User, authority pki.Authority, now time.Time) error {
+	clientTLS := c.Template().ClientTLS
+	return provide(secret, authority.Client(user, clientTLS, pki.Mounted).With(EndpointsKey, []byte(c.ClientAddress().ClientURL(clientTLS))), now)
+}
+
+func provide(secret *corev1.Secret, request pki.Request, now time.Time) error {
+	if !request.Stale([]byte(secret.Annotations[AnnotationIssued]), now) {
 		return nil
 	}
-	files, err := issue()
+	files, err := request.Issue(now)
 	if err != nil {
 		return err
 	}
 	secret.Data = files
-	Annotate(secret, AnnotationIssued, stamp)
+	Annotate(secret, AnnotationIssued, strings.TrimSpace(string(files[pki.Issued])))
 	return nil
 }
 

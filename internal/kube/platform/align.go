@@ -82,6 +82,7 @@ func (p *Platform) alignAuthority(ctx context.Context) error {
 	secret, err := ensure(ctx, p, wanted[*corev1.Secret]{name: s.Authority(), data: true, shape: func(secret *corev1.Secret) (err error) {
 		switch {
 		case !isNew(secret):
+			secret.Data = pki.Authority(secret.Data).Extended(time.Now())
 		case slices.ContainsFunc(s.homes, func(h *home) bool { return h.pod != nil }):
 			err = stall(ReasonAuthorityLost, "the Secret %s, which holds the cluster's CAs, is missing. Restore it, or scale to 0 and back for new CAs and new client certificates", s.Authority())
 		default:

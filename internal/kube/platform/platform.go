@@ -43,7 +43,7 @@ type Platform struct {
 	names manifest.Names
 
 	pool *agentapi.Pool
-	// poolFor is the peer CA that the pool's certificate chains to.
+	// poolFor identifies the CAs that the pool's certificates chain to.
 	poolFor string
 
 	// last is what the latest survey read, until Conclude.
@@ -81,7 +81,7 @@ func (p *Platform) key(name string) client.ObjectKey {
 
 // trust keeps the pool in step with the CAs. If their Secret has gone, the pool that there is goes on working.
 func (p *Platform) trust(authority pki.Authority) error {
-	if authority == nil || p.pool != nil && string(authority[pki.PeerCACert]) == p.poolFor {
+	if authority == nil || p.pool != nil && authority.Coordinator().Fingerprint() == p.poolFor {
 		return nil
 	}
 	files, err := authority.ForCoordinator(time.Now())
@@ -93,7 +93,7 @@ func (p *Platform) trust(authority pki.Authority) error {
 		return fmt.Errorf("trust the agents: %w", err)
 	}
 	p.Close()
-	p.pool, p.poolFor = agentapi.NewPoolVia(config, p.Dial), string(authority[pki.PeerCACert])
+	p.pool, p.poolFor = agentapi.NewPoolVia(config, p.Dial), authority.Coordinator().Fingerprint()
 	return nil
 }
 

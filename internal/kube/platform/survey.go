@@ -54,10 +54,12 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 	invalid := document.Validate()
 	document.Spec.Default()
 	s := &snapshot{Cluster: manifest.For(document, p.Settings), current: freshness == observe.Fresh}
-	s.revision, p.last = s.Revision(), s
+	p.last = s
 	if err := p.load(ctx, p.reader(freshness), s); err != nil {
 		return coordinate.Survey{}, err
 	}
+	s.Founding = s.ledger.Founding
+	s.revision = s.Revision()
 	if p.namespaceIsEnding(ctx, s) {
 		return coordinate.Survey{}, ErrGone
 	}
@@ -66,7 +68,7 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 	}
 	survey := coordinate.Survey{
 		Spec: resolve.Spec(document), Generation: document.Generation, Template: s.Template(), Agents: p.agents(ctx, s),
-		Observation: plan.Observation{Founding: s.ledger.Founding, NextOrdinal: s.ledger.NextOrdinal},
+		Observation: plan.Observation{Founding: s.ledger.Founding, NextOrdinal: s.ledger.NextOrdinal, Rotation: s.authority.Rotation()},
 	}
 	for _, h := range s.homes {
 		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: h.Name, Address: s.Address(h.Name)})

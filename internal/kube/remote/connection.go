@@ -16,14 +16,14 @@ import (
 )
 
 // Connection implements cluster.Handle. It copies the connection Secret into the user's cache directory.
-func (h *handle) Connection(ctx context.Context) (cluster.Connection, error) {
+func (h *handle) Connection(ctx context.Context, user member.UserName) (cluster.Connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if _, err := h.stored(ctx); err != nil {
 		return cluster.Connection{}, err
 	}
 	var secret corev1.Secret
-	if err := h.client.Get(ctx, h.key(h.names.Client()), &secret); err != nil {
+	if err := h.client.Get(ctx, h.key(h.names.User(user)), &secret); err != nil {
 		return cluster.Connection{}, fmt.Errorf("read the connection Secret, which the operator makes: %w", err)
 	}
 	var service corev1.Service
@@ -31,7 +31,7 @@ func (h *handle) Connection(ctx context.Context) (cluster.Connection, error) {
 		return cluster.Connection{}, fmt.Errorf("read the client Service, which the operator makes: %w", err)
 	}
 	clientTLS := len(secret.Data[pki.CACert]) > 0
-	var connection cluster.Connection
+	connection := cluster.Connection{Username: string(secret.Data[pki.Username]), Password: string(secret.Data[pki.PasswordFile])}
 	hosts := manifest.ExternalHosts(&service)
 	if len(hosts) == 0 {
 		hosts = []string{"127.0.0.1"}
@@ -67,4 +67,11 @@ func saveCredentials(secret *corev1.Secret) (string, error) {
 		}
 	}
 	return dir, nil
+}
+
+// UpdateAuthority implements cluster.Handle.
+func (h *handle) UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	return h.platform.UpdateAuthority(ctx, update)
 }

@@ -41,6 +41,8 @@ func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 		c.park(step.Names)
 	case plan.Wake:
 		c.wake(step.Names)
+	default:
+		c.keepUp(step)
 	}
 	return c.observe()
 }
@@ -94,7 +96,12 @@ func (c *cluster) restart(home *plan.Home) {
 func (c *cluster) changeMembership(step plan.ChangeMembership) {
 	switch order := step.Order; order.Change {
 	case member.AddLearner:
-		c.add(order.PeerURL, true)
+		c.add(member.SecureURL(order.PeerURL), true)
+		if added := &c.members[len(c.members)-1]; added.PeerURL != order.PeerURL {
+			added.Listed = order.PeerURL
+		}
+	case member.Secure:
+		c.peerAt(c.home(step.Name)).Listed = ""
 	case member.Promote:
 		home := c.home(step.Name)
 		c.peerAt(home).Learner = false

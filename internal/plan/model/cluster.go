@@ -27,12 +27,13 @@ func imagine(seen plan.Observation) *cluster {
 	for i, home := range c.Homes {
 		if home.Report != nil {
 			c.Homes[i].Report = new(*home.Report)
+			c.Homes[i].Report.Old = slices.Clone(home.Report.Old)
 		}
 	}
 	if view.Leader != nil {
 		c.leader = view.Leader.Peer.ID
-	} else if i := slices.IndexFunc(view.Seats, plan.Seat.Healthy); i >= 0 {
-		c.leader = view.Seats[i].Report.Leader
+	} else if seats := slices.Concat(view.Seats, view.Old); slices.ContainsFunc(seats, plan.Seat.Healthy) {
+		c.leader = seats[slices.IndexFunc(seats, plan.Seat.Healthy)].Report.Leader
 	}
 	return c
 }
@@ -92,6 +93,8 @@ func (c *cluster) start(home *plan.Home) {
 	if home.Report != nil {
 		r.Disk = home.Report.Disk
 	}
+	c.carryOver(r, home.Report)
+	r.PlainPeer = peer.Plain() && c.Founding.Course.Adopting
 	switch {
 	case peer.Learner:
 		r.State = member.CatchingUp
@@ -141,5 +144,7 @@ func (c *cluster) observe() plan.Observation {
 			r.Members = c.members
 		}
 	}
+	c.observeOld()
+	c.convertStorage()
 	return c.Observation
 }

@@ -31,6 +31,7 @@ func Forecast(want plan.Spec, seen plan.Observation) Outlook {
 	for ; decision.Step != nil && len(outlook.Steps) < MaxSteps; decision = plan.Next(want, seen) {
 		outlook.Steps = append(outlook.Steps, decision)
 		seen = Apply(seen, decision.Step)
+		takeUpQuota(want, seen)
 	}
 	if decision.Step != nil {
 		message := fmt.Sprintf("the forecast ends after %d steps, and more would follow", MaxSteps)

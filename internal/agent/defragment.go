@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/disk"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/quorum"
+)
+
+const (
+	// defragmentPatience is how long a drained member waits for its second turn before it serves again.
+	defragmentPatience = 2 * time.Minute
+	// defragmentLimit allows for the largest database that etcd advises, on a slow disk.
+	defragmentLimit = 30 * time.Minute
+)
+
+// obeyDefragment moves the clients away as a drain does. The watch loop goes on from there, so the work
+// is done even if the agent restarts in between.
+func (a *Agent) obeyDefragment(ctx context.Context, order member.DefragmentOrder) error {
+	if err := a.begin(order.Fence); err != nil {
+		return err
+	}
+	self := a.Report()
+	if self.ID != order.ID || !self.Healthy() || self.Defragmenting {
+		a.done()
+		return agentapi.Refuse("%s is not the healthy member %s", self.Name, order.ID)
+	}
+	due := func() {
+		a.store(func(s *disk.State) {
+			s.Defragment = &disk.Defragment{Compact: order.Compact, Until: time.Now().Add(defragmentPatience)}
+		})
+	}
+	// The clients of the only member have nowhere to go, and wait.
+	if len(self.Members.Voters()) == 1 {
+		defer a.done()
+		due()
+		return nil
+	}
+	return a.leaveThen(ctx, mayDefragment, func(ctx context.Context) {
+		if a.gate.Close(); a.gate.Connections() > 0 {
+			a.stopGracefully(ctx)
+		}
+		due()
+	})
+}
+
+func mayDefragment(self *member.Report, peers []*member.Report) error {
+	if err := withAllOthersHealthy(self, peers); err != nil || self.State != member.Serving {
+		return err
+	}
+	return withAnotherServing(self, peers)
+}
+
+// tendDefragmentation starts one that is due, once the member is healthy and has its turn.
+func (a *Agent) tendDefragmentation(ctx context.Context) {
+	due := a.disk.State().Defragment
+	if due == nil || !a.busy.try() {
+		return
+	}
+	if time.Now().After(due.Until) {
+		a.finishDefragmentation(a.known().status.Revision, errors.New("it got no turn"))
+		a.done()
+		return
+	}
+	go func() {
+		defer a.done()
+		r := a.known().run
+		if r == nil || !a.Report().Healthy() || a.takeTurn(ctx, quorum.MayLeave) != nil {
+			sleep(ctx, turnRetry)
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, defragmentLimit)
+		defer cancel()
+		revision := a.known().status.Revision
+		err := a.defragment(ctx, r, revision, due.Compact)
+		a.check(ctx)
+		a.finishDefragmentation(revision, err)
+	}()
+}
+
+func (a *Agent) defragment(ctx context.Context, r *run, revision int64, compact bool) error {
+	if err := a.handOffIfLeader(ctx); err != nil && !errors.Is(err, errNoSuccessor) {
+		return err
+	}
+	if compact {
+		if err := r.link.Compact(ctx, revision); err != nil {
+			return fmt.Errorf("compact: %w", err)
+		}
+	}
+	a.check(ctx)
+	if err := plan.RoomToDefragment(a.Report()); err != nil {
+		return err
+	}
+	began, before := time.Now(), a.known().status.DBSize
+	a.update(func(f *facts) { f.defragmenting = true })
+	defer a.update(func(f *facts) { f.defragmenting = false })
+	if err := r.link.Defragment(ctx); err != nil {
+		return err
+	}
+	a.check(ctx)
+	a.log.Info("defragmented", "from", before, "to", a.known().status.DBSize, "took", time.Since(began).Round(time.Millisecond).String())
+	return nil
+}
+
+func (a *Agent) finishDefragmentation(revision int64, err error) {
+	result := member.Defragmentation{At: time.Now(), Revision: revision, Size: a.known().status.DBSize}
+	if err != nil {
+		result.Error = err.Error()
+		a.log.Error("the database was not defragmented", "error", err)
+	}
+	a.store(func(s *disk.State) { s.Defragment, s.Defragmented = nil, result })
+}

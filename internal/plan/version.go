@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"quorate.dev/quorate/internal/etcdflags"
+	"quorate.dev/quorate/internal/member"
+)
+
+// Downgrade has etcd prepare its data for an older minor version. A zero Minor cancels that.
+type Downgrade struct {
+	Leader member.Name
+	Minor  int
+}
+
+func (s Downgrade) String() string {
+	if s.Minor == 0 {
+		return "cancel the downgrade"
+	}
+	return fmt.Sprintf("convert the data to 3.%d", s.Minor)
+}
+
+func (Downgrade) step() {}
+
+// release is zero for a text that names no supported version.
+func release(text string) etcdflags.Version {
+	version, _ := etcdflags.ParseVersion(text)
+	return version
+}
+
+func (s Seat) runs() etcdflags.Version {
+	if s.Report == nil {
+		return etcdflags.Version{}
+	}
+	return release(s.Report.Version)
+}
+
+func (s Seat) storesAbove(minor int) bool { return s.Report != nil && s.Report.StorageMinor > minor }
+
+// steerVersion makes the changes of course that need no leader, so that reverting the spec unblocks any
+// upgrade that has not been completed.
+func steerVersion(s *situation) *Decision {
+	course := s.course()
+	want, now, from := release(s.want.Version), release(course.Version), release(course.From)
+	switch {
+	case s.want.Version == "" || s.seen.Founding == nil || course.Adopting:
+		return nil
+	case course.Version == "":
+		return s.recordVersion()
+	}
+	if seat, ok := first(s.Seats, func(seat Seat) bool {
+		return seat.Healthy() && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
+	}); ok {
+		return s.turnTo(seat.runs(), "the upgrade to %s was completed, so only a downgrade leads back", seat.runs())
+	}
+	next := now.Toward(want)
+	converted := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.storesAbove(from.Minor) })
+	switch {
+	case next == now:
+		return nil
+	case next.Minor == now.Minor:
+		return s.turnTo(next, "changing etcd from %s to %s%s", now, next, onTheWay(next, want))
+	case next.Minor == from.Minor && !converted:
+		return s.turnTo(next, "turning back from etcd %s to %s", now, next)
+	}
+	return nil
+}
+
+// recordVersion takes the version from the members, since the spec may have changed while no record had it.
+func (s *situation) recordVersion() *Decision {
+	var newest etcdflags.Version
+	for _, seat := range s.Seats {
+		if seat.Healthy() && newest.Before(seat.runs()) {
+			newest = seat.runs()
+		}
+	}
+	if newest.Minor == 0 {
+		return nil
+	}
+	if want := release(s.want.Version); want.Minor == newest.Minor {
+		newest = want
+	}
+	return act(s.setCourse("record the version", func(c *Course) { c.Version = newest.String() }), ReasonFounding, "the data is that of etcd %s", newest)
+}
+
+func onTheWay(next, want etcdflags.Version) string {
+	if next == want {
+		return ""
+	}
+	return ", on the way to " + want.String()
+}
+
+func (s *situation) turnTo(next etcdflags.Version, format string, args ...any) *Decision {
+	return act(s.setCourse("switch to "+next.String(), func(c *Course) {
+		if release(c.Version).Minor != next.Minor {
+			c.From = c.Version
+		}
+		c.Version = next.String()
+	}), ReasonChangingVersion, format, args...)
+}
+
+// changeMinor moves one minor at a time, and only from a cluster that is wholly on the last.
+func changeMinor(s *situation) *Decision {
+	course := s.course()
+	want, now := release(s.want.Version), release(course.Version)
+	if target := s.Leader.Report.DowngradeMinor; target != 0 && target < min(now.Minor, want.Minor) {
+		return act(Downgrade{Leader: s.Leader.Name}, ReasonChangingVersion, "the spec no longer asks for etcd 3.%d", target)
+	}
+	if !s.betweenMinors() {
+		return nil
+	}
+	if blocked := s.checkAllOthersServe(Seat{}); blocked != nil {
+		return blocked
+	}
+	if course.From != "" {
+		if blocked := s.awaitStorage(now.Minor); blocked != nil {
+			return blocked
+		}
+		return act(s.setCourse("complete "+course.Version, func(c *Course) { c.From = "" }), ReasonChangingVersion, "every member runs etcd %s", now)
+	}
+	next := now.Toward(want)
+	if next.Minor > now.Minor {
+		return s.turnTo(next, "upgrading etcd from %s to %s%s", now, next, onTheWay(next, want))
+	}
+	if s.Leader.Report.DowngradeMinor != next.Minor {
+		return act(Downgrade{Leader: s.Leader.Name, Minor: next.Minor}, ReasonChangingVersion, "etcd prepares for the downgrade to %s", next)
+	}
+	if blocked := s.awaitStorage(next.Minor); blocked != nil {
+		return blocked
+	}
+	return s.turnTo(next, "downgrading etcd from %s to %s%s", now, next, onTheWay(next, want))
+}
+
+// betweenMinors reports whether the members have reached one release, and a change of minor is to be
+// completed or begun.
+func (s *situation) betweenMinors() bool {
+	course := s.course()
+	want, now := release(s.want.Version), release(course.Version)
+	if course.Version == "" || course.From == "" && want.Minor == now.Minor {
+		return false
+	}
+	return !slices.ContainsFunc(s.Seats, func(seat Seat) bool {
+		runs := seat.runs()
+		belowFloor := want.Minor > now.Minor && runs.Toward(want).Minor == runs.Minor
+		return seat.Member() && (runs.Minor != now.Minor || belowFloor)
+	})
+}
+
+// awaitStorage waits for etcd, which converts its data some seconds after its members agree on a version.
+func (s *situation) awaitStorage(minor int) *Decision {
+	behind := filter(s.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.StorageMinor != minor })
+	if len(behind) == 0 {
+		return nil
+	}
+	return wait(ReasonChangingVersion, "waiting for etcd to convert the data of %s to 3.%d", joinNames(behind, seatName), minor)
+}
+
+// noReturn warns of the restart after which the old binaries can no longer read the data.
+func (s *situation) noReturn(seat Seat) string {
+	now := release(s.course().Version).Minor
+	old := filter(s.Seats, func(other Seat) bool { return other.Voter() && other.runs().Minor < now })
+	if s.course().From == "" || len(old) != 1 || old[0].Name != seat.Name {
+		return ""
+	}
+	return fmt.Sprintf("; this is the point of no return, after which only a downgrade leads back to 3.%d", seat.runs().Minor)
+}
+
+// Path lists the releases that members run on their way to the target, which comes last. The record may be nil.
+func (f *Founding) Path(target string) []string {
+	if f == nil || f.Course.Version == "" || f.Course.Version == target {
+		return []string{target}
+	}
+	var path []string
+	for _, stop := range release(f.Course.Version).Path(release(target)) {
+		path = append(path, stop.String())
+	}
+	return path
+}

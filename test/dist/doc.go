@@ -1,0 +1,3 @@
+// Package dist installs what `make dist` wrote, outside the checkout, and runs a drill with it.
+// Run it with `make e2e-dist`.
+package dist
