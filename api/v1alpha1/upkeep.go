@@ -5,6 +5,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// The conditions of upkeep.
+const (
+	ConditionSpaceAvailable      = "SpaceAvailable"
+	ConditionCertificatesCurrent = "CertificatesCurrent"
+)
+
 // UpkeepSettings is the part of a spec that is about routine work, users and adoption.
 type UpkeepSettings struct {
 	// Compaction says how long old revisions are kept.

@@ -29,7 +29,10 @@ func (a *app) planCommand() *cobra.Command {
 			preview, err = handle.Preview(ctx, proposed)
 			return err
 		})
-		if err != nil && !errors.Is(err, hostdir.ErrNoCluster) {
+		if errors.Is(err, hostdir.ErrNoCluster) {
+			err = hostdir.PreviewAdoption(cmd.Context(), &preview)
+		}
+		if err != nil {
 			return err
 		}
 		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, model.Forecast(preview.Spec, preview.Observation)))

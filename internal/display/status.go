@@ -42,6 +42,11 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 			field("Zones", line(zones.Message))
 		}
 	}
+	for _, upkeep := range [][2]string{{"Space", v1alpha1.ConditionSpaceAvailable}, {"Certs", v1alpha1.ConditionCertificatesCurrent}} {
+		if c := Condition(status, upkeep[1]); c.Status == metav1.ConditionFalse {
+			field(upkeep[0], wary.Render(line(c.Message)))
+		}
+	}
 	field("Cluster", line(status.ClusterID))
 	if len(status.Members) > 0 {
 		text.WriteString("\n" + memberTable(status.Members, now) + notes(status.Members))

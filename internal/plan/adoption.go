@@ -97,7 +97,7 @@ func (s *situation) prepareAdoption() *Decision {
 	}
 	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && len(seat.Report.Old) > 0 })
 	if !ok {
-		return wait(ReasonAdopting, "waiting for an agent to look at the old members")
+		return wait(ReasonAdopting, "waiting for an agent to look at the old members; the mode DryRun then lists what stands in the way")
 	}
 	if obstacles := Obstacles(s.want, s.seen.Rotation, seat.Report.Old, seat.Address); len(obstacles) > 0 {
 		return stall(ReasonAdoptionBlocked, "nothing has been changed, and the cluster cannot be adopted: %s", obstacles)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -105,6 +106,24 @@ func defragmentRoutinely(s *situation) *Decision {
 }
 
 func (s Seat) defragmenting() bool { return s.Report != nil && s.Report.Defragmenting }
+
+// NextDefragmentation plans one pass over the members that are not done, for a person who has asked for it.
+func NextDefragmentation(want Spec, seen Observation, done map[member.Name]bool, compact bool) Decision {
+	s := &situation{View: NewView(seen), want: want, seen: seen}
+	due := func(r *member.Report) bool { return !done[r.Name] }
+	switch down, isDown := first(s.Seats, func(seat Seat) bool { return seat.Voter() && !seat.Healthy() && !seat.leaving() }); {
+	case !s.Quorate() && !slices.ContainsFunc(s.Seats, Seat.leaving):
+		return *stall(ReasonNoQuorum, "the cluster has no quorum")
+	case s.Leader == nil:
+		return *wait(ReasonMemberLeaving, "waiting to hear from the leader")
+	case isDown:
+		return *s.awaitHealth(down)
+	}
+	if decision := cmp.Or(s.checkAllOthersServe(Seat{}), s.defragment(due, compact, "defragmenting %s")); decision != nil {
+		return *decision
+	}
+	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "every member is defragmented"}
+}
 
 // defragment takes one member at a time, and the leader last.
 func (s *situation) defragment(due func(*member.Report) bool, compact bool, why string) *Decision {

@@ -43,6 +43,8 @@ func conditions(outcome coordinate.Outcome, view plan.View, previous []metav1.Co
 		condition(v1alpha1.ConditionStalled, decision.Verdict == plan.Stall, reason, message),
 		quorate,
 		zoneCondition(view, quorate),
+		spaceCondition(view),
+		certificatesCondition(outcome.Survey.Observation, now),
 	}
 	for i := range result {
 		c := &result[i]

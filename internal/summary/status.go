@@ -2,6 +2,7 @@
 package summary
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,8 +37,16 @@ func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Ti
 	for _, zone := range resilience.FatalZones {
 		status.FatalZones = append(status.FatalZones, string(zone))
 	}
-	for _, seat := range view.Seats {
+	for _, seat := range view.Old {
+		if seat.Healthy() && seat.Report.Leads() && status.Leader == "" {
+			status.Leader = string(seat.Name)
+		}
+	}
+	for i, seat := range slices.Concat(view.Seats, view.Old) {
 		entry := memberStatus(seat, outcome.Survey.Template.ClientTLS)
+		if i >= len(view.Seats) {
+			entry.Node, entry.ClientURL, entry.ProbeURL, entry.StartedAt, entry.UpToDate = "", "", "", nil, false
+		}
 		if entry.Name == status.Leader {
 			entry.Role = v1alpha1.RoleLeader
 		}

@@ -34,6 +34,8 @@ func Unobserved(last v1alpha1.EtcdClusterStatus, generation int64, why plan.Deci
 		condition(v1alpha1.ConditionStalled, why.Verdict == plan.Stall, reason, why.Message),
 		unknown(v1alpha1.ConditionQuorate),
 		unknown(v1alpha1.ConditionZoneResilient),
+		unknown(v1alpha1.ConditionSpaceAvailable),
+		unknown(v1alpha1.ConditionCertificatesCurrent),
 	} {
 		c.ObservedGeneration, c.LastTransitionTime = generation, metav1.NewTime(now.Truncate(time.Second))
 		meta.SetStatusCondition(&status.Conditions, c)

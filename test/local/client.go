@@ -128,6 +128,12 @@ func (c *Cluster) Dump(prefix string) string {
 	c.t.Helper()
 	client := c.Client()
 	defer client.Close()
+	return c.DumpThrough(client, prefix)
+}
+
+// DumpThrough is Dump with a given client.
+func (c *Cluster) DumpThrough(client *clientv3.Client, prefix string) string {
+	c.t.Helper()
 	stored, err := client.Get(c.Context(), prefix, clientv3.WithPrefix())
 	if err != nil {
 		c.t.Fatal(err)
