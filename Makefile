@@ -35,3 +35,4 @@ bench: ## Measure Quorate beside bare etcd
 
 include kubernetes.mk
 include hosts.mk
+include dist.mk

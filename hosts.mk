@@ -34,5 +34,5 @@ e2e-aws: $(HOST_TOOLS)/aws/bin/moto_server ## Check the templates with cfn-lint,
 	QUORATE_AWS_TOOLS=$(HOST_TOOLS)/aws/bin $(e2e_test) ./test/hosts/aws
 
 e2e-clients: $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
-	$(call need_debian,patroni python3-etcd postgresql)
+	$(call need_debian,patroni python3-etcd python3-idna postgresql)
 	$(e2e_test) ./test/clients
