@@ -83,23 +83,27 @@ func (u users) keep(ctx context.Context, user member.User, role string) error {
 			return err
 		}
 	}
-	// The password is 160 random bits, which no slow hash would make any safer.
-	hash, err := bcrypt.GenerateFromPassword([]byte(u.password(user)), bcrypt.MinCost)
-	if err != nil {
-		return err
-	}
-	name, hashed := string(user.Name), base64.StdEncoding.EncodeToString(hash)
-	_, err = u.UserAdd(ctx, &pb.AuthUserAddRequest{Name: name, HashedPassword: hashed})
-	// The root of an adopted cluster keeps its own password, unless ours is the only way in.
-	if is(err, rpctypes.ErrUserAlreadyExist) {
-		if err = nil; role != member.Root || user.Password {
-			_, err = u.UserChangePassword(ctx, &pb.AuthUserChangePasswordRequest{Name: name, HashedPassword: hashed})
-		}
+	name := string(user.Name)
+	_, err := u.UserGet(ctx, &pb.AuthUserGetRequest{Name: name})
+	switch {
+	case is(err, rpctypes.ErrUserNotFound): // etcd would ignore a hash here, and take the password to be empty.
+		_, err = u.UserAdd(ctx, &pb.AuthUserAddRequest{Name: name, Password: u.password(user)})
+	case err == nil && (role != member.Root || user.Password): // An adopted root keeps its own, unless ours is the only way in.
+		err = u.setPassword(ctx, user)
 	}
 	if err != nil {
 		return err
 	}
 	return errOf(u.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: name, Role: role}))
+}
+
+func (u users) setPassword(ctx context.Context, user member.User) error {
+	// The password is 160 random bits, which no slow hash would make any safer.
+	hash, err := bcrypt.GenerateFromPassword([]byte(u.password(user)), bcrypt.MinCost)
+	if err != nil {
+		return err
+	}
+	return errOf(u.UserChangePassword(ctx, &pb.AuthUserChangePasswordRequest{Name: string(user.Name), HashedPassword: base64.StdEncoding.EncodeToString(hash)}))
 }
 
 func (u users) permit(ctx context.Context, role string, permissions []member.Permission) error {

@@ -1,0 +1,123 @@
+package integration
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/test/local"
+)
+
+func databaseOf(m v1alpha1.MemberStatus) string {
+	return filepath.Join(m.DataDir, "etcd/member/snap/db")
+}
+
+// fill writes 256 KiB at a time until etcd is out of space.
+func fill(t *testing.T, c *local.Cluster, client *clientv3.Client, key func(int) string) {
+	t.Helper()
+	for i := 0; ; i++ {
+		_, err := client.Put(c.Context(), key(i), strings.Repeat("x", 256<<10))
+		if errors.Is(err, rpctypes.ErrNoSpace) {
+			return
+		} else if err != nil || i > 1000 {
+			t.Fatalf("write %d: %v", i, err)
+		}
+	}
+}
+
+func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "etcd: {quota: 16Mi}")
+	check, client := c.Seed(), c.Client()
+	writes := func() bool {
+		_, err := client.Put(c.Context(), "/again", "")
+		return err == nil
+	}
+	fill(t, c, client, func(int) string { return "/churn" })
+	c.Await("the alarm is raised", func(s local.Status) bool { return !s.Healthy() })
+	c.AwaitHealthy()
+	local.Eventually(t, "writes to be taken", writes)
+
+	fill(t, c, client, func(i int) string { return fmt.Sprint("/live/", i) })
+	c.Await("it says that the quota is full", func(s local.Status) bool { return s.Reason() == string(plan.ReasonQuotaFull) })
+	out, _ := c.Try("status")
+	local.Says(t, out, "live data fills", "Raise spec.etcd.quota")
+	c.Apply("etcd: {quota: 64Mi}")
+	local.Eventually(t, "writes to be taken", writes)
+	check()
+}
+
+func TestDefragmentationFailsNoRequest(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "compaction: {keep: 1s}\ndefragmentation: {enabled: false}")
+	check, client := c.Seed(), c.Client()
+	for range 32 {
+		if _, err := client.Put(c.Context(), "/churn", strings.Repeat("x", 256<<10)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	traffic := c.Load()
+	c.Run("apply", "-f", c.File("compaction: {keep: 1s}\ndefragmentation: {minFree: 4Mi}"))
+	shrunk := c.Await("every member has been defragmented by itself", func(s local.Status) bool {
+		return s.Healthy() && !slices.ContainsFunc(s.Members, func(m v1alpha1.MemberStatus) bool { return !strings.Contains(c.Log(m.Name), `"msg":"defragmented"`) })
+	})
+	for _, m := range shrunk.Members {
+		if status, err := client.Status(c.Context(), m.ClientURL); err != nil || status.DbSize > 5<<20 {
+			t.Errorf("%s: %v, %v", m.Name, status, err)
+		}
+	}
+
+	leader := c.Status().Leader
+	out := c.Run("defrag")
+	if strings.Count(out, " went from ") != 3 || !strings.Contains(out[strings.LastIndex(out, " went from ")-len(leader):], leader) {
+		t.Errorf("want every member, and the leader %s last:\n%s", leader, out)
+	}
+	traffic.MustBeClean()
+	check()
+}
+
+func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "")
+	check := c.Seed()
+	victim := c.Status().Followers()[0]
+	local.Eventually(t, "the keys to reach the file", func() bool {
+		data, _ := os.ReadFile(databaseOf(victim))
+		return bytes.Contains(data, []byte("value 19"))
+	})
+	c.Signal(syscall.SIGSTOP, victim.AgentPID)
+	c.Signal(syscall.SIGKILL, victim.EtcdPID)
+	db, err := bbolt.Open(databaseOf(victim), 0o600, &bbolt.Options{Timeout: local.Patience})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		keys := tx.Bucket([]byte("key"))
+		revision, stored := keys.Cursor().First()
+		return keys.Put(revision, bytes.Replace(stored, []byte("value"), []byte("wrong"), 1))
+	})
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	c.Signal(syscall.SIGCONT, victim.AgentPID)
+
+	awaitSuccessor(c, victim)
+	kept, _ := filepath.Glob(filepath.Join(victim.DataDir, "set-aside/*/etcd/member/snap/db"))
+	if data, _ := os.ReadFile(strings.Join(kept, "")); !bytes.Contains(data, []byte("wrong 0")) {
+		t.Errorf("the altered database was not kept: %v", kept)
+	}
+	local.Says(t, c.Log(victim.Name), "its data differs from the majority's")
+	check()
+}
