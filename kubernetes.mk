@@ -30,7 +30,7 @@ check-generated: ## Fail if `make generate` would change a file
 manifest: ## Write deploy/install.yaml from the chart; needs helm
 	{ cat $(CRD); echo ---; printf '# Source: the Makefile\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: quorate\n' && \
 		helm template quorate deploy/chart --namespace quorate --kube-version 1.34.0 \
-		$(patsubst %,--show-only templates/%,$(filter-out crd.yaml,$(notdir $(wildcard deploy/chart/templates/*.yaml)))); } > bin/install.yaml
+		$(patsubst %,--show-only templates/%,$(filter-out crd.yaml monitoring.yaml,$(notdir $(wildcard deploy/chart/templates/*.yaml)))); } > bin/install.yaml
 	mv bin/install.yaml deploy/install.yaml
 
 image: ## Write dist/quorate-image.tar, named $(IMAGE), with no Docker daemon
@@ -56,6 +56,7 @@ e2e: lab-programs ## Test the operator on real kubelets; needs root
 	$(call in_lab,-test.timeout=12m -test.run='^Test(Anywhere|Lab)')
 
 e2e-long: lab-programs ## The Kubernetes scenarios that take too long for e2e; needs root
+	$(LAB) setup --etcd 3.6.17
 	$(call in_lab,-test.timeout=45m -test.run='^TestLong')
 
 bench-kubernetes: lab-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root

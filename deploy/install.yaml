@@ -910,6 +910,10 @@ spec:
               observedGeneration: -1
             description: Status is the cluster as last observed.
             properties:
+              adopting:
+                description: Adopting is true while members of this cluster are in
+                  the member list of one that it adopts.
+                type: boolean
               clusterID:
                 description: ClusterID is etcd's cluster ID, in hexadecimal.
                 type: string
@@ -1154,6 +1158,8 @@ spec:
     - name: pod
       expression: dyn(object.spec).?podTemplate.?spec.orValue({})
   validations:
+    - expression: oldObject == null || has(oldObject.spec.adopt) || !has(object.spec.adopt)
+      message: "spec.adopt: only a new cluster can adopt another; use another name"
     - expression: size(variables.misnamed) == 0
       messageExpression: >-
         'spec.etcd.flags[' + variables.misnamed[0] + ']: write a flag as its name and its value, such as snapshot-count: 20000'
@@ -1179,6 +1185,25 @@ spec:
       message: "spec.podTemplate.spec.containers: name each container, and set the member's image, flags and resources in spec.image, spec.etcd.flags and spec.resources"
 ---
 # Source: quorate/templates/admission.yaml
+# A refusal at once, where a finalizer would hang and depend on the operator.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: adoptions.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [DELETE]
+        resources: [etcdclusters]
+  validations:
+    - expression: "!oldObject.?status.?adopting.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
+      message: "its members vote in the cluster that is being adopted, which could lose its quorum; set spec.adopt.mode to Abandon or TakeOver, and wait for that to finish"
+---
+# Source: quorate/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -1187,6 +1212,17 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: etcdclusters.quorate.dev
+  validationActions: [Deny]
+---
+# Source: quorate/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: adoptions.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: adoptions.quorate.dev
   validationActions: [Deny]
 
 ---
@@ -1201,6 +1237,7 @@ metadata:
     app.kubernetes.io/instance: "quorate"
 spec:
   replicas: 2
+  minReadySeconds: 30
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:
@@ -1321,6 +1358,9 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, create, update]
 ---
 # Source: quorate/templates/rbac.yaml
 # Nodes give zones, and storage classes say whether a volume can grow.

@@ -50,6 +50,9 @@ type EtcdClusterStatus struct {
 	// FatalZones are the zones whose loss would cost quorum now.
 	// +optional
 	FatalZones []string `json:"fatalZones,omitempty"`
+	// Adopting is true while members of this cluster are in the member list of one that it adopts.
+	// +optional
+	Adopting bool `json:"adopting,omitempty"`
 	// Selector selects the members' pods, for autoscalers. Kubernetes only.
 	// +optional
 	Selector string `json:"selector,omitempty"`

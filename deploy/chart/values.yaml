@@ -36,3 +36,14 @@ nodeSelector: {}
 tolerations: []
 podLabels: {}
 podAnnotations: {}
+
+# How long a new replica runs beside the old ones in a rollout. Prometheus must find and scrape it
+# meanwhile, so keep this 15 s above the scrape interval.
+minReadySeconds: 30
+
+monitoring:
+  podMonitor: false # this and the next need the Prometheus Operator's CRDs
+  alerts: false
+  dashboard: false # a ConfigMap for Grafana's sidecar
+  interval: 15s
+  labels: {} # those by which your Prometheus selects PodMonitors and rules

@@ -30,6 +30,10 @@ func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Ti
 	if seen.Founding != nil {
 		status.ClusterID = seen.Founding.ClusterID.String()
 	}
+	if seen.Founding != nil && seen.Founding.Course.Adopting {
+		// One that does not answer may be a member.
+		status.Adopting = slices.ContainsFunc(view.Seats, func(seat plan.Seat) bool { return seat.Member() || seat.Report == nil })
+	}
 	if view.Leader != nil {
 		status.Leader = string(view.Leader.Name)
 		status.ClusterID = view.Leader.Report.ClusterID.String()

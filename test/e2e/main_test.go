@@ -91,13 +91,18 @@ func putOnPath(dir string) error {
 	return os.Setenv("PATH", dir+":"+os.Getenv("PATH"))
 }
 
-// installOperator installs or upgrades the chart, with its defaults but for the given values.
+// installOperator does not wait for a Prometheus to find each new replica.
 func installOperator(values ...string) error {
+	return helmUpgrade(append(values, "minReadySeconds=0")...)
+}
+
+// helmUpgrade installs or upgrades the chart, with its defaults but for the given values.
+func helmUpgrade(values ...string) error {
 	cut := strings.LastIndex(*image, ":")
 	if cut < 0 {
 		return fmt.Errorf("-image is %q: give the operator's image with its tag", *image)
 	}
-	args := []string{"upgrade", "--install", "quorate", chart, "--namespace", operatorNamespace, "--create-namespace", "--reset-values"}
+	args := []string{"upgrade", "--install", "quorate", chart, "--namespace", operatorNamespace, "--create-namespace", "--reset-values", "--take-ownership", "--force-conflicts"}
 	for _, value := range append([]string{"image.repository=" + (*image)[:cut], "image.tag=" + (*image)[cut+1:]}, values...) {
 		args = append(args, "--set", value)
 	}

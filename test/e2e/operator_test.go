@@ -46,6 +46,17 @@ func (c *cluster) awaitEndpoints(service string, want int) {
 	eventually(c.t, "endpoints", func() error { return c.hasEndpoints(service, want) })
 }
 
+func awaitOldOperatorsGone(t testing.TB) {
+	t.Helper()
+	eventually(t, "the old replicas to go", func() error {
+		var pods corev1.PodList
+		if err := kube.List(t.Context(), &pods, client.InNamespace(operatorNamespace)); err != nil || len(pods.Items) == 2 {
+			return err
+		}
+		return fmt.Errorf("there are %d pods", len(pods.Items))
+	})
+}
+
 func killEverywhere(t testing.TB, name string) (killed int) {
 	t.Helper()
 	for _, node := range theLab.Nodes() {
@@ -164,7 +175,7 @@ func TestLabUpgradingTheOperatorRestartsNoMember(t *testing.T) {
 	}
 	untouched := meanwhile(t, c.samePods(before.Members...))
 	must(t, installOperator("image.tag="+next[strings.LastIndex(next, ":")+1:]))
-	run(t, "kubectl", "wait", "--for=jsonpath={.status.replicas}=2", "deployment/quorate-operator", "--namespace", operatorNamespace)
+	awaitOldOperatorsGone(t)
 	// Only the new operator can take up a spec that changes no member.
 	c.patch("healing: {after: 1h}")
 	c.awaitReady()

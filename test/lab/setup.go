@@ -30,11 +30,12 @@ var debianPackages = map[string]string{
 	"ip":         "iproute2",
 	"iptables":   "iptables",
 	"nft":        "nftables",
+	"promtool":   "prometheus",
 	"runc":       "runc",
 }
 
 var condaPackages = []string{
-	"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion, "coredns", "kubernetes-helm",
+	"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion, "coredns", "kubernetes-helm>=4",
 }
 
 // Setup installs what the lab lacks and builds its images, including those of

@@ -910,6 +910,10 @@ spec:
               observedGeneration: -1
             description: Status is the cluster as last observed.
             properties:
+              adopting:
+                description: Adopting is true while members of this cluster are in
+                  the member list of one that it adopts.
+                type: boolean
               clusterID:
                 description: ClusterID is etcd's cluster ID, in hexadecimal.
                 type: string

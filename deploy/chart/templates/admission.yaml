@@ -43,6 +43,8 @@ spec:
     - name: pod
       expression: dyn(object.spec).?podTemplate.?spec.orValue({})
   validations:
+    - expression: oldObject == null || has(oldObject.spec.adopt) || !has(object.spec.adopt)
+      message: "spec.adopt: only a new cluster can adopt another; use another name"
     - expression: size(variables.misnamed) == 0
       messageExpression: >-
         'spec.etcd.flags[' + variables.misnamed[0] + ']: write a flag as its name and its value, such as snapshot-count: 20000'
@@ -75,5 +77,33 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: etcdclusters.quorate.dev
+  validationActions: [Deny]
+---
+# A refusal at once, where a finalizer would hang and depend on the operator.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: adoptions.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [DELETE]
+        resources: [etcdclusters]
+  validations:
+    - expression: "!oldObject.?status.?adopting.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
+      message: "its members vote in the cluster that is being adopted, which could lose its quorum; set spec.adopt.mode to Abandon or TakeOver, and wait for that to finish"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: adoptions.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: adoptions.quorate.dev
   validationActions: [Deny]
 {{- end }}

@@ -7,6 +7,7 @@ metadata:
     {{- include "quorate.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  minReadySeconds: {{ .Values.minReadySeconds }}
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   selector:

@@ -30,13 +30,14 @@ type Ledger struct {
 	// NextOrdinal is above that of every home that the cluster ever had.
 	NextOrdinal int    `json:"nextOrdinal"`
 	Homes       []Home `json:"homes,omitempty"`
-	// Version and ClientTLS are what the data was written under. An EtcdCluster that takes up kept data
-	// is held to the same rules as a change of spec.
-	Version   string                 `json:"version,omitempty"`
+	// ClientTLS is what the cluster was founded with. An EtcdCluster that takes up kept data is held to
+	// the same rules as a change of spec.
 	ClientTLS v1alpha1.ClientTLSMode `json:"clientTLS,omitempty"`
 	// ServiceIPs has each Service's addresses, by name. A Service that is made again asks for the same
 	// ones, which DNS caches still hand out.
 	ServiceIPs map[string][]string `json:"serviceIPs,omitempty"`
+	// Users are those who may have a Secret.
+	Users []member.UserName `json:"users,omitempty"`
 	// Moving is the member that is being replaced to even out the zones.
 	Moving member.Name `json:"moving,omitempty"`
 	// MovesTried has, for each zone, how many members it had when one was last sent to it.

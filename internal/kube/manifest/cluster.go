@@ -93,6 +93,14 @@ func (c Cluster) Surroundings(zone member.Zone) string {
 	}{c.agentImage(), c.etcdImage(), c.Settings.User, required})
 }
 
+// Adopting reports whether the cluster has, or is about to have, members that Quorate does not run.
+func (c Cluster) Adopting() bool {
+	if c.Founding == nil {
+		return c.Document.Spec.Adopt != nil
+	}
+	return c.Founding.Course.Adopting
+}
+
 func (c Cluster) pinned() bool { return len(c.Document.Spec.Placement.Zones) > 0 }
 
 func (c Cluster) agentImage() string {

@@ -84,11 +84,15 @@ func (c Cluster) ShapeNetworkPolicy(policy *networkingv1.NetworkPolicy) {
 	if listed := c.Document.Spec.NetworkPolicy.Clients; len(listed) > 0 {
 		clients = append(slices.Clone(listed), networkingv1.NetworkPolicyPeer{PodSelector: pods(LabelProbe, c.Prefix)})
 	}
+	peers := open(PeerPort, members)
+	if c.Adopting() { // The old members may be anywhere.
+		peers = open(PeerPort)
+	}
 	policy.Spec = networkingv1.NetworkPolicySpec{
 		PodSelector: *members.PodSelector,
 		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 		Ingress: []networkingv1.NetworkPolicyIngressRule{
-			open(ClientPort, clients...), open(PeerPort, members), open(ProbePort), open(AgentPort, members, operator),
+			open(ClientPort, clients...), peers, open(ProbePort), open(AgentPort, members, operator),
 		},
 	}
 }

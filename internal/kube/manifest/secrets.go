@@ -9,7 +9,6 @@ import (
 
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/resolve"
 )
 
 const (
@@ -24,11 +23,6 @@ func (c Cluster) ShapeCertificates(secret *corev1.Secret, name member.Name, auth
 	own := c.dnsNames(string(name))
 	hosts := slices.Concat(own, c.dnsNames(c.Client()), clients.Spec.ClusterIPs, ExternalHosts(clients), c.Document.Spec.TLS.ExtraNames)
 	return provide(secret, authority.Member(hosts, own), now)
-}
-
-// ShapeConnection fills the Secret that applications mount to be root.
-func (c Cluster) ShapeConnection(secret *corev1.Secret, authority pki.Authority, now time.Time) error {
-	return c.ShapeUser(secret, resolve.Auth(c.Document).RootUser(c.Template().ClientTLS), authority, now)
 }
 
 // ShapeUser fills the Secret that applications mount to be one of the cluster's users.

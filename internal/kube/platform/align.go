@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -14,7 +13,6 @@ import (
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/coordinate"
 	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
 	"quorate.dev/quorate/internal/plan"
 )
 
@@ -34,10 +32,7 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.
 	clients, err := p.alignService(ctx, s.Client(), "", s.ShapeClientService, serviceIPs)
 	s.note(err)
 	if s.authority != nil {
-		_, err = ensure(ctx, p, wanted[*corev1.Secret]{name: s.Client(), shape: func(secret *corev1.Secret) error {
-			return s.ShapeConnection(secret, s.authority, time.Now())
-		}})
-		s.note(err)
+		s.note(p.alignUsers(ctx))
 	}
 	p.alignHomes(ctx, seen, next, clients, serviceIPs)
 
@@ -73,26 +68,6 @@ func (p *Platform) alignLedger(ctx context.Context) error {
 		}
 		return nil
 	}})
-	return err
-}
-
-// alignAuthority makes the CAs once. New ones would cut running members off from each other.
-func (p *Platform) alignAuthority(ctx context.Context) error {
-	s := p.last
-	secret, err := ensure(ctx, p, wanted[*corev1.Secret]{name: s.Authority(), data: true, shape: func(secret *corev1.Secret) (err error) {
-		switch {
-		case !isNew(secret):
-			secret.Data = pki.Authority(secret.Data).Extended(time.Now())
-		case slices.ContainsFunc(s.homes, func(h *home) bool { return h.pod != nil }):
-			err = stall(ReasonAuthorityLost, "the Secret %s, which holds the cluster's CAs, is missing. Restore it, or scale to 0 and back for new CAs and new client certificates", s.Authority())
-		default:
-			secret.Data, err = pki.NewAuthority(time.Now())
-		}
-		return err
-	}})
-	if err == nil {
-		s.authority = secret.Data
-	}
 	return err
 }
 
@@ -143,11 +118,14 @@ func (p *Platform) alignNetworkPolicy(ctx context.Context) error {
 func (p *Platform) alignBudget(ctx context.Context, seen coordinate.Survey, promoting bool) error {
 	view := plan.NewView(seen.Observation)
 	voters := len(view.Tally)
+	if len(view.Old) > 0 { // The budget selects no member of a cluster that is being adopted.
+		voters = len(slices.DeleteFunc(slices.Clone(view.Seats), func(seat plan.Seat) bool { return !seat.Voter() }))
+	}
 	if promoting {
 		voters++
 	}
 	_, err := ensure(ctx, p, wanted[*policyv1.PodDisruptionBudget]{name: p.names.Policy(), shape: func(budget *policyv1.PodDisruptionBudget) error {
-		if view.Leader != nil {
+		if view.Leader != nil || len(view.Old) > 0 {
 			p.last.ShapeBudget(budget, voters)
 		} else if isNew(budget) {
 			p.last.ShapeBudget(budget, max(voters, len(view.Seats), seen.Spec.Replicas))

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/kube/manifest"
 )
 
 // NewClient returns a client for the kinds that Quorate uses. It needs no discovery, so it can be made
@@ -39,6 +40,7 @@ func NewClient(config *rest.Config) (client.WithWatch, error) {
 		}
 		mapper.Add(kind, scope)
 	}
+	mapper.Add(manifest.CertificateKind, meta.RESTScopeNamespace)
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // The API server's own fairness sets the pace.
 	live, err := client.NewWithWatch(config, client.Options{Scheme: scheme, Mapper: mapper, FieldOwner: "quorate"})

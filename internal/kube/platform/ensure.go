@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -32,7 +33,7 @@ type wanted[P client.Object] struct {
 func isNew(o client.Object) bool { return o.GetResourceVersion() == "" }
 
 func describe(o client.Object, name string) string {
-	return "the " + reflect.TypeOf(o).Elem().Name() + " " + name
+	return "the " + cmp.Or(o.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(o).Elem().Name()) + " " + name
 }
 
 // ensure makes an object or corrects it. If the cached one is right, it makes no request.

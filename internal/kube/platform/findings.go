@@ -13,8 +13,8 @@ import (
 func (p *Platform) recordFindings(ctx context.Context, seen coordinate.Survey, serviceIPs map[string][]string) error {
 	s := p.last
 	record := func(l *ledger.Ledger) (changed bool) {
-		if spec := &s.Document.Spec; l.Founding != nil && (l.Version != spec.Version || l.ClientTLS != spec.TLS.Client) {
-			l.Version, l.ClientTLS, changed = spec.Version, spec.TLS.Client, true
+		if spec := &s.Document.Spec; l.Founding != nil && l.ClientTLS != spec.TLS.Client {
+			l.ClientTLS, changed = spec.TLS.Client, true
 		}
 		for name, ips := range serviceIPs {
 			if (name == s.Client() || l.Home(member.Name(name)) != nil) && !slices.Equal(l.ServiceIPs[name], ips) {

@@ -12,16 +12,17 @@ import (
 
 // The reasons that only this platform has. docs/kubernetes.md explains each.
 const (
-	ReasonInvalidSpec     plan.Reason = "InvalidSpec"
-	ReasonStorageTooSmall plan.Reason = "StorageTooSmall"
-	ReasonVolumeExpanding plan.Reason = "VolumeExpanding"
-	ReasonPodNotReady     plan.Reason = "PodNotReady"
-	ReasonImageUnusable   plan.Reason = "ImageUnusable"
-	ReasonNameTaken       plan.Reason = "NameTaken"
-	ReasonObjectRefused   plan.Reason = "ObjectRefused"
-	ReasonAuthorityLost   plan.Reason = "AuthorityLost"
-	ReasonLedgerDamaged   plan.Reason = "LedgerDamaged"
-	ReasonRetrying        plan.Reason = "Retrying"
+	ReasonInvalidSpec         plan.Reason = "InvalidSpec"
+	ReasonStorageTooSmall     plan.Reason = "StorageTooSmall"
+	ReasonVolumeExpanding     plan.Reason = "VolumeExpanding"
+	ReasonPodNotReady         plan.Reason = "PodNotReady"
+	ReasonImageUnusable       plan.Reason = "ImageUnusable"
+	ReasonCredentialsUnusable plan.Reason = "CredentialsUnusable"
+	ReasonNameTaken           plan.Reason = "NameTaken"
+	ReasonObjectRefused       plan.Reason = "ObjectRefused"
+	ReasonAuthorityLost       plan.Reason = "AuthorityLost"
+	ReasonLedgerDamaged       plan.Reason = "LedgerDamaged"
+	ReasonRetrying            plan.Reason = "Retrying"
 )
 
 // A Notice is a wait or a stall whose cause the planner cannot see.

@@ -95,7 +95,7 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 // writtenUnder is the spec that the cluster's data was written under, as far as a change must respect it.
 func (s *snapshot) writtenUnder() *v1alpha1.EtcdClusterSpec {
 	spec := s.Document.Spec
-	spec.Version, spec.TLS.Client = cmp.Or(s.ledger.Version, spec.Version), cmp.Or(s.ledger.ClientTLS, spec.TLS.Client)
+	spec.TLS.Client = cmp.Or(s.ledger.ClientTLS, spec.TLS.Client)
 	return &spec
 }
 

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,13 +80,7 @@ func serveProbe(ctx context.Context, caller net.Conn, connection pki.Source, opt
 	if err != nil {
 		return refuse(err)
 	}
-	var config *tls.Config
-	if _, err := connection.Read(pki.CACert); err == nil {
-		if config, err = pki.ClientTLS(connection); err != nil {
-			return refuse(err)
-		}
-	}
-	client, err := load.Dial([]string{string(endpoint)}, config)
+	client, err := load.DialWith([]string{string(endpoint)}, connection)
 	if err != nil {
 		return refuse(err)
 	}

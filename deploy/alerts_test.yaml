@@ -1,0 +1,166 @@
+# promtool test rules deploy/alerts_test.yaml
+rule_files: [chart/files/alerts.yaml]
+tests:
+  - name: lost quorum pages, and a stopped cluster or one blind replica does not
+    input_series:
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="lost", condition="Quorate", reason="NoQuorum"}'
+        values: '0+0x5'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="unseen", condition="Quorate", reason="Unobserved"}'
+        values: '-1+0x5'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="stopped", condition="Quorate", reason="ScaledToZero"}'
+        values: '0+0x5'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="fine", condition="Quorate", reason="Quorate", pod="a"}'
+        values: '1+0x5'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="fine", condition="Quorate", reason="Unobserved", pod="b"}'
+        values: '-1+0x5'
+    alert_rule_test:
+      - {eval_time: 0m, alertname: QuorateNoQuorum}
+      - eval_time: 2m
+        alertname: QuorateNoQuorum
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: lost}
+            exp_annotations: {summary: "shop/lost has no quorum, or none of its members can be reached."}
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: unseen}
+            exp_annotations: {summary: "shop/unseen has no quorum, or none of its members can be reached."}
+  - name: a member that stays down warns, and a rollout or a cluster of one does not
+    input_series:
+      - series: 'quorate_cluster_fault_tolerance{namespace="shop", etcd_cluster="down"}'
+        values: '0+0x10'
+      - series: 'quorate_cluster_voters{namespace="shop", etcd_cluster="down"}'
+        values: '3+0x10'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="down", condition="Quorate", reason="Quorate"}'
+        values: '1+0x10'
+      - series: 'quorate_cluster_fault_tolerance{namespace="shop", etcd_cluster="rolled"}'
+        values: '0 0 0 1+0x7'
+      - series: 'quorate_cluster_voters{namespace="shop", etcd_cluster="rolled"}'
+        values: '3+0x10'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="rolled", condition="Quorate", reason="Quorate"}'
+        values: '1+0x10'
+      - series: 'quorate_cluster_fault_tolerance{namespace="shop", etcd_cluster="single"}'
+        values: '0+0x10'
+      - series: 'quorate_cluster_voters{namespace="shop", etcd_cluster="single"}'
+        values: '1+0x10'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="single", condition="Quorate", reason="Quorate"}'
+        values: '1+0x10'
+    alert_rule_test:
+      - {eval_time: 4m, alertname: QuorateNoSpareVote}
+      - eval_time: 6m
+        alertname: QuorateNoSpareVote
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: down}
+            exp_annotations: {summary: "One more failure costs shop/down its quorum."}
+  - name: a fatal zone warns, unless there is only one
+    input_series:
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="two", condition="ZoneResilient", reason="TwoZones"}'
+        values: '0+0x40'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="one", condition="ZoneResilient", reason="OneZone"}'
+        values: '0+0x40'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="three", condition="ZoneResilient", reason="SurvivesAnyZone"}'
+        values: '1+0x40'
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: QuorateZoneAtRisk
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: two}
+            exp_annotations: {summary: "shop/two spans several zones, and losing one of them would cost its quorum."}
+  - name: a stall names its reason
+    input_series:
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="main", condition="Stalled", reason="DataLost"}'
+        values: '1+0x10'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="fine", condition="Stalled", reason="Settled"}'
+        values: '0+0x10'
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: QuorateStalled
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, reason: DataLost}
+            exp_annotations: {summary: "shop/main needs a person: DataLost."}
+  - name: standbys alone are no operator
+    input_series:
+      - series: 'quorate_operator_leader{pod="a"}'
+        values: '1+0x9 0+0x10'
+      - series: 'quorate_operator_leader{pod="b"}'
+        values: '0+0x20'
+    alert_rule_test:
+      - {eval_time: 9m, alertname: QuorateNoOperator}
+      - eval_time: 16m
+        alertname: QuorateNoOperator
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "No operator is at work, so no cluster is changed or healed."}
+  - name: the quota warns and then pages, for Quorate's clusters only
+    input_series:
+      - series: 'etcd_mvcc_db_total_size_in_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
+        values: '85+0x14 99+0x5'
+      - series: 'etcd_server_quota_backend_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
+        values: '100+0x20'
+      - series: 'etcd_mvcc_db_total_size_in_bytes{job="other"}'
+        values: '99+0x20'
+      - series: 'etcd_server_quota_backend_bytes{job="other"}'
+        values: '100+0x20'
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: QuorateQuotaFilling
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main}
+            exp_annotations: {summary: "shop/main has used 85% of its quota."}
+      - {eval_time: 11m, alertname: QuorateQuotaFull}
+      - eval_time: 17m
+        alertname: QuorateQuotaFull
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: main}
+            exp_annotations: {summary: "shop/main is at its quota, and refuses writes or soon will."}
+  - name: a slow disk is named
+    input_series:
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-0", le="0.008"}'
+        values: '0+90x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-0", le="0.128"}'
+        values: '0+90x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-0", le="0.256"}'
+        values: '0+100x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-0", le="+Inf"}'
+        values: '0+100x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-1", le="0.008"}'
+        values: '0+100x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-1", le="0.128"}'
+        values: '0+100x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-1", le="0.256"}'
+        values: '0+100x20'
+      - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-1", le="+Inf"}'
+        values: '0+100x20'
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: QuorateSlowDisk
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
+            exp_annotations: {summary: "The disk of shop/main-0 takes over 100 ms for one sync in a hundred."}
+  - name: a disk needs room for a copy
+    input_series:
+      - series: 'quorate_agent_disk_free_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
+        values: '1000000000+0x15'
+      - series: 'quorate_agent_disk_free_bytes{namespace="shop", etcd_cluster="main", member="main-1"}'
+        values: '5000000000+0x15'
+      - series: 'etcd_mvcc_db_total_size_in_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
+        values: '1000000000+0x15'
+      - series: 'etcd_mvcc_db_total_size_in_bytes{namespace="shop", etcd_cluster="main", member="main-1"}'
+        values: '1000000000+0x15'
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: QuorateDiskFilling
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
+            exp_annotations: {summary: "The disk of shop/main-0 has little room for a second copy of its database."}
+  - name: a certificate near its end warns, and one that a member does not have does not
+    input_series:
+      - series: 'quorate_agent_certificate_expiry_timestamp_seconds{namespace="shop", etcd_cluster="main", file="server.crt"}'
+        values: '864000+0x15'
+      - series: 'quorate_agent_certificate_expiry_timestamp_seconds{namespace="shop", etcd_cluster="fine", file="server.crt"}'
+        values: '8640000+0x15'
+      - series: 'quorate_agent_certificate_expiry_timestamp_seconds{namespace="shop", etcd_cluster="fine", file="root.crt"}'
+        values: '0+0x15'
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: QuorateCertificateExpiring
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main}
+            exp_annotations: {summary: "A certificate of shop/main ends within two weeks, and has not been renewed."}

@@ -1,0 +1,77 @@
+# Prometheus rules. docs/monitoring.md has a runbook under each alert's name.
+# Every replica of the operator reports every cluster, and `max` takes the best informed.
+groups:
+  - name: quorate-clusters
+    rules:
+      - alert: QuorateNoQuorum
+        expr: max by (namespace, etcd_cluster) (quorate_cluster_condition{condition="Quorate", reason!~"ScaledToZero|Founding"}) < 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} has no quorum, or none of its members can be reached."
+      - alert: QuorateNoSpareVote
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_cluster_fault_tolerance) == 0
+          and max by (namespace, etcd_cluster) (quorate_cluster_voters) > 1
+          and max by (namespace, etcd_cluster) (quorate_cluster_condition{condition="Quorate"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "One more failure costs {{ $labels.namespace }}/{{ $labels.etcd_cluster }} its quorum."
+      - alert: QuorateZoneAtRisk
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_cluster_condition{condition="ZoneResilient", reason=~"ZoneAtRisk|TwoZones"}) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} spans several zones, and losing one of them would cost its quorum."
+      - alert: QuorateStalled
+        expr: max by (namespace, etcd_cluster, reason) (quorate_cluster_condition{condition="Stalled"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} needs a person: {{ $labels.reason }}."
+      - alert: QuorateNoOperator
+        expr: absent(quorate_operator_leader == 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No operator is at work, so no cluster is changed or healed.
+  # These need only the members' own metrics, and so work on hosts too.
+  - name: quorate-members
+    rules:
+      - alert: QuorateQuotaFilling
+        expr: >-
+          max by (namespace, etcd_cluster) (etcd_mvcc_db_total_size_in_bytes{etcd_cluster!=""} / etcd_server_quota_backend_bytes) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} has used {{ $value | humanizePercentage }} of its quota."
+      - alert: QuorateQuotaFull
+        expr: >-
+          max by (namespace, etcd_cluster) (etcd_mvcc_db_total_size_in_bytes{etcd_cluster!=""} / etcd_server_quota_backend_bytes) > 0.95
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} is at its quota, and refuses writes or soon will."
+      - alert: QuorateSlowDisk
+        expr: >-
+          histogram_quantile(0.99, sum by (namespace, etcd_cluster, member, le) (rate(etcd_disk_wal_fsync_duration_seconds_bucket{etcd_cluster!=""}[5m]))) > 0.1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.namespace }}/{{ $labels.member }} takes over 100 ms for one sync in a hundred."
+      - alert: QuorateDiskFilling
+        expr: >-
+          min by (namespace, etcd_cluster, member) (quorate_agent_disk_free_bytes - etcd_mvcc_db_total_size_in_bytes) < 128 * 1024 * 1024
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of {{ $labels.namespace }}/{{ $labels.member }} has little room for a second copy of its database."
+      - alert: QuorateCertificateExpiring
+        expr: >-
+          min by (namespace, etcd_cluster) (quorate_agent_certificate_expiry_timestamp_seconds > 0) - time() < 14 * 24 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A certificate of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} ends within two weeks, and has not been renewed."
