@@ -44,6 +44,9 @@ func (s *EtcdClusterSpec) validateAWS(path *field.Path) field.ErrorList {
 	if size := s.Storage.Size; size != nil && size.Cmp(maxVolume) > 0 {
 		errs = append(errs, field.Invalid(path.Child("storage", "size"), size.String(), "use at most 16Ti on AWS"))
 	}
+	if s.Adopt != nil {
+		errs = append(errs, field.Forbidden(path.Child("adopt"), "the stack's security group shuts out the old members; make the machines yourself, and list them without spec.aws"))
+	}
 	if len(s.Hosts) == 0 && s.Replicas != nil && *s.Replicas == 0 {
 		errs = append(errs, field.Invalid(path.Child("replicas"), 0, "to stop the members and keep their machines, list the addresses in spec.hosts"))
 	}

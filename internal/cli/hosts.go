@@ -31,7 +31,7 @@ It contacts no machine. Run it again after editing the file: the CAs stay the sa
 		screen.Print("\nBoot each machine with its cloud-init.yaml, or copy its directory there and run `sh install.sh` as root.\n")
 		switch {
 		case r.programs.Dir == "":
-			screen.Printf("With no --programs, each must already have /usr/bin/quorate-agent and /opt/quorate/etcd/%s/etcd.", r.renderings[0].Document.Spec.Version)
+			screen.Printf("With no --programs, each must already have the quorate package and /opt/quorate/etcd/%s/etcd.", r.renderings[0].Document.Spec.Version)
 		case r.programs.URL == "":
 			screen.Print("With no --programs-url, cloud-init.yaml works only on a machine that has the programs already.\n")
 		}
@@ -94,7 +94,7 @@ func (r *render) adviseOnStack(screen *display.Screen, size int) {
 	}
 	screen.Print(advice)
 	if !r.programs.Complete() {
-		screen.Printf("They lack programs: put quorate-agent and etcd/%s/etcd in %s, and render again.", r.renderings[0].Document.Spec.Version, r.programsDir)
+		screen.Printf("They lack programs: put quorate, quorate-agent and etcd/%s/etcd in %s, and render again.", r.renderings[0].Document.Spec.Version, r.programsDir)
 	}
 	if size > aws.MaxInlineTemplate {
 		screen.Printf("The template has %d bytes, over CloudFormation's 51,200: deploy it through S3, with `aws cloudformation deploy --s3-bucket`.", size)

@@ -32,7 +32,7 @@ type render struct {
 func addRenderFlags(cmd *cobra.Command) *render {
 	r := &render{path: addFileFlag(cmd, true)}
 	cmd.Flags().BoolVar(&r.pair, "pair", false, "for two zones: render NAME-a and NAME-b, with their majorities in opposite zones")
-	cmd.Flags().StringVar(&r.programsDir, "programs", "", "directory with quorate-agent and etcd/VERSION/etcd for the hosts (default: programs in --dir, if it exists)")
+	cmd.Flags().StringVar(&r.programsDir, "programs", "", "directory with quorate, quorate-agent and etcd/VERSION/etcd for the hosts (default: programs in --dir, if it exists)")
 	_ = cmd.MarkFlagDirname("programs")
 	return r
 }
@@ -66,7 +66,11 @@ func (r *render) prepare(a *app, cmd *cobra.Command, check func(*v1alpha1.EtcdCl
 			return nil
 		}
 	}
-	r.programs, err = hostfiles.FindPrograms(r.programsDir, r.programsURL, documents[0].Spec.Version)
+	var versions []string
+	for _, rendering := range r.renderings {
+		versions = append(versions, rendering.Seed.Record.Founding.Path(rendering.Document.Spec.Version)...)
+	}
+	r.programs, err = hostfiles.FindPrograms(r.programsDir, r.programsURL, versions)
 	return err
 }
 

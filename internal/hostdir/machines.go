@@ -113,6 +113,11 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 	if _, err := storeDocument(first, document); err != nil {
 		return rendering, err
 	}
+	if known.Record != nil { // The document may name other CAs than the earlier one did.
+		if _, err := d.takeCredentials(first, document); err != nil {
+			return rendering, err
+		}
+	}
 	first.Begin()
 	rendering.Seed, rendering.Hosts = hosts.Copy{Record: first}, first.Hosts
 	return rendering, nil

@@ -2,11 +2,13 @@ package hostfiles
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/hostdir"
+	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/pki"
 )
 
@@ -32,13 +34,22 @@ func Endpoints(document *v1alpha1.EtcdCluster) []string {
 	return endpoints
 }
 
+// clientUser is root unless the spec has a user for the API server, so that turning auth on locks it out of nothing.
+func clientUser(document *v1alpha1.EtcdCluster) member.UserName {
+	const own = "kube-apiserver"
+	if slices.ContainsFunc(document.Spec.Auth.Users, func(user v1alpha1.User) bool { return user.Name == own }) {
+		return own
+	}
+	return member.Root
+}
+
 // forClients is what a control-plane machine needs, laid out as in /etc/kubernetes.
 func forClients(document *v1alpha1.EtcdCluster, authority pki.Authority) (Files, error) {
 	files, endpoints := Files{}, Endpoints(document)
 	flags := "--etcd-servers=" + strings.Join(endpoints, ",") + "\n"
 	external := map[string]any{"endpoints": endpoints}
 	if document.Spec.TLS.Client != v1alpha1.ClientTLSDisabled {
-		issued, err := authority.ForClient("kube-apiserver", time.Now())
+		issued, err := authority.ForClient(clientUser(document), time.Now())
 		if err != nil {
 			return nil, err
 		}

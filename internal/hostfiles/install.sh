@@ -40,8 +40,10 @@ fetch() {
 
 install_programs() {
 	while read -r sum file; do
-		target=/opt/quorate/$file
-		[ "$file" != quorate-agent ] || target=/usr/bin/quorate-agent
+		case $file in
+		etcd/*) target=/opt/quorate/$file ;;
+		*) target=/usr/bin/$file ;;
+		esac
 		[ "$(checksum "$target")" != "$sum" ] || continue
 		mkdir -p "$(dirname "$target")"
 		fetch "$file" "$target.new"
@@ -53,7 +55,7 @@ install_programs() {
 		sync "$target.new"
 		mv "$target.new" "$target"
 	done <programs.sha256
-	for program in /usr/bin/quorate-agent "/opt/quorate/etcd/$ETCD_VERSION/etcd"; do
+	for program in /usr/bin/quorate-agent /usr/bin/quorate "/opt/quorate/etcd/$ETCD_VERSION/etcd"; do
 		[ -x "$program" ] || fail "$program is missing; install it, or render with --programs"
 	done
 }

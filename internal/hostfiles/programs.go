@@ -11,16 +11,18 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"quorate.dev/quorate/internal/etcdflags"
 )
 
-const agentProgram = "quorate-agent"
+// ownPrograms are installed side by side: the agent runs quorate for backups and restores.
+var ownPrograms = []string{"quorate-agent", "quorate"}
 
 // Programs are the binaries that hosts install. With none, they must have them already.
 type Programs struct {
-	// Dir is absolute, and holds quorate-agent and etcd/VERSION/etcd.
+	// Dir is absolute, and holds quorate, quorate-agent and etcd/VERSION/etcd.
 	Dir string
 	// URL serves the same files, to hosts that were not given them.
 	URL   string
@@ -33,9 +35,9 @@ type program struct {
 	machine  elf.Machine
 }
 
-// FindPrograms takes the checksums of what a directory holds, which must include etcd at the version.
-// The agent may be missing, since a package can install it.
-func FindPrograms(dir, source, version string) (Programs, error) {
+// FindPrograms takes the checksums of what a directory holds, which must include etcd at each version.
+// Quorate's own may be missing, since a package can install them.
+func FindPrograms(dir, source string, versions []string) (Programs, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Programs{}, err
@@ -44,11 +46,13 @@ func FindPrograms(dir, source, version string) (Programs, error) {
 	if u, err := url.Parse(source); source != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(source, "?#")) {
 		return programs, fmt.Errorf("--programs-url: %q is not a directory's URL; use one such as https://files.example.com/quorate", source)
 	}
-	needed := path.Join("etcd", version, "etcd")
-	if _, err := os.Stat(filepath.Join(dir, needed)); err != nil {
-		return programs, fmt.Errorf("there is no binary of etcd %s; put one at %s, or name another directory with --programs", version, filepath.Join(dir, needed))
+	for _, version := range versions {
+		needed := filepath.Join(dir, "etcd", version, "etcd")
+		if _, err := os.Stat(needed); err != nil {
+			return programs, fmt.Errorf("there is no binary of etcd %s; put one at %s, or name another directory with --programs", version, needed)
+		}
 	}
-	names := []string{agentProgram}
+	names := slices.Clone(ownPrograms)
 	releases, err := os.ReadDir(filepath.Join(dir, "etcd"))
 	for _, release := range releases {
 		if _, err := etcdflags.ParseVersion(release.Name()); err == nil {
@@ -83,7 +87,11 @@ func (p *Programs) add(name string) error {
 }
 
 // Complete reports whether a machine needs no other program.
-func (p Programs) Complete() bool { return len(p.found) > 0 && p.found[0].name == agentProgram }
+func (p Programs) Complete() bool {
+	return !slices.ContainsFunc(ownPrograms, func(name string) bool {
+		return !slices.ContainsFunc(p.found, func(found program) bool { return found.name == name })
+	})
+}
 
 func (p Programs) checksums() []byte {
 	var text []byte

@@ -172,6 +172,8 @@ func TestTheUnit(t *testing.T) {
 	s.awaitMembers(11)
 	check()
 
+	checkUserDataOfAWS(t, m)
+
 	other := newSite(t)
 	other.render("hosts: [{name: h11, address: " + nspawn.IPv4(11) + "}]")
 	m.Copy(other.files(11), "root/other")

@@ -42,7 +42,7 @@ func newSite(t *testing.T) *site {
 	s := &site{Cluster: local.New(t), t: t, machines: map[int]*nspawn.Machine{}}
 	quorate, _ := local.Program()
 	programs, bin := t.TempDir(), filepath.Dir(quorate)
-	for _, name := range []string{"quorate-agent", "etcd/" + etcdbuild.Latest + "/etcd"} {
+	for _, name := range []string{"quorate", "quorate-agent", "etcd/" + etcdbuild.Latest + "/etcd"} {
 		copyFile(t, filepath.Join(bin, name), filepath.Join(programs, name))
 	}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", nspawn.Address+":0")
