@@ -257,6 +257,91 @@ spec:
                 - message: dedicated machines do not run on Kubernetes; remove the
                     field, or use `quorate aws render`
                   rule: "false"
+              backup:
+                description: Backup turns on snapshots and a continuous log of changes.
+                  A change restarts the members, in the safe order.
+                properties:
+                  interval:
+                    description: |-
+                      Interval is how often changes are written, and so about the most that a disaster loses. 5s by
+                      default, and from 1s to 1h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time from 1s to 1h
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s') && duration(self) <= duration('1h')
+                  recipients:
+                    description: Recipients are age public keys. With any, backups
+                      are encrypted, and a restore needs a private key in age.key.
+                    items:
+                      maxLength: 2048
+                      pattern: ^age1[0-9a-z]{58,}$
+                      type: string
+                    maxItems: 8
+                    type: array
+                  retention:
+                    description: Retention says what is deleted. The newest snapshot
+                      and its log never are.
+                    properties:
+                      age:
+                        description: Age is how far back a restore can go. 168h, a
+                          week, by default.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: use 1s or more, such as 168h
+                          rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                            && duration(self) >= duration('1s')
+                      count:
+                        description: Count is the most snapshots to keep, each with
+                          the log that follows it. By default there is no limit.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                    type: object
+                  secretDir:
+                    description: SecretDir is a directory on every member that holds
+                      the same as files.
+                    maxLength: 1024
+                    pattern: ^/
+                    type: string
+                  secretName:
+                    description: |-
+                      SecretName is a Secret whose keys are the store's credentials, such as AWS_ACCESS_KEY_ID, and age.key.
+                      With none, the pod's ambient credentials are used. Kubernetes only.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  snapshotEvery:
+                    description: SnapshotEvery is the longest time between two snapshots.
+                      24h by default, and at least 1s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use 1s or more, such as 24h
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s')
+                  url:
+                    description: URL is the place. Each cluster needs one of its own.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use s3://BUCKET/PATH, gs://BUCKET/PATH, azblob://CONTAINER/PATH
+                        or file:///PATH
+                      rule: self.matches('^((s3|gs|azblob)://[a-z0-9][-a-z0-9._]*([/?].*)?|file:///[^?]+)$')
+                  verifyEvery:
+                    description: VerifyEvery is how often a member restores the backups
+                      into scratch space. By default, never.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use 1s or more, such as 24h
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                        && duration(self) >= duration('1s')
+                required:
+                - url
+                type: object
               compaction:
                 description: Compaction says how long old revisions are kept.
                 properties:
@@ -766,6 +851,93 @@ spec:
                 description: RestartedAt restarts every member, in the safe order,
                   whenever its value changes.
                 type: string
+              restore:
+                description: Restore replaces the data of a cluster that exists, once
+                  for each ID.
+                properties:
+                  id:
+                    description: ID names this request. One that has been carried
+                      out or refused is never tried again.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:]*$
+                    type: string
+                  recover:
+                    description: Recover starts from the newest of the surviving disks
+                      and the backup. It is refused while there is quorum.
+                    type: boolean
+                  revision:
+                    description: Revision is the last one to restore.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  time:
+                    description: Time restores every change that the log had seen
+                      by then, such as 2026-03-01T09:30:00Z.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  url:
+                    description: |-
+                      URL is another store than backup.url, or a file from `etcdctl snapshot save`. It is read with the
+                      secrets of backup, or else of restoreFrom.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use s3://BUCKET/PATH, gs://BUCKET/PATH, azblob://CONTAINER/PATH
+                        or file:///PATH
+                      rule: self.matches('^((s3|gs|azblob)://[a-z0-9][-a-z0-9._]*([/?].*)?|file:///[^?]+)$')
+                required:
+                - id
+                type: object
+                x-kubernetes-validations:
+                - message: a recovery takes whatever is newest; give it no url, revision
+                    or time
+                  rule: '!has(self.recover) || !self.recover || !has(self.url) &&
+                    !has(self.revision) && !has(self.time)'
+                - message: give a revision or a time, not both
+                  rule: '!has(self.revision) || !has(self.time)'
+              restoreFrom:
+                description: RestoreFrom gives a new cluster its data. It has no effect
+                  on a cluster that exists.
+                properties:
+                  revision:
+                    description: Revision is the last one to restore.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  secretDir:
+                    description: SecretDir is a directory on every member that holds
+                      the same as files.
+                    maxLength: 1024
+                    pattern: ^/
+                    type: string
+                  secretName:
+                    description: |-
+                      SecretName is a Secret whose keys are the store's credentials, such as AWS_ACCESS_KEY_ID, and age.key.
+                      With none, the pod's ambient credentials are used. Kubernetes only.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  time:
+                    description: Time restores every change that the log had seen
+                      by then, such as 2026-03-01T09:30:00Z.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  url:
+                    description: URL is the place. Each cluster needs one of its own.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use s3://BUCKET/PATH, gs://BUCKET/PATH, azblob://CONTAINER/PATH
+                        or file:///PATH
+                      rule: self.matches('^((s3|gs|azblob)://[a-z0-9][-a-z0-9._]*([/?].*)?|file:///[^?]+)$')
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - message: give a revision or a time, not both
+                  rule: '!has(self.revision) || !has(self.time)'
               selfHosted:
                 description: |-
                   SelfHosted keeps every member in the client Service, ready or not. Set it for a cluster that backs
@@ -905,6 +1077,11 @@ spec:
                     3.5.11 on, such as 3.7.4
                   rule: self.matches('^v?3[.](5[.](1[1-9]|[2-9][0-9]|[1-9][0-9]{2,3})|[67][.](0|[1-9][0-9]{0,3}))$')
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .restore
+              message: there is no backup.url to restore from; give restore.url
+              rule: '!has(self.restore) || has(self.restore.url) || has(self.backup)
+                || has(self.restore.recover) && self.restore.recover'
           status:
             default:
               observedGeneration: -1
@@ -914,6 +1091,36 @@ spec:
                 description: Adopting is true while members of this cluster are in
                   the member list of one that it adopts.
                 type: boolean
+              backup:
+                description: Backup is set while a member writes backups.
+                properties:
+                  gap:
+                    description: Gap says where the log last fell behind compaction.
+                    type: string
+                  member:
+                    description: Member is the one that writes backups.
+                    type: string
+                  revision:
+                    description: Revision is the last one that can be restored.
+                    format: int64
+                    type: integer
+                  snapshotTime:
+                    description: SnapshotTime is when the newest snapshot was taken.
+                    format: date-time
+                    type: string
+                  time:
+                    description: Time is when Revision was backed up. It stands still
+                      while the cluster is idle.
+                    format: date-time
+                    type: string
+                  verifiedTime:
+                    description: VerifiedTime is when the backups were last verified.
+                      The condition BackupVerified has the result.
+                    format: date-time
+                    type: string
+                required:
+                - member
+                type: object
               clusterID:
                 description: ClusterID is etcd's cluster ID, in hexadecimal.
                 type: string
@@ -978,6 +1185,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              epoch:
+                description: Epoch counts the restores and recoveries that the data
+                  has been through.
+                format: int64
+                type: integer
               fatalZones:
                 description: FatalZones are the zones whose loss would cost quorum
                   now.
@@ -1089,6 +1301,21 @@ spec:
                 description: Replicas is the number of voting members.
                 format: int32
                 type: integer
+              restore:
+                description: Restore is the outcome of the last restore or recovery.
+                properties:
+                  id:
+                    description: ID is the request's. It is empty for restoreFrom.
+                    type: string
+                  message:
+                    description: Message says what was restored, or why not.
+                    type: string
+                  refused:
+                    description: Refused is set if nothing was changed.
+                    type: boolean
+                required:
+                - message
+                type: object
               selector:
                 description: Selector selects the members' pods, for autoscalers.
                   Kubernetes only.

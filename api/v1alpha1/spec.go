@@ -86,6 +86,7 @@ type EtcdClusterSpec struct {
 	DrainDelay *metav1.Duration `json:"drainDelay,omitempty"`
 
 	UpkeepSettings     `json:",inline"`
+	BackupSettings     `json:",inline"`
 	KubernetesSettings `json:",inline"`
 	HostSettings       `json:",inline"`
 }

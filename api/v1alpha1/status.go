@@ -70,6 +70,8 @@ type EtcdClusterStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	BackupsStatus `json:",inline"`
 }
 
 // MemberStatus is one member as last observed.

@@ -61,6 +61,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 		validateFlags(path.Child("etcd", "flags"), s.Etcd.Flags),
 		s.Placement.validate(path.Child("placement")),
 		s.validateUpkeep(path),
+		s.validateBackups(path),
 		s.validateKubernetes(path),
 		s.validateHosts(path),
 	)

@@ -8,18 +8,23 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdmain"
 
 	"quorate.dev/quorate/internal/agentcmd"
+	_ "quorate.dev/quorate/internal/backup/clouds"
+	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/worker"
 	"quorate.dev/quorate/internal/cli"
 	"quorate.dev/quorate/internal/kube/operator"
 	"quorate.dev/quorate/internal/kube/remote"
 )
 
 func main() {
-	// These two handle their own flags and signals.
+	// These handle their own flags and signals.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case "etcd":
 			etcdmain.Main(os.Args[1:])
 			return
+		case duty.Verb:
+			os.Exit(worker.Main())
 		case "agent":
 			os.Exit(agentcmd.Main(os.Args[2:]))
 		}

@@ -34,6 +34,7 @@ type Agent struct {
 	peers   *agentapi.Pool
 	api     *http.ServeMux
 	metrics *metrics
+	backups backups
 
 	old        oldMembers
 	inspecting sync.Mutex
@@ -80,6 +81,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	}
 	a.metrics = newMetrics(a)
 	a.route()
+	a.prepareBackups()
 	return a, nil
 }
 
@@ -98,6 +100,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.supervise(ctx); return nil })
 	group.Go(func() error { a.watch(ctx); return nil })
 	group.Go(func() error { a.measure(ctx); return nil })
+	group.Go(func() error { a.tendBackups(ctx); return nil })
 	group.Go(func() error { a.compareHashes(ctx); return nil })
 	group.Go(func() error { a.watchOld(ctx); return nil })
 	<-ctx.Done()

@@ -44,6 +44,7 @@ type facts struct {
 	lastLoop  time.Time
 	usage     member.Usage
 	notes     member.HostNotes
+	backups   member.BackupNotes
 
 	defragmenting bool
 	hash          member.Hash
@@ -107,6 +108,8 @@ func (f *facts) condition(stored disk.State, gateOpen bool) condition {
 	switch {
 	case f.leaving:
 		return condition{state: member.Draining}
+	case stored.SupersededBy != 0 && !stored.Parked:
+		return condition{state: member.Removed, detail: "a later epoch has begun; its old data is kept"}
 	case stored.Parked || f.halted:
 		return condition{state: member.Stopped}
 	case stored.Damage != nil:

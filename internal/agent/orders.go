@@ -38,6 +38,9 @@ func (a *Agent) route() {
 
 // admit refuses an order that was planned on an older term or spec than the agent knows.
 func (a *Agent) admit(fence member.Fence) error {
+	if later, err := a.admitEpoch(fence); later || err != nil {
+		return err
+	}
 	if term := a.known().status.Term; fence.Term != 0 && fence.Term < term {
 		return agentapi.Refuse("the order is of term %d, and the term is now %d", fence.Term, term)
 	}
@@ -83,6 +86,10 @@ func (a *Agent) obeyGrant(_ context.Context, order member.GrantOrder) error {
 	case order.Grant.Token == "" || a.onHosts() && order.Template == nil:
 		return errors.New("a grant needs a token and, on hosts, a template")
 	}
+	return a.acceptGrant(order)
+}
+
+func (a *Agent) acceptGrant(order member.GrantOrder) error {
 	err := a.disk.Update(func(s *disk.State) {
 		s.Grant, s.GrantedAt, s.ID = &order.Grant, time.Now(), order.Grant.Learner
 		if s.Members = nil; order.Grant.Learner != 0 {
@@ -109,7 +116,9 @@ func (a *Agent) obeySetAside(ctx context.Context, order member.SetAsideOrder) er
 		return agentapi.Refuse("the order is for another disk")
 	}
 	ask := slices.Concat(order.Members, stored.Members)
-	healthy := slices.DeleteFunc(a.readPeers(ctx, ask, observe.Fresh), func(r *member.Report) bool { return !r.Healthy() })
+	healthy := slices.DeleteFunc(a.readPeers(ctx, ask, observe.Fresh), func(r *member.Report) bool {
+		return !r.Healthy() || r.Epoch.Number < stored.KnownEpoch()
+	})
 	if len(healthy) == 0 {
 		return agentapi.Refuse("no healthy member confirms that %s was removed", a.config.Name)
 	}

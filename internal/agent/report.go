@@ -42,13 +42,13 @@ func (a *Agent) serveReport(ctx context.Context, query agentapi.ReportQuery) (me
 		a.check(ctx)
 		group.Wait()
 	}
-	return *a.Report(), nil
+	return a.withDataRevision(a.Report(), query.Fresh), nil
 }
 
 func (a *Agent) serveNextReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, agentapi.LongPoll)
 	defer cancel()
-	return *a.NextReport(ctx, query.After), nil
+	return a.withDataRevision(a.NextReport(ctx, query.After), false), nil
 }
 
 func (a *Agent) known() facts {
@@ -88,7 +88,7 @@ func (a *Agent) describe(now time.Time) member.Report {
 		Run: f.runID, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members,
 		Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied,
 		HealthyFor: age(f.healthySince, now), LeaderFor: age(f.leaderSince, now),
-		DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms, HostNotes: f.notes,
+		DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms, HostNotes: f.notes, BackupNotes: f.backupNotes(stored),
 		Upkeep: f.upkeep(stored), Old: f.old, PlainPeer: f.run != nil && f.run.plainPeer,
 	}
 	if f.turnDetail != "" && c.state != member.Failed {
@@ -139,7 +139,7 @@ func differs(a, b *member.Report) bool {
 		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Revision, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Settled, r.Votes, r.Clientless}
 	}
 	return of(a) != of(b) || upkeepDiffers(a.Upkeep, b.Upkeep) || !slices.EqualFunc(a.Old, b.Old, func(a, b member.Report) bool { return !differs(&a, &b) }) ||
-		!slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
+		backupEssenceOf(a) != backupEssenceOf(b) || !slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
 }
 
 func upkeepDiffers(a, b member.Upkeep) bool {

@@ -44,7 +44,7 @@ func (a *Agent) supervise(ctx context.Context) {
 
 func (a *Agent) startIfDue(ctx context.Context) *run {
 	f, stored := a.known(), a.disk.State()
-	if stored.Grant == nil || stored.Damage != nil || stored.Parked || f.halted || f.trouble != nil && f.trouble.Removed {
+	if stored.Grant == nil || stored.Damage != nil || stored.SupersededBy != 0 || stored.Parked || f.halted || f.trouble != nil && f.trouble.Removed {
 		return nil
 	}
 	if a.disk.Wiped() {
@@ -91,6 +91,9 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 	command, err := etcdproc.Command(a.config.Etcd, template.Version)
 	if err != nil {
 		return nil, refuseStart(member.Rejected, err.Error())
+	}
+	if err := a.prepareEpoch(ctx, stored); err != nil {
+		return nil, err
 	}
 	if !a.disk.HasData() {
 		if launch.Grant, err = a.currentGrant(ctx, *stored.Grant); err != nil {

@@ -48,8 +48,10 @@ func (a *Agent) abandonWipedDisk(ctx context.Context) {
 
 // startAfresh leaves an empty disk with a new ID. etcd must not be running.
 func (a *Agent) startAfresh() error {
+	superseded := a.disk.State().SupersededBy != 0
 	err := a.disk.SetAside()
 	a.update(func(f *facts) {
+		f.halted = f.halted && (!superseded || f.terminating)
 		f.runID, f.trouble, f.failures, f.status = member.Random[member.RunID](), nil, 0, etcdlink.Status{}
 	})
 	return err

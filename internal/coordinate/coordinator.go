@@ -117,12 +117,13 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.Wake:
 		return c.platform.Wake(ctx, seen, step.Names)
 	}
-	return c.keepUp(ctx, seen, step)
+	return c.restore(ctx, seen, step)
 }
 
 func deliver(ctx context.Context, seen Survey, step plan.DeliverGrants) error {
 	results := make(chan error)
 	for _, delivery := range step.Grants {
+		delivery.Grant.Epoch = seen.epoch()
 		order := member.GrantOrder{Fence: seen.Fence(), Grant: delivery.Grant, Template: &seen.Template}
 		go func() { results <- agentapi.Send(ctx, seen.Agents[delivery.To], agentapi.Grant, order) }()
 	}

@@ -51,7 +51,7 @@ type Platform interface {
 
 // Fence dates the orders that are based on the survey.
 func (s Survey) Fence() member.Fence {
-	fence := member.Fence{Generation: s.Generation}
+	fence := member.Fence{Epoch: s.epoch().Number, Generation: s.Generation}
 	for _, home := range s.Observation.Homes {
 		if home.Report != nil {
 			fence.Term = max(fence.Term, home.Report.Term)

@@ -44,6 +44,8 @@ type State struct {
 	// Defragment is set while one is due, and Defragmented is the last that was tried.
 	Defragment   *Defragment            `json:"defragment,omitempty"`
 	Defragmented member.Defragmentation `json:"defragmented,omitzero"`
+	// SupersededBy is a later epoch than the grant's. It keeps the data from being served.
+	SupersededBy int64 `json:"supersededBy,omitempty"`
 	// Damage keeps the data from ever being started again.
 	Damage *Damage `json:"damage,omitempty"`
 }
@@ -70,6 +72,14 @@ type Damage struct {
 // InMaintenance reports whether the gate is to stay closed.
 func (s State) InMaintenance(now time.Time) bool {
 	return s.Maintenance != nil && (s.Maintenance.Until.IsZero() || now.Before(s.Maintenance.Until))
+}
+
+// KnownEpoch is the number of the latest epoch that the agent has heard of.
+func (s State) KnownEpoch() int64 {
+	if s.Grant == nil {
+		return 0
+	}
+	return max(s.Grant.Epoch.Number, s.SupersededBy)
 }
 
 // ParseState reads a state file.

@@ -47,6 +47,8 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 			field(upkeep[0], wary.Render(line(c.Message)))
 		}
 	}
+	field("Backup", backupLine(status, now))
+	field("Restore", restoreLine(status))
 	field("Cluster", line(status.ClusterID))
 	if len(status.Members) > 0 {
 		text.WriteString("\n" + memberTable(status.Members, now) + notes(status.Members))

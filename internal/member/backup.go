@@ -84,7 +84,7 @@ type BackupNotes struct {
 	Epoch Epoch `json:"epoch,omitzero"`
 	// Superseded is set once the agent knows of a later epoch.
 	Superseded bool `json:"superseded,omitempty"`
-	// DataRevision is the last revision in the disk's database. Only a fresh report has it.
+	// DataRevision is the last revision in the disk's database. A healthy member's cached report leaves it out.
 	DataRevision int64 `json:"dataRevision,omitempty"`
 	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
 	BacksUp bool          `json:"backsUp,omitempty"`

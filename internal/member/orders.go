@@ -4,6 +4,8 @@ import "time"
 
 // Fence dates an order. An agent refuses one that is older than what it already knows.
 type Fence struct {
+	// Epoch is the number of the one that the coordinator knows.
+	Epoch int64 `json:"epoch,omitempty"`
 	// Term is the highest raft term that the coordinator saw.
 	Term uint64 `json:"term,omitempty"`
 	// Generation is that of the spec behind the order, on hosts.
@@ -14,6 +16,9 @@ type Fence struct {
 type Grant struct {
 	Disk  DiskID `json:"disk"`
 	Token Token  `json:"token"`
+	Epoch Epoch  `json:"epoch,omitzero"`
+	// Staged is set for the first member of a later epoch, whose data has been prepared.
+	Staged bool `json:"staged,omitempty"`
 	// Learner is the member ID to join under. Zero founds the cluster.
 	Learner ID `json:"learner,omitempty"`
 	// Members are the founders or, for a join, whom to ask for the current member list.

@@ -157,6 +157,7 @@ type Report struct {
 	Usage       Usage    `json:"usage,omitzero"`
 
 	Upkeep
+	BackupNotes
 
 	// Old has what was seen at each endpoint of a cluster that is being adopted.
 	Old []Report `json:"old,omitempty"`

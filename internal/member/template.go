@@ -32,6 +32,7 @@ type Template struct {
 	RestartedAt string `json:"restartedAt,omitempty"`
 	// KeepHistory is how long old revisions are kept. Zero leaves compaction to the clients.
 	KeepHistory time.Duration `json:"keepHistory,omitempty"`
+	Backup      *Backup       `json:"backup,omitempty"`
 	// Adoption is set while there may be old members.
 	Adoption *Adoption `json:"adoption,omitempty"`
 }

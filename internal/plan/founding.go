@@ -9,7 +9,7 @@ import (
 // found takes a cluster from nothing to its founders' first start.
 func found(s *situation) *Decision {
 	if s.seen.Founding == nil {
-		return recordFounding(s)
+		return s.foundWithBackups(recordFounding(s))
 	}
 	var grants []Delivery
 	for _, founder := range s.seen.Founding.Founders {

@@ -22,6 +22,7 @@ type Spec struct {
 	LeaderZone   member.Zone `json:"leaderZone,omitempty"`
 	// HealAfter is how long a member may be down before it is replaced. Zero is never.
 	HealAfter time.Duration `json:"healAfter,omitempty"`
+	Backups   Backups       `json:"backups,omitzero"`
 
 	// Version and Quota are those that members should have in the end.
 	Version         string          `json:"version,omitempty"`
@@ -40,6 +41,9 @@ type Founding struct {
 	// Old are the members that the cluster had when it was adopted. It then has no founders.
 	Old    []member.ID `json:"old,omitempty"`
 	Course Course      `json:"course,omitzero"`
+	// Epoch and Restores change with a restore or a recovery, which replaces the whole record.
+	Epoch    member.Epoch `json:"epoch,omitzero"`
+	Restores Restores     `json:"restores,omitzero"`
 }
 
 // Founder is one of the disks that may found the cluster.

@@ -19,8 +19,11 @@ type rule func(*situation) *Decision
 
 // Any decision of a gate is final: later rules rely on what the gates before them rule out.
 var gates = []rule{
+	supersede,
 	honourPause,
 	parkOrWake,
+	restore,
+	startEpoch,
 	refuseForeignData,
 	steerVersion,
 	updateDownMembers,

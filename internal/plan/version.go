@@ -120,6 +120,9 @@ func changeMinor(s *situation) *Decision {
 		return act(s.setCourse("complete "+course.Version, func(c *Course) { c.From = "" }), ReasonChangingVersion, "every member runs etcd %s", now)
 	}
 	next := now.Toward(want)
+	if pending := s.snapshotFirst(fmt.Sprintf("before the change from etcd %s to 3.%d", now, next.Minor)); pending != nil && s.Leader.Report.DowngradeMinor == 0 {
+		return pending
+	}
 	if next.Minor > now.Minor {
 		return s.turnTo(next, "upgrading etcd from %s to %s%s", now, next, onTheWay(next, want))
 	}

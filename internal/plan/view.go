@@ -32,6 +32,8 @@ type Seat struct {
 	Peer member.Peer
 	// Foreign is set if the disk holds another cluster's data.
 	Foreign bool
+	// Outlived is set if it belongs to an earlier epoch of this cluster.
+	Outlived bool
 }
 
 // NewView relates the parts of an observation.
@@ -40,7 +42,9 @@ func NewView(seen Observation) View {
 	var reports []*member.Report
 	for _, home := range seen.Homes {
 		seat := Seat{Home: home}
-		if r := home.Report; r != nil && r.HasData && seen.Founding != nil && r.Token != seen.Founding.Token {
+		if r := home.Report; r != nil && seen.Founding != nil && seen.Founding.Epoch.Ended(r.Token) {
+			seat.Outlived = true
+		} else if r != nil && r.HasData && seen.Founding != nil && r.Token != seen.Founding.Token {
 			seat.Foreign = true
 		} else {
 			reports = append(reports, r)
@@ -87,7 +91,7 @@ func (s Seat) Voter() bool { return s.Member() && !s.Peer.Learner }
 
 // Healthy reports whether the home is a healthy voter.
 func (s Seat) Healthy() bool {
-	return s.Voter() && !s.Foreign && s.Report.Healthy() && s.Report.ID == s.Peer.ID
+	return s.Voter() && !s.Foreign && !s.Outlived && s.Report.Healthy() && s.Report.ID == s.Peer.ID
 }
 
 func (s Seat) empty() bool { return s.State() == member.Waiting }
@@ -123,7 +127,7 @@ func (s Seat) damage() string {
 	switch {
 	case s.Damage != "" && !s.empty():
 		return s.Damage
-	case r == nil || s.Foreign:
+	case r == nil || s.Foreign || s.Outlived:
 		return ""
 	case r.Fault.Damages():
 		return cmp.Or(r.Detail, "its data is "+string(r.Fault))

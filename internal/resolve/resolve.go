@@ -39,6 +39,7 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 		Pinned:       len(s.Placement.Zones) > 0,
 		MajorityZone: member.Zone(s.Placement.MajorityZone),
 		LeaderZone:   member.Zone(s.Placement.LeaderZone),
+		Backups:      backups(&s),
 
 		Version: s.Version, Quota: Template(cluster).Quota(),
 		Defragmentation: defragmentation(s.Defragmentation), Auth: Auth(cluster), Adoption: adoptionMode(s.Adopt),
@@ -59,6 +60,7 @@ func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 		Version:     s.Version,
 		ClientTLS:   s.TLS.Client != v1alpha1.ClientTLSDisabled,
 		RestartedAt: s.RestartedAt,
+		Backup:      backupPolicy(s.Backup),
 		KeepHistory: keepHistory(s.Compaction),
 		Adoption:    adoption(s.Adopt),
 	}

@@ -46,6 +46,7 @@ func conditions(outcome coordinate.Outcome, view plan.View, previous []metav1.Co
 		spaceCondition(view),
 		certificatesCondition(outcome.Survey.Observation, now),
 	}
+	result = append(result, backupConditions(outcome.Survey, view)...)
 	for i := range result {
 		c := &result[i]
 		c.ObservedGeneration, c.LastTransitionTime = outcome.Survey.Generation, metav1.NewTime(now.Truncate(time.Second))

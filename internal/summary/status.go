@@ -26,6 +26,7 @@ func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Ti
 		NodeTolerance:      int32(resilience.Nodes),
 		Members:            []v1alpha1.MemberStatus{},
 		Conditions:         conditions(outcome, view, previous, now),
+		BackupsStatus:      backupsStatus(seen, view),
 	}
 	if seen.Founding != nil {
 		status.ClusterID = seen.Founding.ClusterID.String()

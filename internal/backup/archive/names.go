@@ -30,7 +30,9 @@ func HistoryOf(token member.Token, epoch member.Epoch) History {
 }
 
 // Dir starts the key of each of the history's objects.
-func (h History) Dir() string { return fmt.Sprintf("cluster-%s/epoch-%d-%s/", h.Lineage, h.Epoch, h.ID) }
+func (h History) Dir() string {
+	return fmt.Sprintf("cluster-%s/epoch-%d-%s/", h.Lineage, h.Epoch, h.ID)
+}
 
 // Kind is what an object holds.
 type Kind uint8

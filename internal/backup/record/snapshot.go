@@ -104,6 +104,6 @@ func (r *Recorder) recordHash(ctx context.Context) error {
 		return nil
 	}
 	return r.changeHead(ctx, func(head *archive.Head) {
-		head.Hash = archive.Hash{Revision: revision, Compacted: answer.CompactRevision, Value: answer.Hash}
+		head.Hash = archive.Hash{Revision: revision, Compacted: max(answer.CompactRevision, 0), Value: answer.Hash}
 	})
 }

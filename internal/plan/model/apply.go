@@ -42,7 +42,7 @@ func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 	case plan.Wake:
 		c.wake(step.Names)
 	default:
-		c.keepUp(step)
+		c.restore(step)
 	}
 	return c.observe()
 }

@@ -1,0 +1,94 @@
+// Package worker is the process that does the heavy part of backups and restores for an agent. The command
+// line runs the same tasks itself, where it is given a store and no cluster.
+package worker
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/member"
+)
+
+const (
+	// niceness lets etcd and the gate go first, and still leaves the log a share of a busy machine.
+	niceness = 5
+	// maxThreads keeps a worker as small on a large machine as on a small one.
+	maxThreads = 4
+)
+
+// Main does the job on standard input, and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	input := bufio.NewReaderSize(os.Stdin, duty.MaxLine)
+	job, err := readJob(input)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "quorate: this command is for quorate-agent to run:", err)
+		return 1
+	}
+	yield()
+	out := &output{lines: json.NewEncoder(os.Stdout)}
+	if job.Record {
+		log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", job.Config.Name)
+		backUp(ctx, job, input, out, log)
+	} else {
+		out.answer(job.Task, Perform(ctx, job))
+	}
+	return 0
+}
+
+func readJob(input *bufio.Reader) (job duty.Job, err error) {
+	line, err := input.ReadSlice('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &job)
+	}
+	if err == nil && job.Protocol != duty.Protocol {
+		err = fmt.Errorf("the agent speaks version %d and this program version %d; install both from one release", job.Protocol, duty.Protocol)
+	}
+	return job, err
+}
+
+// yield makes this the process that waits when the CPU is short, and that is killed when memory is.
+func yield() {
+	if syscall.Getpgrp() == os.Getpid() { // The group stands for all its threads.
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
+	}
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxThreads))
+}
+
+type output struct {
+	mu    sync.Mutex
+	lines *json.Encoder
+	last  member.BackupReport
+}
+
+func (o *output) answer(task member.Task, state member.TaskState) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	state.ID, state.Done = task.ID, true
+	_ = o.lines.Encode(duty.Message{State: &state}) //nolint:errchkjson // A worker does not outlive its agent.
+}
+
+func (o *output) publish(report member.BackupReport) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if report != o.last {
+		o.last = report
+		_ = o.lines.Encode(duty.Message{Report: &report}) //nolint:errchkjson // Likewise.
+	}
+}
+
+func serveTasks(input io.Reader, out *output, do func(member.Task) member.TaskState) {
+	_ = duty.ReadLines(input, func(task member.Task) { go func() { out.answer(task, do(task)) }() })
+}

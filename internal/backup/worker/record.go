@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/record"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/backup/store"
+	"quorate.dev/quorate/internal/etcdlink"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
+)
+
+const (
+	secretsPoll = 5 * time.Second
+	// softLimit has the collector work harder before the process grows. It refuses nothing.
+	softLimit = 56 << 20
+)
+
+// backUp runs until it is stopped or its secrets change. The agent then starts another,
+// since the clouds' libraries read credentials once.
+func backUp(ctx context.Context, job duty.Job, tasks io.Reader, out *output, log *slog.Logger) {
+	debug.SetMemoryLimit(softLimit)
+	policy := *job.Task.Template.Backup
+	fail := func(err error) {
+		log.Error("backups cannot start", "error", err)
+		out.publish(member.BackupReport{Problem: member.BackupProblem{Reason: member.BackupStoreFailing, Message: err.Error()}})
+	}
+	// Opened under ctx, a store might lose its credentials just before the last write.
+	place, err := repo.Open(context.WithoutCancel(ctx), policy.Place, policy.Recipients)
+	if err != nil {
+		fail(err)
+		return
+	}
+	defer place.Close()
+	link, err := etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS)
+	if err != nil {
+		fail(err)
+		return
+	}
+	defer link.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() { awaitNewSecrets(ctx, policy.SecretDir, place.Secrets); stop() }()
+
+	recorder := record.New(record.Options{
+		Etcd: link.Conn(), Repo: place, History: archive.HistoryOf(job.Task.Token, job.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
+		AuthRevision: func(ctx context.Context) (int64, error) {
+			metrics, err := link.Metrics(ctx)
+			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
+		},
+		// A restore holds every key in memory, and may crash on a bad database. Neither must stop the log.
+		Verify: func(ctx context.Context, task member.Task) member.TaskState {
+			task.Restore.From, task.Template, task.Token, task.Epoch = policy.Place, job.Task.Template, job.Task.Token, job.Task.Epoch
+			scratch := filepath.Join(job.Scratch, "verify")
+			defer os.RemoveAll(scratch)
+			return duty.Perform(ctx, duty.Job{Task: task, Scratch: scratch}, os.Stderr)
+		},
+	})
+	go serveTasks(tasks, out, func(task member.Task) member.TaskState {
+		state := recorder.Do(ctx, task)
+		if ctx.Err() != nil && state.Error != "" {
+			state.Error = duty.Interrupted
+		}
+		return state
+	})
+	recorder.Run(ctx, duty.LastWrite)
+}
+
+func awaitNewSecrets(ctx context.Context, dir string, used store.Secrets) {
+	for {
+		select {
+		case <-time.After(secretsPoll):
+		case <-ctx.Done():
+			return
+		}
+		if now, err := store.ReadSecrets(dir); err == nil && !maps.Equal(now, used) {
+			return
+		}
+	}
+}

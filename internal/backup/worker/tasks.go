@@ -1,0 +1,202 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/rebuild"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/durable"
+	"quorate.dev/quorate/internal/member"
+)
+
+// maxFaults bounds how many unusable objects one answer names.
+const maxFaults = 10
+
+// Perform does the job's task, unless that needs a running etcd.
+func Perform(ctx context.Context, job duty.Job) member.TaskState {
+	s := &session{Job: job}
+	defer s.close()
+	var err error
+	switch job.Task.Kind {
+	case member.TaskList:
+		err = s.list(ctx)
+	case member.TaskCheckVacant:
+		err = s.checkVacant(ctx)
+	case member.TaskVerify:
+		err = s.verify(ctx)
+	case member.TaskRehearse, member.TaskStage:
+		err = s.stage(ctx)
+	default:
+		err = fmt.Errorf("this release of Quorate has no task %q", job.Task.Kind)
+	}
+	state := member.TaskState{ID: job.Task.ID, Done: true, TaskResult: s.result}
+	if err != nil {
+		state.Error = err.Error()
+	}
+	return state
+}
+
+// Export writes a point as a file that stock etcdutl restores.
+func Export(ctx context.Context, from member.Place, to member.Point, path string) (member.TaskResult, error) {
+	if _, err := os.Lstat(path); err == nil {
+		return member.TaskResult{}, fmt.Errorf("%s exists; name a new file", path)
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(path), ".quorate-export-")
+	if err != nil {
+		return member.TaskResult{}, err
+	}
+	defer os.RemoveAll(scratch)
+	s := &session{Job: duty.Job{Scratch: scratch, Task: member.Task{Restore: member.Restore{From: from, To: to}}}}
+	defer s.close()
+	if err := s.rebuild(ctx); err != nil {
+		return member.TaskResult{}, err
+	}
+	if s.result.Bytes, err = s.database.Export(); err != nil {
+		return member.TaskResult{}, err
+	}
+	return s.result, durable.Rename(s.databasePath(), path)
+}
+
+// session is one task's store, database and result.
+type session struct {
+	duty.Job
+	place    *repo.Repo
+	catalog  catalog.Catalog
+	database *rebuild.Database
+	result   member.TaskResult
+}
+
+func (s *session) close() {
+	if s.database != nil {
+		s.database.Close()
+	}
+	if s.place != nil {
+		s.place.Close()
+	}
+}
+
+func (s *session) note(format string, args ...any) {
+	s.result.Notes = append(s.result.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *session) databasePath() string { return filepath.Join(s.Scratch, "db") }
+
+func (s *session) open(ctx context.Context) (err error) {
+	if s.place == nil {
+		s.place, err = repo.Open(ctx, s.Task.Restore.From, nil)
+	}
+	return err
+}
+
+// load lists the store. Of a cluster's own, it keeps only that cluster's backups.
+func (s *session) load(ctx context.Context) error {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	found, err := s.place.Load(ctx)
+	if s.catalog = found.Catalog; err != nil || !s.fromOwnStore() {
+		return err
+	}
+	lineage := archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
+	if stranger := s.catalog.Stranger(lineage); stranger != nil {
+		s.note("%s also holds another cluster's backups, in %s; they are left out", s.place.Name, stranger.Dir())
+	}
+	s.catalog = slices.DeleteFunc(s.catalog, func(shelf *catalog.Shelf) bool { return shelf.Lineage != lineage })
+	return nil
+}
+
+func (s *session) fromOwnStore() bool {
+	own := s.Task.Template.Backup
+	return s.Task.Token != "" && own != nil && own.URL == s.Task.Restore.From.URL
+}
+
+func (s *session) list(ctx context.Context) error {
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	s.result.Ranges, s.result.Source = s.catalog.Ranges(), s.place.Name
+	for _, shelf := range s.catalog {
+		_, err := shelf.Chain(shelf.End())
+		if err = errors.Join(err, shelf.HeadError); err != nil && shelf.End() > 0 {
+			s.note("%v", err)
+		}
+		if shelf.Head.Gap != "" {
+			s.note("%s", shelf.Head.Gap)
+		}
+	}
+	return nil
+}
+
+func (s *session) checkVacant(ctx context.Context) error {
+	if err := s.load(ctx); err != nil {
+		return fmt.Errorf("a cluster is not founded until its backup store is known to be empty: %w", err)
+	}
+	if len(s.catalog) > 0 {
+		return fmt.Errorf("%s holds a cluster's backups, so no empty cluster is founded; set spec.restoreFrom.url to start from them, or use another backup.url", s.place.Name)
+	}
+	return nil
+}
+
+// rebuild makes the database of the requested point.
+func (s *session) rebuild(ctx context.Context) error {
+	if err := errors.Join(s.open(ctx), os.MkdirAll(s.Scratch, 0o700)); err != nil {
+		return err
+	}
+	to := s.Task.Restore.To
+	if s.place.IsObject(ctx) {
+		if to != (member.Point{}) {
+			return fmt.Errorf("%s is one snapshot file, which holds one point; ask for no revision or time", s.place.Name)
+		}
+		return s.take(rebuild.FromFile(ctx, s.place, s.databasePath()))
+	}
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	return s.rebuildPoint(ctx, to)
+}
+
+func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
+	rebuilt, notes, err := rebuild.ToPoint(ctx, rebuild.Request{
+		From: s.place, Catalog: s.catalog, To: to, Verify: s.Task.Kind == member.TaskVerify, Path: s.databasePath(),
+	})
+	s.result.Notes = append(s.result.Notes, notes...)
+	return s.take(rebuilt, err)
+}
+
+func (s *session) take(rebuilt rebuild.Rebuilt, err error) error {
+	if err == nil {
+		s.database = rebuilt.Database
+		s.result.Point, s.result.Source, s.result.Keys, s.result.Hashed = rebuilt.Point, rebuilt.Source, rebuilt.Keys(), rebuilt.Hashed
+	}
+	return err
+}
+
+// verify goes all the way to a data directory, as a restore does.
+func (s *session) verify(ctx context.Context) error {
+	if err := s.rebuild(ctx); err != nil {
+		return err
+	}
+	seed := rebuild.Seed{Name: "verify", PeerURL: "https://localhost:2380", Token: "verify", Revision: s.database.Revision() + 1}
+	if err := s.database.Install(filepath.Join(s.Scratch, duty.StagedDir), seed); err != nil || !s.Task.All {
+		return err
+	}
+	var faults []error
+	for _, shelf := range s.catalog {
+		for _, object := range slices.Concat(shelf.Snapshots, shelf.Log) {
+			if err := s.place.Read(ctx, shelf.Key(object), nil); err != nil {
+				if faults = append(faults, err); len(faults) == maxFaults {
+					return errors.Join(faults...)
+				}
+			}
+		}
+	}
+	return errors.Join(faults...)
+}

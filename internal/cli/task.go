@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/member"
+)
+
+// runTask gives a member a task, and waits for the result.
+func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, task member.Task) (member.TaskResult, error) {
+	task.ID, task.Wait, task.Template = member.Random[string](), true, survey.Template
+	if founding := survey.Observation.Founding; founding != nil {
+		task.Token, task.Epoch = founding.Token, founding.Epoch
+	}
+	for {
+		state, err := agentapi.Task.Call(ctx, survey.Agents[name], task)
+		if err != nil {
+			return member.TaskResult{}, err
+		}
+		if state.Done {
+			return outcomeOf(state)
+		}
+	}
+}
+
+func outcomeOf(state member.TaskState) (member.TaskResult, error) {
+	if state.Error != "" {
+		return state.TaskResult, errors.New(state.Error)
+	}
+	return state.TaskResult, nil
+}
+
+// pointFlags are --revision and --time.
+type pointFlags struct {
+	cmd      *cobra.Command
+	revision int64
+	time     string
+}
+
+func addPointFlags(cmd *cobra.Command) *pointFlags {
+	p := &pointFlags{cmd: cmd}
+	cmd.Flags().Int64Var(&p.revision, "revision", 0, "the last revision to include (default: the latest)")
+	cmd.Flags().StringVar(&p.time, "time", "", "include what the log had seen by this time, such as 2026-03-01T09:30:00Z")
+	cmd.MarkFlagsMutuallyExclusive("revision", "time")
+	return p
+}
+
+// point never takes a flag that was given for "the latest": an empty shell variable must not change the meaning.
+func (p *pointFlags) point() (v1alpha1.RestorePoint, error) {
+	if p.cmd.Flags().Changed("revision") {
+		if p.revision < 1 {
+			return v1alpha1.RestorePoint{}, errors.New("--revision must be 1 or more; `quorate backup list` shows what there is")
+		}
+		return v1alpha1.RestorePoint{Revision: &p.revision}, nil
+	}
+	if _, err := time.Parse(time.RFC3339, p.time); err != nil && p.cmd.Flags().Changed("time") {
+		return v1alpha1.RestorePoint{}, fmt.Errorf("--time %q must be a time with its zone, such as 2026-03-01T09:30:00Z", p.time)
+	}
+	return v1alpha1.RestorePoint{Time: p.time}, nil
+}
+
+// storeURL takes a URL or a path.
+func storeURL(given string) (v1alpha1.StoreURL, error) {
+	if !strings.Contains(given, "://") {
+		path, err := filepath.Abs(given)
+		if err != nil {
+			return "", err
+		}
+		given = (&url.URL{Scheme: "file", Path: path}).String()
+	}
+	return v1alpha1.StoreURL(given), v1alpha1.StoreURL(given).Validate(field.NewPath("--from")).ToAggregate()
+}

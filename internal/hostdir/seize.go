@@ -1,0 +1,23 @@
+package hostdir
+
+import (
+	"context"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/hosts"
+)
+
+// Seize is Edit for a cluster that has lost the majority of its agents.
+func (h *Handle) Seize(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) error {
+	_, err := h.platform.Seize(ctx, func(record *hosts.Record) error {
+		document, err := DocumentOf(record)
+		if err != nil {
+			return err
+		}
+		edit(&document.Spec)
+		_, err = storeDocument(record, document)
+		return err
+	})
+	h.remember()
+	return err
+}
