@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -123,4 +125,14 @@ func Get(url string) (int, string) {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
 	return response.StatusCode, string(body)
+}
+
+// AwaitPort returns once the host and port of a URL take connections.
+func AwaitPort(t testing.TB, url string) {
+	t.Helper()
+	_, address, _ := strings.Cut(url, "://")
+	Eventually(t, address+" to be open", func() bool {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
+		return err == nil && conn.Close() == nil
+	})
 }
