@@ -120,6 +120,9 @@ func (h *Handle) change(ctx context.Context, change func(*hosts.Record) (bool, e
 		if _, local := h.dir.Binaries(); local {
 			return result, fmt.Errorf("the change is not confirmed; is `quorate up` running? %w", err)
 		}
+		if h.platform.Known().Accepted == 0 {
+			return result, fmt.Errorf("the change is not confirmed; a new cluster needs every host, so boot them all, or correct the list and render again: %w", err)
+		}
 		return result, fmt.Errorf("the change is not confirmed; try again when a majority of the hosts are up: %w", err)
 	}
 	h.remember()

@@ -63,6 +63,7 @@ func (n *Node) Run(ctx context.Context) {
 	platform.Credentials = pki.Dir(n.config.CertDir)
 	coordinator := coordinate.New(platform)
 	go n.follow(ctx)
+	began := time.Now()
 	for ctx.Err() == nil {
 		self := n.agent.Report()
 		platform.learn(n.keeper.copy())
@@ -77,7 +78,10 @@ func (n *Node) Run(ctx context.Context) {
 			continue
 		}
 		if !self.Leads() {
-			if survey := platform.Look(ctx, observe.Cached); !standsIn(self.Name, survey.Observation) {
+			survey := platform.Look(ctx, observe.Cached)
+			// The first host's seed may list a machine that will never boot, and this one's its correction.
+			unseeded := platform.known.Accepted == 0 && time.Since(began) > standby
+			if !standsIn(self.Name, survey.Observation) && !unseeded {
 				n.noteError(nil)
 				survey.AwaitChange(ctx, standby)
 				continue

@@ -16,16 +16,16 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-func threeHosts(t *testing.T) *site {
-	s := newSite(t)
-	s.render(listing("abc", three...))
-	s.install(three...)
-	s.awaitMembers(three...)
-	return s
-}
-
 func TestEditingTheListAndRebuildingMachines(t *testing.T) {
-	s := threeHosts(t)
+	s := newSite(t)
+	step(t, "a wrong address corrected after two machines have booted", func() {
+		s.render(listing("abc", 11, 12, 19))
+		s.install(11, 12)
+		s.Refused([]string{"apply", "-f", s.File(listing("abc", three...))}, "needs every host", "render")
+		s.render(listing("abc", three...))
+		s.install(13)
+		s.awaitMembers(three...)
+	})
 	check := s.Seed()
 	id := func(number int) string { return s.Status().Member(name(number)).ID }
 	rebuild := func(number int, keepData bool) {
@@ -81,6 +81,12 @@ func TestEditingTheListAndRebuildingMachines(t *testing.T) {
 		s.Apply(listing("abc", 11, 13, 15))
 		s.awaitMembers(11, 13, 15)
 	})
+	step(t, "stopped and started again", func() {
+		s.Apply(listing("abc", 11, 13, 15) + "\nreplicas: 0")
+		s.machine(11).Reboot()()
+		s.Await("it stays stopped", func(status local.Status) bool { return status.Is("h11", member.Stopped) })
+		s.Apply(listing("abc", 11, 13, 15))
+	})
 	check()
 	step(t, "every data disk lost", func() {
 		for _, number := range []int{11, 13, 15} {
@@ -106,7 +112,10 @@ func (s *site) storedSpecs(numbers ...int) map[string]bool {
 }
 
 func TestAppliesNeverForkTheSpec(t *testing.T) {
-	s := threeHosts(t)
+	s := newSite(t)
+	s.render(listing("abc", three...))
+	s.install(three...)
+	s.awaitMembers(three...)
 	s.Run("pause") // What is stored matters here, not its rollout.
 	spec := func(count int) string {
 		return s.File(listing("abc", three...) + fmt.Sprintf("\netcd: {flags: {snapshot-count: %d}}", count))
@@ -192,4 +201,19 @@ func TestOneOfAPairOutlivesEitherZone(t *testing.T) {
 		lost.AwaitHealthy()
 		kept.AwaitHealthy()
 	}
+
+	step(t, "the disks of two clusters mixed up", func() {
+		s.machine(13).PowerOff()
+		s.machine(14).PowerOff()
+		s.machine(13).SwapDataDisks(s.machine(14))
+		for zone, number := range map[string]int{"a": 13, "b": 14} {
+			s.machine(number).PowerOn()
+			c := clusters[zone]
+			c.Await("the disk is noticed", func(status local.Status) bool { return status.Reason() == "ForeignData" })
+			local.Says(t, c.Run("apply", "-f", hostdir.Dir(c.Dir).Path("cluster.yaml")), "unchanged")
+			c.Run("member", "replace", name(number), "--wait")
+			c.AwaitHealthy()
+			s.machine(number).Run("ls /var/lib/quorate/set-aside/*/etcd/member/wal/*.wal /var/lib/quorate/record.json.foreign-*")
+		}
+	})
 }

@@ -66,6 +66,9 @@ func (m *Machine) NewDataDisk() {
 	must(m.t, "losetup", "--detach", m.disk)
 }
 
+// SwapDataDisks is for two machines that are off.
+func (m *Machine) SwapDataDisks(other *Machine) { m.disk, other.disk = other.disk, m.disk }
+
 // NewSystemDisk gives the machine, which must be off, a Debian that has never booted.
 func (m *Machine) NewSystemDisk() {
 	m.t.Helper()
