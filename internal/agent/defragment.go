@@ -79,7 +79,6 @@ func (a *Agent) tendDefragmentation(ctx context.Context) {
 		defer cancel()
 		revision := a.known().status.Revision
 		err := a.defragment(ctx, r, revision, due.Compact)
-		a.check(ctx)
 		a.finishDefragmentation(revision, err)
 	}()
 }
@@ -93,7 +92,9 @@ func (a *Agent) defragment(ctx context.Context, r *run, revision int64, compact 
 			return fmt.Errorf("compact: %w", err)
 		}
 	}
-	a.check(ctx)
+	if err := a.measureDatabase(ctx, r); err != nil {
+		return err
+	}
 	if err := plan.RoomToDefragment(a.Report()); err != nil {
 		return err
 	}
@@ -103,9 +104,23 @@ func (a *Agent) defragment(ctx context.Context, r *run, revision int64, compact 
 	if err := r.link.Defragment(ctx); err != nil {
 		return err
 	}
-	a.check(ctx)
+	if err := a.measureDatabase(ctx, r); err != nil {
+		return err
+	}
 	a.log.Info("defragmented", "from", before, "to", a.known().status.DBSize, "took", time.Since(began).Round(time.Millisecond).String())
 	return nil
+}
+
+// measureDatabase waits for the sizes for longer than a check would, since stale ones mislead.
+func (a *Agent) measureDatabase(ctx context.Context, r *run) error {
+	status, err := r.link.Status(ctx)
+	a.update(func(f *facts) {
+		if err == nil && f.run == r {
+			f.status.DBSize, f.status.DBSizeInUse = status.DBSize, status.DBSizeInUse
+		}
+	})
+	a.check(ctx)
+	return err
 }
 
 func (a *Agent) finishDefragmentation(revision int64, err error) {

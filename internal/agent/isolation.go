@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"quorate.dev/quorate/internal/member"
@@ -28,7 +29,7 @@ func (a *Agent) tendGate(ctx context.Context) {
 	survey, cancel := context.WithTimeout(ctx, isolationSurvey)
 	defer cancel()
 	self := a.Report()
-	if a.known().check.answered && mostLackALeader(self, a.readPeers(survey, self.Members, observe.Cached)) {
+	if a.known().check.answered && nowhereBetter(self, a.readPeers(survey, self.Members, observe.Cached)) {
 		return
 	}
 	a.update(func(f *facts) {
@@ -38,6 +39,12 @@ func (a *Agent) tendGate(ctx context.Context) {
 			a.gate.Cut()
 		}
 	})
+}
+
+func nowhereBetter(self *member.Report, peers []*member.Report) bool {
+	// One that has a leader may only be slow, and then so may its peers' answers. Its clients stay, unless
+	// a peer is seen to do better.
+	return mostLackALeader(self, peers) || self.Leader != 0 && !slices.ContainsFunc(peers, (*member.Report).Healthy)
 }
 
 func mostLackALeader(self *member.Report, peers []*member.Report) bool {

@@ -49,7 +49,7 @@ func Dial(certs pki.Source, clientTLS bool) (*Link, error) {
 		}
 		options = append(options, grpc.WithTransportCredentials(credentials.NewTLS(config)))
 	} else {
-		options = append(options, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithPerRPCCredentials(&rootToken{certs: certs}))
+		options = append(append(options, grpc.WithTransportCredentials(insecure.NewCredentials())), (&rootToken{certs: certs}).options()...)
 	}
 	conn, err := grpc.NewClient("passthrough:///localhost", options...)
 	if err != nil {
