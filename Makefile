@@ -12,10 +12,10 @@ help: ## List the targets
 build: ## Build quorate and quorate-agent into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
-test: test-unit test-integration ## Run the tests with the race detector and real etcd; needs only Go
+test: test-unit test-integration test-backup ## Run the tests with the race detector and real etcd; needs only Go
 
 test-unit:
-	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /test/integration)
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -vE '/test/(integration|backup)$$')
 
 # These run after the others, since a compiler that takes both cores would cause elections.
 test-integration:
@@ -35,4 +35,5 @@ bench: ## Measure Quorate beside bare etcd
 
 include kubernetes.mk
 include hosts.mk
+include backup.mk
 include dist.mk

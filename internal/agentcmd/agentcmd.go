@@ -6,14 +6,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"quorate.dev/quorate/internal/version"
 )
 
 const usage = `Usage:
   quorate-agent run [--config FILE]   run one member; the default is the JSON in $QUORATE_AGENT_CONFIG
-  quorate-agent install DIR           copy this program into DIR
+  quorate-agent install DIR           copy this program and quorate into DIR
   quorate-agent version
 
 SIGTERM stops the member at its turn. SIGINT stops it at once.`
@@ -42,7 +41,7 @@ func dispatch(args []string) error {
 		}
 		return run(config)
 	case args[0] == "install" && len(args) == 2:
-		return install(filepath.Join(args[1], "quorate-agent"))
+		return install(args[1])
 	case args[0] == "version":
 		fmt.Println("quorate-agent", version.Version)
 		return nil

@@ -5,15 +5,25 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 )
 
-// install copies this program, for an image that has no cp. The copy is scratch, so it is not synced.
-func install(target string) error {
+// install copies this program, for an image that has no cp, and quorate from beside it. That is the backup
+// worker, and is there even with backups off: a pod cannot be changed while a recovery waits for it.
+func install(dir string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program: %w", err)
 	}
-	from, err := os.Open(self)
+	return errors.Join(
+		copyProgram(self, filepath.Join(dir, "quorate-agent")),
+		copyProgram(filepath.Join(filepath.Dir(self), "quorate"), filepath.Join(dir, "quorate")),
+	)
+}
+
+// copyProgram does not sync, since the copy is scratch.
+func copyProgram(source, target string) error {
+	from, err := os.Open(source)
 	if err != nil {
 		return err
 	}
@@ -24,7 +34,7 @@ func install(target string) error {
 	}
 	_, err = io.Copy(to, from)
 	if err = errors.Join(err, to.Close()); err != nil {
-		return fmt.Errorf("copy the agent to %s: %w", target, err)
+		return fmt.Errorf("copy %s to %s: %w", source, target, err)
 	}
 	return os.Rename(to.Name(), target)
 }

@@ -69,9 +69,10 @@ func (c Cluster) Revision() string {
 		ShareNodes bool                 `json:"shareNodes,omitempty"`
 		Metadata   v1alpha1.PodMetadata `json:"metadata,omitzero"`
 		Pod        map[string]any       `json:"pod,omitempty"`
+		Restore    string               `json:"restore,omitempty"`
 	}{
 		Template: c.Founding.Template(resolve.Template(c.Document)).Revision(), NoDelay: spec.DrainDelay != nil && spec.DrainDelay.Duration == 0,
-		Image: spec.Image, ShareNodes: spec.ShareNodes, Metadata: spec.PodTemplate.Metadata,
+		Image: spec.Image, ShareNodes: spec.ShareNodes, Metadata: spec.PodTemplate.Metadata, Restore: c.restoreSecret(),
 	}
 	if raw := spec.PodTemplate.Spec; raw != nil {
 		_ = json.Unmarshal(raw.Raw, &inputs.Pod) // Decoding evens out key order. Validate reports what does not decode.

@@ -62,6 +62,7 @@ func (c Cluster) memberPod(name member.Name, zone member.Zone) (corev1.PodTempla
 		// A Service named etcd would become ETCD_* variables, which etcd reads as flags.
 		EnableServiceLinks: new(false),
 	}}
+	c.mountStoreSecrets(&pod.Spec)
 	// Members authenticate each other themselves, and must find each other before a mesh is ready.
 	unmeshed := fmt.Sprintf("%d,%d", PeerPort, AgentPort)
 	pod.Labels = spec.PodTemplate.Metadata.Labels

@@ -1,0 +1,96 @@
+// Package minio runs a real S3 server for tests.
+package minio
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"quorate.dev/quorate/internal/child"
+	"quorate.dev/quorate/test/local"
+)
+
+const (
+	user, password = "test-user", "test-password"
+	bucket         = "backups"
+)
+
+// Secrets are all that a client needs. They keep it from looking for any other credentials.
+var Secrets = map[string]string{
+	"AWS_ACCESS_KEY_ID": user, "AWS_SECRET_ACCESS_KEY": password, "AWS_EC2_METADATA_DISABLED": "true",
+	"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+}
+
+// Server has one bucket.
+type Server struct {
+	t                     testing.TB
+	program, address, dir string
+	process               *os.Process
+	exited                <-chan error
+}
+
+// New starts a server on a free port of one of this machine's addresses. It is stopped when the test ends.
+func New(t testing.TB, program, host string) *Server {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", host+":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Server{t: t, program: program, address: listener.Addr().String(), dir: t.TempDir()}
+	_ = listener.Close()
+	// A directory that is there at the first start becomes a bucket.
+	if err := os.MkdirAll(filepath.Join(s.dir, "data", bucket), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Stop)
+	s.Start()
+	return s
+}
+
+// Start returns once the server answers.
+func (s *Server) Start() {
+	s.t.Helper()
+	cmd := exec.CommandContext(s.t.Context(), s.program, "server", "--quiet", "--address", s.address, filepath.Join(s.dir, "data"))
+	cmd.Env = []string{"HOME=" + s.dir, "MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on"}
+	exited, err := child.Start(cmd)
+	if err != nil {
+		s.t.Fatalf("%v; the targets in backup.mk install minio", err)
+	}
+	s.process, s.exited = cmd.Process, exited
+	local.Eventually(s.t, "minio to answer", func() bool {
+		code, _ := local.Get("http://" + s.address + "/minio/health/cluster")
+		return code == http.StatusOK
+	})
+}
+
+// Stop is kill -9.
+func (s *Server) Stop() {
+	if s.process != nil {
+		_ = s.process.Kill()
+		<-s.exited
+		s.process = nil
+	}
+}
+
+// URL is a path in the bucket.
+func (s *Server) URL(path string) string {
+	return fmt.Sprintf("s3://%s/%s?endpoint=http://%s&use_path_style=true&region=us-east-1", bucket, path, s.address)
+}
+
+// SecretDir writes Secrets and any further files into a new directory.
+func SecretDir(t testing.TB, further map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for _, files := range []map[string]string{Secrets, further} {
+		for name, content := range files {
+			if err := os.WriteFile(filepath.Join(dir, name), []byte(content+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return dir
+}
