@@ -50,7 +50,12 @@ func New(t testing.TB) *Cluster {
 
 // Installed is New for a quorate that the caller has installed.
 func Installed(t testing.TB, program string) *Cluster {
-	c := &Cluster{t: t, program: program, Dir: filepath.Join(t.TempDir(), "it's a cluster")}
+	return NewWith(t, program, filepath.Join(t.TempDir(), "it's a cluster"))
+}
+
+// NewWith is New with a given quorate and directory.
+func NewWith(t testing.TB, program, dir string) *Cluster {
+	c := &Cluster{t: t, program: program, Dir: dir}
 	c.Env = []string{"KUBECONFIG=" + filepath.Join(c.Dir, "no-kubeconfig"), "QUORATE_DIR=" + c.Dir}
 	t.Cleanup(func() {
 		c.Stop()

@@ -1,0 +1,233 @@
+// Package campaign strikes a real cluster with seeded faults while it is being changed, records what
+// its clients see, and checks the promises against that. A seed fixes the choices, though not the timing.
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/summary"
+)
+
+// Promise is something that must hold whatever happens.
+type Promise string
+
+// The promises.
+const (
+	Linearizable Promise = "the clients' history is linearizable"
+	NoLostWrite  Promise = "no acknowledged write is lost"
+	OneCluster   Promise = "no second cluster serves"
+	QuorumKept   Promise = "no voluntary step costs quorum"
+	Settles      Promise = "the cluster settles once faults stop"
+)
+
+// Fault is something that goes wrong.
+type Fault struct {
+	Name string
+	// Strike returns what ends the fault, or nil if it ends by itself. Some faults need no victim.
+	Strike func(victim v1alpha1.MemberStatus) (heal func())
+	// Destroys is set if it loses a disk, which happens at most once between two settlings.
+	Destroys bool
+}
+
+// Change is planned work. Start must not wait for it.
+type Change struct {
+	Name  string
+	Start func(random *rand.Rand, member v1alpha1.MemberStatus)
+}
+
+// Subject is a running cluster of three or more members.
+type Subject struct {
+	// Client's endpoints must follow the members.
+	Client *clientv3.Client
+	// Status must be about the latest spec, and must not be healthy while a change is yet to begin.
+	Status  func(context.Context) (v1alpha1.EtcdClusterStatus, error)
+	Faults  []Fault
+	Changes []Change
+	// Isolate keeps a member from raft, through restarts too. Restart starts a rolling restart.
+	Isolate Fault
+	Restart func()
+}
+
+// Options size a campaign.
+type Options struct {
+	Seed   uint64
+	Faults int
+	// Pace is the mean time between two faults, and Patience how long the cluster may take to settle.
+	Pace, Patience time.Duration
+}
+
+// Result is how a campaign went.
+type Result struct {
+	Seed                 uint64
+	Faults, Changes      int
+	Acknowledged, Failed int
+	Violations           map[Promise]string
+	Timeline             []string
+}
+
+func (r Result) String() string {
+	text := fmt.Sprintf("seed %d: %d faults, %d changes, %d requests acknowledged, %d failed, %d violations", r.Seed, r.Faults, r.Changes, r.Acknowledged, r.Failed, len(r.Violations))
+	if len(r.Violations) == 0 {
+		return text
+	}
+	for promise, detail := range r.Violations {
+		text += fmt.Sprintf("\nBROKEN: %s: %s", promise, detail)
+	}
+	return text + "\n" + strings.Join(r.Timeline[max(0, len(r.Timeline)-120):], "\n")
+}
+
+const (
+	faultsPerStorm = 16
+	statusPoll     = 200 * time.Millisecond
+)
+
+type campaign struct {
+	Subject
+	Options
+	random *rand.Rand
+	began  time.Time
+	// voters are as last seen, for when nobody answers.
+	voters []v1alpha1.MemberStatus
+
+	mu     sync.Mutex
+	result Result
+}
+
+// Run alternates storms and settlings until enough faults have struck, or a promise is broken.
+func Run(ctx context.Context, subject Subject, options Options) Result {
+	c := &campaign{Subject: subject, Options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), began: time.Now()}
+	c.result = Result{Seed: options.Seed, Violations: map[Promise]string{}}
+	clients := startClients(subject.Client, options.Seed)
+	for round := 0; c.settle(ctx) && c.result.Faults < options.Faults && clients.strayCluster() == ""; round++ {
+		if round%4 == 0 && (!c.temptToStop(ctx) || !c.settle(ctx)) {
+			break
+		}
+		c.storm(ctx)
+	}
+	clients.finish(ctx, &c.result, options.Patience)
+	return c.result
+}
+
+func (c *campaign) logf(format string, args ...any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.result.Timeline = append(c.result.Timeline, fmt.Sprintf("%s %7.1f  ", time.Now().UTC().Format(time.TimeOnly), time.Since(c.began).Seconds())+fmt.Sprintf(format, args...))
+}
+
+func (c *campaign) look(ctx context.Context) (v1alpha1.EtcdClusterStatus, bool) {
+	status, err := c.Status(ctx)
+	voters := slices.DeleteFunc(slices.Clone(status.Members), func(m v1alpha1.MemberStatus) bool { return m.ID == "" || m.Role == v1alpha1.RoleLearner })
+	if len(voters) > 0 {
+		c.voters = voters
+	}
+	return status, err == nil
+}
+
+// await returns the first status that meets the condition, or else notes that the cluster did not settle.
+func (c *campaign) await(ctx context.Context, what string, met func(v1alpha1.EtcdClusterStatus) bool) (v1alpha1.EtcdClusterStatus, bool) {
+	var said string
+	for deadline := time.Now().Add(c.Patience); ; time.Sleep(statusPoll) {
+		status, seen := c.look(ctx)
+		if seen && met(status) {
+			return status, true
+		}
+		if len(status.Conditions) > 0 && status.Conditions[0].Message != said {
+			said = status.Conditions[0].Message
+			c.logf("  %s", said)
+		}
+		if time.Now().After(deadline) || ctx.Err() != nil {
+			c.result.Violations[Settles] = fmt.Sprintf("after %s, it is not true that %s: %s", c.Patience, what, said)
+			return status, false
+		}
+	}
+}
+
+func (c *campaign) settle(ctx context.Context) bool {
+	_, settled := c.await(ctx, "it is healthy", func(s v1alpha1.EtcdClusterStatus) bool { return summary.HealthOf(s) == summary.Healthy })
+	c.logf("settled: %t", settled)
+	return settled
+}
+
+func pick[T any](random *rand.Rand, items []T) T { return items[random.IntN(len(items))] }
+
+func (c *campaign) strike(fault Fault, victim v1alpha1.MemberStatus) func() {
+	c.result.Faults++
+	c.logf("%s: %s (%s, %s)", fault.Name, victim.Name, victim.Role, victim.State)
+	heal := fault.Strike(victim)
+	return func() {
+		if heal != nil {
+			heal()
+			c.logf("end of %s: %s", fault.Name, victim.Name)
+		}
+	}
+}
+
+// storm lets faults overlap each other and planned work, so that quorum is often lost.
+func (c *campaign) storm(ctx context.Context) {
+	var healing sync.WaitGroup
+	defer healing.Wait()
+	faults := c.Subject.Faults
+	for i := range min(faultsPerStorm, c.Options.Faults-c.result.Faults) {
+		c.look(ctx)
+		if i%6 == 0 {
+			change, target := pick(c.random, c.Changes), pick(c.random, c.voters)
+			c.result.Changes++
+			c.logf("start to %s", change.Name)
+			change.Start(c.random, target)
+		}
+		time.Sleep(time.Duration(c.random.Int64N(int64(2 * c.Pace))))
+		c.look(ctx)
+		fault := pick(c.random, faults)
+		if fault.Destroys {
+			faults = slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Destroys })
+		}
+		heal, lasts := c.strike(fault, pick(c.random, c.voters)), time.Duration(c.random.Int64N(int64(5*c.Pace)))
+		healing.Go(func() {
+			time.Sleep(lasts)
+			heal()
+		})
+	}
+}
+
+// temptToStop asks for a rolling restart while no vote is spare, and sees that no healthy member stops.
+func (c *campaign) temptToStop(ctx context.Context) bool {
+	order := c.random.Perm(len(c.voters))
+	var isolated []string
+	for _, i := range order[:(len(order)-1)/2] {
+		isolated = append(isolated, c.voters[i].Name)
+		defer c.strike(c.Isolate, c.voters[i])()
+	}
+	before, ok := c.await(ctx, "only the isolated members are down", func(s v1alpha1.EtcdClusterStatus) bool {
+		return s.Leader != "" && !slices.ContainsFunc(s.Members, func(m v1alpha1.MemberStatus) bool {
+			return slices.Contains(isolated, m.Name) == (m.State == string(member.Serving) || m.State == string(member.Maintenance))
+		})
+	})
+	if !ok {
+		return false
+	}
+	c.result.Changes++
+	c.logf("start to restart, with no vote to spare")
+	c.Restart()
+	for deadline := time.Now().Add(6 * c.Pace); time.Now().Before(deadline); time.Sleep(statusPoll) {
+		now, _ := c.look(ctx)
+		for _, m := range now.Members {
+			i := slices.IndexFunc(before.Members, func(was v1alpha1.MemberStatus) bool { return was.Name == m.Name })
+			restarted := i >= 0 && m.State != string(member.Unreachable) && !m.StartedAt.Equal(before.Members[i].StartedAt)
+			if restarted && !slices.Contains(isolated, m.Name) {
+				c.result.Violations[QuorumKept] = fmt.Sprintf("%s was stopped while %v were cut off", m.Name, isolated)
+				return false
+			}
+		}
+	}
+	return true
+}
