@@ -38,6 +38,7 @@ func parseEntry(data []byte) (entry, error) {
 		switch {
 		case field == fieldKey && kind == protowire.BytesType:
 			kv.key, _ = protowire.ConsumeBytes(data[tagSize:size])
+		case kind != protowire.VarintType:
 		case field == fieldModified:
 			kv.modified = int64(number)
 		case field == fieldVersion:
