@@ -64,7 +64,7 @@ func (a *Agent) tendDefragmentation(ctx context.Context) {
 		return
 	}
 	if time.Now().After(due.Until) {
-		a.finishDefragmentation(a.known().status.Revision, errors.New("it got no turn"))
+		a.finishDefragmentation(0, errors.New("it got no turn"))
 		a.done()
 		return
 	}
@@ -77,18 +77,20 @@ func (a *Agent) tendDefragmentation(ctx context.Context) {
 		}
 		ctx, cancel := context.WithTimeout(ctx, defragmentLimit)
 		defer cancel()
-		revision := a.known().status.Revision
-		err := a.defragment(ctx, r, revision, due.Compact)
-		a.finishDefragmentation(revision, err)
+		var compactTo int64
+		if due.Compact {
+			compactTo = a.known().status.Revision
+		}
+		a.finishDefragmentation(compactTo, a.defragment(ctx, r, compactTo))
 	}()
 }
 
-func (a *Agent) defragment(ctx context.Context, r *run, revision int64, compact bool) error {
+func (a *Agent) defragment(ctx context.Context, r *run, compactTo int64) error {
 	if err := a.handOffIfLeader(ctx); err != nil && !errors.Is(err, errNoSuccessor) {
 		return err
 	}
-	if compact {
-		if err := r.link.Compact(ctx, revision); err != nil {
+	if compactTo != 0 {
+		if err := r.link.Compact(ctx, compactTo); err != nil {
 			return fmt.Errorf("compact: %w", err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/quorum"
 )
 
 const (
@@ -173,7 +174,7 @@ func (a *Agent) obeyHandOff(ctx context.Context, order member.HandOffOrder) erro
 	}
 	defer a.done()
 	self, peers := a.survey(ctx, observe.Fresh)
-	self, peers = leaderAmong(order.ForOld, self, peers)
+	self, peers = quorum.LeaderAmong(order.ForOld, self, peers)
 	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.ID == order.To && r.Healthy() && r.Turn == "" })
 	switch {
 	case !self.Leads():

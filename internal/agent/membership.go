@@ -26,7 +26,7 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 	defer a.done()
 	var leader *member.Report
 	err := a.takeTurn(ctx, func(self *member.Report, peers []*member.Report) error {
-		leader, peers = leaderAmong(order.ForOld, self, peers)
+		leader, peers = quorum.LeaderAmong(order.ForOld, self, peers)
 		return quorum.MayChange(order, leader, peers)
 	})
 	if err != nil {
@@ -41,7 +41,11 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 	defer cancel()
 	switch order.Change {
 	case member.AddLearner:
-		_, err = link.Cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{order.PeerURL}, IsLearner: true})
+		// etcd lets no release join during a downgrade, which a 3.5 leader does not even report. The data
+		// stays converted for as long as any member runs the older release.
+		if err = link.Downgrade(ctx, 0); err == nil {
+			_, err = link.Cluster.MemberAdd(ctx, &pb.MemberAddRequest{PeerURLs: []string{order.PeerURL}, IsLearner: true})
+		}
 	case member.Promote:
 		_, err = link.Cluster.MemberPromote(ctx, &pb.MemberPromoteRequest{ID: uint64(order.ID)})
 	case member.Secure:

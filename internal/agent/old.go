@@ -68,6 +68,7 @@ func (o *oldMembers) closeAll() {
 func (a *Agent) watchOld(ctx context.Context) {
 	for pause := time.Duration(0); sleep(ctx, pause); pause = checkPeriod {
 		a.checkOld(ctx)
+		a.nudgeOldLeader(ctx)
 	}
 }
 
@@ -115,18 +116,6 @@ func (a *Agent) oldPeers() []*member.Report {
 		}
 	}
 	return peers
-}
-
-// leaderAmong returns the member whose agent this is or, for an order on behalf of an old member, the
-// old member that leads. The rest are its peers.
-func leaderAmong(forOld bool, self *member.Report, peers []*member.Report) (*member.Report, []*member.Report) {
-	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.Disk == "" && r.Leads() })
-	if !forOld || i < 0 {
-		return self, peers
-	}
-	envoy := *self
-	envoy.Turn = "" // It has the turn on the leader's behalf.
-	return peers[i], slices.Concat(peers[:i], peers[i+1:], []*member.Report{&envoy})
 }
 
 // linkTo reaches this member's etcd, or an old member's.

@@ -106,7 +106,8 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 		members = launch.Grant.Members
 	}
 	self, _ := members.Find(stored.ID)
-	launch.PlainPeer = template.Adoption != nil && self.Plain()
+	// It listens as it is listed, so that members which start together can dial each other.
+	launch.PlainPeer = len(stored.Grant.Old) > 0 && self.Plain()
 	a.InspectCertificates()
 	r.trust, r.plainPeer = a.known().certificates.Trust, launch.PlainPeer
 	args, err := etcdflags.Args(launch)

@@ -107,7 +107,7 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		order := member.SetAsideOrder{Disk: step.Disk, Members: plan.NewView(seen.Observation).Members}
 		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.SetAside, order)
 	case plan.Drain:
-		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Drain, member.DrainOrder{Fence: fence, ID: step.ID, Final: step.Final})
+		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Drain, member.DrainOrder{Fence: fence, ID: step.ID, Final: step.Final, For: step.For})
 	case plan.Retire:
 		return c.platform.Retire(ctx, step.Name)
 	case plan.Discard:

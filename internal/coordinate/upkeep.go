@@ -33,15 +33,13 @@ func (c *Coordinator) keepUp(ctx context.Context, seen Survey, step plan.Step) e
 	return fmt.Errorf("no way to %s", step)
 }
 
-// setUsers first voids the record, since users that are half changed match neither spec.
 func (c *Coordinator) setUsers(ctx context.Context, seen Survey, step plan.SetUsers) error {
-	void := step.Record
-	void.To.Users, step.Record.From.Users = "changing", "changing"
-	if err := c.platform.UpdateFounding(ctx, void.RecordIn); err != nil {
+	if err := c.platform.UpdateFounding(ctx, step.Begun); err != nil {
 		return err
 	}
-	if err := agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.SetUsers, member.AuthOrder{Fence: seen.Fence(), Auth: step.Auth}); err != nil {
+	sent := agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.SetUsers, member.AuthOrder{Fence: seen.Fence(), Auth: step.Auth})
+	if err := c.platform.UpdateFounding(ctx, func(stored *plan.Founding) *plan.Founding { return step.Ended(stored, sent == nil) }); err != nil {
 		return err
 	}
-	return c.platform.UpdateFounding(ctx, step.Record.RecordIn)
+	return sent
 }

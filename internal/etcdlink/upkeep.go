@@ -69,5 +69,16 @@ func (l *Link) Hash(ctx context.Context, order member.HashOrder) (member.Hash, e
 	if err == nil && request.GetRevision() == 0 && answer.GetHeader().GetRevision() > order.Revision {
 		answer, err = l.Maintenance.HashKV(ctx, &pb.HashKVRequest{Revision: order.Revision})
 	}
-	return member.Hash{HashOrder: order, Compacted: answer.GetCompactRevision(), Sum: answer.GetHash()}, err
+	if err != nil {
+		return member.Hash{}, err
+	}
+	hash := member.Hash{HashOrder: order, Compacted: answer.GetCompactRevision(), Sum: answer.GetHash()}
+	// With no live key, etcd also hashes whatever a compaction has yet to delete, which differs between good members.
+	live, err := l.KV.Range(ctx, &pb.RangeRequest{
+		Key: []byte{0}, RangeEnd: []byte{0}, Revision: min(order.Revision, answer.GetHeader().GetRevision()), CountOnly: true, Serializable: true,
+	})
+	if live.GetCount() == 0 {
+		hash.Sum = 0
+	}
+	return hash, err
 }

@@ -84,7 +84,7 @@ func (u users) keep(ctx context.Context, user member.User, role string) error {
 		}
 	}
 	name := string(user.Name)
-	_, err := u.UserGet(ctx, &pb.AuthUserGetRequest{Name: name})
+	has, err := u.UserGet(ctx, &pb.AuthUserGetRequest{Name: name})
 	switch {
 	case is(err, rpctypes.ErrUserNotFound): // etcd would ignore a hash here, and take the password to be empty.
 		_, err = u.UserAdd(ctx, &pb.AuthUserAddRequest{Name: name, Password: u.password(user)})
@@ -94,7 +94,14 @@ func (u users) keep(ctx context.Context, user member.User, role string) error {
 	if err != nil {
 		return err
 	}
-	return errOf(u.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: name, Role: role}))
+	err = errOf(u.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: name, Role: role}))
+	// A user that was there before, as in an adopted cluster, may do only what the spec says from now on.
+	for _, other := range has.GetRoles() {
+		if err == nil && other != role && role != member.Root {
+			err = errOf(u.UserRevokeRole(ctx, &pb.AuthUserRevokeRoleRequest{Name: name, Role: other}))
+		}
+	}
+	return err
 }
 
 func (u users) setPassword(ctx context.Context, user member.User) error {

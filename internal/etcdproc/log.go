@@ -33,6 +33,7 @@ var causes = []struct {
 	{member.PortInUse, regexp.MustCompile(`address already in use`)},
 	{member.Crashed, regexp.MustCompile(`permission denied|too many open files|cannot allocate memory|read-only file system|already locked`)},
 	{member.Rejected, regexp.MustCompile(`^flag provided but not defined|^invalid (boolean )?value|^bad flag syntax|^failed to verify flags|unrecognized level|unknown log level`)},
+	{member.NewerData, regexp.MustCompile(`invalid downgrade; server version is lower|version "3\.\d+\.0" is not supported`)},
 	{member.RolledBack, regexp.MustCompile(`tocommit\(\d+\) is out of range|has already been bootstrapped`)},
 	{member.Corrupt, regexp.MustCompile(`crc mismatch|invalid database|checksum error|file size too small|failed to get all reachable pages|` +
 		`Page expected to be|invalid freelist page|invalid page type|page \d+ already freed|failed to recover v3 backend|failed to find database snapshot|` +

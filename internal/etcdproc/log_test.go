@@ -16,6 +16,8 @@ func TestExitIsExplainedInEtcdsOwnWords(t *testing.T) {
 		`{"level":"panic","msg":"tocommit(9) is out of range [lastIndex(0)]"}` + "\npanic: again\n":                {Fault: member.RolledBack, Detail: "tocommit(9) is out of range [lastIndex(0)]"},
 		`{"level":"panic","msg":"failed to open database","error":"invalid database"}`:                             {Fault: member.Corrupt, Detail: "failed to open database: invalid database"},
 		`{"level":"fatal","msg":"failed to read WAL","error":"write: no space left on device"}`:                    {Fault: member.DiskFull, Detail: "failed to read WAL: write: no space left on device"},
+		`{"level":"fatal","msg":"invalid downgrade; server version is lower"}`:                                     {Fault: member.NewerData, Detail: "invalid downgrade; server version is lower"},
+		`{"level":"fatal","msg":"discovery failed","error":"version \"3.7.0\" is not supported"}`:                  {Fault: member.NewerData, Detail: `discovery failed: version "3.7.0" is not supported`},
 		`{"level":"fatal","msg":"failed to read WAL","error":"permission denied"}`:                                 {Fault: member.Crashed, Detail: "failed to read WAL: permission denied"},
 		`{"level":"fatal","msg":"discovery failed","error":"bind: address already in use"}`:                        {Fault: member.PortInUse, Detail: "discovery failed: bind: address already in use"},
 		`{"level":"warn","msg":"server error","error":"the member has been permanently removed from the cluster"}`: {Removed: true, Fault: member.Crashed, Detail: "etcd ended with signal: killed"},

@@ -2,6 +2,7 @@ package hostdir
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -39,6 +40,9 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 		}
 		if errs := document.Spec.ValidateChange(&current.Spec); len(errs) > 0 {
 			return false, errs.ToAggregate()
+		}
+		if document.Spec.Adopt == nil && record.Founding != nil && record.Founding.Course.Adopting {
+			return false, errors.New("spec.adopt: the adoption is not complete; keep it, with the mode TakeOver or Abandon")
 		}
 		if equality.Semantic.DeepEqual(current.Spec, document.Spec) {
 			return false, nil

@@ -1,9 +1,24 @@
 package member
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // Stage identifies the state of a cluster's CAs that a member's certificates were issued from.
+// It is a serial number, a dash and a digest.
 type Stage string
+
+// Reached reports whether a member at this stage has come as far as the other. A host can be further: it
+// takes up a change as soon as it stores it, and the change may then fail to reach a majority.
+func (s Stage) Reached(other Stage) bool { return s == other || s.serial() > other.serial() }
+
+func (s Stage) serial() int {
+	text, _, _ := strings.Cut(string(s), "-")
+	serial, _ := strconv.Atoi(text)
+	return serial
+}
 
 // Phase is how far a CA rotation has come. The zero value is "none".
 type Phase string

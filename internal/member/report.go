@@ -40,6 +40,7 @@ const (
 	PortInUse  Fault = "PortInUse"  // another process has one of the member's ports
 	Corrupt    Fault = "Corrupt"    // etcd cannot read its data
 	RolledBack Fault = "RolledBack" // the disk has gone back in time
+	NewerData  Fault = "NewerData"  // the data is of a later minor version than etcd
 )
 
 // Damages reports whether the fault means that the member's data must never be started again.

@@ -29,7 +29,7 @@ type Upkeep struct {
 // Defragmentation is the last one that a member tried.
 type Defragmentation struct {
 	At time.Time `json:"at"`
-	// Revision is the store's when it began, and Size the database's when it ended.
+	// Revision is the one that it compacted to, if it did, and Size the database's when it ended.
 	Revision int64  `json:"revision"`
 	Size     int64  `json:"size"`
 	Error    string `json:"error,omitempty"`

@@ -33,6 +33,9 @@ func (a Authority) Adopting(source Source, now time.Time) (Authority, error) {
 	}
 	if _, err := source.Read(PeerCACert); err == nil {
 		ca, err := readCA(source, PeerCACert, PeerCAKey, now)
+		if err == nil && !ca.sameAs(a.current(peers)) {
+			err = ca.try([]string{AgentHost}, now)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("the old peers' CA: %w", err)
 		}

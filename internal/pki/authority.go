@@ -80,7 +80,7 @@ func (a Authority) Reissued() Authority {
 
 // Stage differs between authorities whose members' files must differ.
 func (a Authority) Stage() member.Stage {
-	return member.Stage(strconv.Itoa(a.Serial()) + "-" + digest(a[ClientCAKey], a[PeerCAKey], a[nextPrefix+ClientCAKey], a[nextPrefix+PeerCAKey]))
+	return member.Stage(strconv.Itoa(a.Serial()) + "-" + digest(a[phaseEntry], a[ClientCAKey], a[PeerCAKey], a[nextPrefix+ClientCAKey], a[nextPrefix+PeerCAKey]))
 }
 
 // Equal reports whether both have the same entries.

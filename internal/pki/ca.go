@@ -67,6 +67,23 @@ func (ca Pair) check(now time.Time) error {
 	return nil
 }
 
+// try says why a certificate that the CA issues for the hosts would be refused. Every member's changes at
+// once, so a CA whose names or uses are constrained must be found out before it issues any.
+func (ca Pair) try(hosts []string, now time.Time) error {
+	pair, err := leaf{issuer: ca, hosts: hosts, lifetime: leafLifetime}.issue(now)
+	if err != nil {
+		return err
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca.anchor())
+	for _, use := range []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} {
+		if _, err := certificates(pair.Cert)[0].Verify(x509.VerifyOptions{Roots: roots, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{use}}); err != nil {
+			return fmt.Errorf("the CA must be able to vouch for servers and clients named %s; give one that can: %w", strings.Join(hosts, ", "), err)
+		}
+	}
+	return nil
+}
+
 // extended signs an aged CA of Quorate's again with the same key, which keeps all that it issued valid.
 // It returns nil if there is nothing to do.
 func (ca Pair) extended(now time.Time) []byte {

@@ -44,6 +44,9 @@ const (
 // AgentHost is a name in every peer certificate. Agents are verified by it, at whatever address.
 const AgentHost = "agent.quorate.invalid"
 
+// localHosts are in every server certificate. An agent reaches its etcd by the first.
+var localHosts = []string{"localhost", "127.0.0.1", "::1"}
+
 // Files is a set of credential files, by name.
 type Files map[string][]byte
 
@@ -63,7 +66,7 @@ func (a Authority) Member(clientHosts, peerHosts []string) Request {
 	return Request{authority: a, fixed: fixed, leaves: []leaf{
 		// It stays with the old CA for as long as clients may know no other. etcd's HTTP gateway dials etcd
 		// with it, so a Common Name would become the etcd user of every gateway client.
-		{ServerCert, ServerKey, a.signer(clients, member.Dropping), "", slices.Concat(clientHosts, []string{"localhost", "127.0.0.1", "::1"}), leafLifetime},
+		{ServerCert, ServerKey, a.signer(clients, member.Dropping), "", slices.Concat(clientHosts, localHosts), leafLifetime},
 		{PeerCert, PeerKey, peerCA, "member", slices.Concat(peerHosts, []string{AgentHost}), leafLifetime},
 		{DialCert, DialKey, peerCA, "member", nil, leafLifetime},
 		{RootCert, RootKey, a.signer(clients, member.Reissuing), member.Root, nil, leafLifetime},

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -109,6 +110,18 @@ func certificates(data []byte) []*x509.Certificate {
 		}
 	}
 	return certs
+}
+
+// onlyCertificates joins the distinct certificates of a user's files. Those may hold a key too, and the
+// result is handed to every client.
+func onlyCertificates(files ...[]byte) []byte {
+	var joined []byte
+	for _, cert := range certificates(bytes.Join(files, []byte("\n"))) {
+		if encoded := encodeCert(cert.Raw); !bytes.Contains(joined, encoded) {
+			joined = append(joined, encoded...)
+		}
+	}
+	return joined
 }
 
 // Expiry is when the first certificate in PEM ends. It is zero if there is none.

@@ -54,14 +54,20 @@ func (a Authority) Bring(source Source, unused bool, now time.Time) (Authority, 
 	if err != nil {
 		return nil, err
 	}
-	if root, _ := source.Read(CACert); !bytes.Contains(ca.Cert, bytes.TrimSpace(root)) {
-		ca.Cert = slices.Concat(ca.Cert, root)
-	}
-	coming, _ := a.next(clients)
-	next := a.Reissued()
+	root, _ := source.Read(CACert)
+	ca.Cert = onlyCertificates(ca.Cert, root)
+	coming, rotating := a.next(clients)
 	switch {
+	case rotating && a.phase() == member.Trusting && ca.sameAs(a.current(clients)):
+		return a.withoutNextClientCA(), nil
 	case bytes.Equal(ca.Cert, a[ClientCACert]) || bytes.Equal(ca.Cert, coming.Cert):
 		return a, nil
+	}
+	if err := ca.try(localHosts, now); err != nil {
+		return nil, err
+	}
+	next := a.Reissued()
+	switch {
 	case unused || ca.sameAs(a.current(clients)):
 		next.set("", clients, ca)
 	case ca.sameAs(coming):
@@ -75,20 +81,36 @@ func (a Authority) Bring(source Source, unused bool, now time.Time) (Authority, 
 	return next, nil
 }
 
+// withoutNextClientCA turns back from a CA that has issued nothing yet.
+func (a Authority) withoutNextClientCA() Authority {
+	next := a.Reissued()
+	delete(next, nextPrefix+ClientCACert)
+	delete(next, nextPrefix+ClientCAKey)
+	if _, peersToo := a.next(peers); !peersToo {
+		delete(next, phaseEntry)
+	}
+	return next
+}
+
 func readCA(source Source, certFile, keyFile string, now time.Time) (Pair, error) {
 	cert, certErr := source.Read(certFile)
 	key, keyErr := source.Read(keyFile)
 	if certErr != nil || keyErr != nil {
 		return Pair{}, fmt.Errorf("a CA needs %s and %s: %w", certFile, keyFile, errors.Join(certErr, keyErr))
 	}
-	ca := Pair{Cert: append(bytes.Clone(bytes.TrimSpace(cert)), '\n'), Key: key}
+	ca := Pair{Cert: onlyCertificates(cert), Key: key}
 	return ca, ca.check(now)
 }
 
 // Consent lets the rotation drop the old CA, which cuts off the clients that still rely on it.
 func (a Authority) Consent() (Authority, error) {
-	if a.phase() == "" {
+	switch rotation := a.Rotation(); {
+	case rotation.Phase == "":
 		return nil, errors.New("no CA rotation is in progress; `quorate certs rotate --ca` starts one")
+	case !rotation.NeedsConsent:
+		return a, nil
+	case rotation.Phase == member.Trusting:
+		return nil, errors.New("no client has a certificate from the new CA yet, so all would be cut off; `quorate certs status` says when to finish")
 	}
 	next := a.Reissued()
 	next[confirmedEntry] = []byte("true")

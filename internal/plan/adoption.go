@@ -3,9 +3,14 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
 )
+
+// abandonDrain ends by itself, since the mode may change again before the member is removed.
+const abandonDrain = time.Minute
 
 // AdoptionMode is how far an adoption may go. The zero value is "no adoption".
 type AdoptionMode string
@@ -51,7 +56,7 @@ func oldSeat(peer member.Peer, reports []*member.Report) Seat {
 }
 
 // adopt decides everything while there are old members. They have no agents, so one of ours acts for
-// their leader, and nothing is updated: no turn could keep an old member from stopping at the same time.
+// their leader, and no healthy member is updated: no turn could keep an old one from stopping at the same time.
 func adopt(s *situation) *Decision {
 	switch founding := s.seen.Founding; {
 	case founding == nil && s.want.Adoption != "":
@@ -60,15 +65,37 @@ func adopt(s *situation) *Decision {
 		return nil
 	case s.want.Adoption == "" || s.want.Adoption == AdoptDryRun:
 		return stall(ReasonAdoptionBlocked, "an adoption has begun; set spec.adopt.mode to TakeOver to finish it, or to Abandon")
+	case s.want.Replicas == 0 && s.want.Adoption != AdoptAbandon:
+		return stall(ReasonAdoptionBlocked, "stopping the new members could cost the old ones their quorum; raise spec.replicas, or set spec.adopt.mode to Abandon")
+	}
+	switch sick := updateSickMembers(s); {
+	case sick != nil:
+		return sick
 	case !s.findLeader():
-		return wait(ReasonNoQuorum, "no member, old or new, is seen to lead: %s", conditions(filter(slices.Concat(s.Old, s.Seats), Seat.unhealthy)))
-	case s.want.Adoption == AdoptAbandon:
-		return s.abandonAdoption()
+		return s.awaitAnyLeader()
 	case len(s.Old) == 0:
 		step := s.setCourse("complete the adoption", func(c *Course) { c.Adopting, c.PlainPeers = false, false })
 		return act(step, ReasonAdopting, "the last old member has gone")
+	case s.want.Adoption == AdoptAbandon:
+		return s.abandonAdoption()
 	}
-	return firstToAct(s, []rule{discardRetired, retireLearner, removeDamaged, setAsideRemoved, createHomes, joinOrRemoveOld})
+	return firstToAct(s, []rule{discardRetired, removeHomeless, retireLearner, removeDamaged, setAsideRemoved, retireLost, removeLost, createHomes, joinOrRemoveOld})
+}
+
+func (s *situation) awaitAnyLeader() *Decision {
+	if s.Quorate() {
+		return cmp.Or(s.stallOnStranger(), wait(ReasonMemberDown, "waiting to hear from the leader; if it is an old member, check spec.adopt.endpoints"))
+	}
+	return wait(ReasonNoQuorum, "no member, old or new, is seen to lead: %s", conditions(slices.Concat(s.Old, s.Seats)))
+}
+
+// removeLost is the part of removeSurplus that cannot wait for the old members to go, since it holds them up.
+func removeLost(s *situation) *Decision {
+	seat, ok := first(s.layout.surplus, func(seat Seat) bool { return seat.Retiring && seat.sick() })
+	if !ok {
+		return nil
+	}
+	return s.remove(seat, ReasonRetiring, "removing "+string(seat.Name)+" from the cluster")
 }
 
 func (s Seat) unhealthy() bool { return !s.Healthy() }
@@ -78,8 +105,10 @@ func (s *situation) findLeader() bool {
 	old, leads := first(s.Old, func(seat Seat) bool { return seat.Healthy() && seat.Report.Leads() })
 	envoys := filter(s.Seats, func(seat Seat) bool { return seat.Report != nil && len(seat.Report.Old) > 0 })
 	if s.Leader == nil && leads && len(envoys) > 0 {
-		// Members read each other's turns, so a member is the better envoy.
-		s.envoy = slices.MinFunc(envoys, func(a, b Seat) int { return preferring(a.Healthy(), b.Healthy()) }).Name
+		// Members read each other's turns, so a member is the better envoy. One that is leaving takes no orders.
+		s.envoy = slices.MinFunc(envoys, func(a, b Seat) int {
+			return cmp.Or(preferring(!a.leaving(), !b.leaving()), preferring(a.Healthy(), b.Healthy()), preferring(a.Member(), b.Member()))
+		}).Name
 		s.Leader = &old
 	}
 	return s.Leader != nil
@@ -92,8 +121,8 @@ func (s *situation) prepareAdoption() *Decision {
 	if decision := createHomes(s); decision != nil {
 		return decision
 	}
-	if seat, ok := first(s.Seats, Seat.failing); ok {
-		return stallOnFailure(seat)
+	if seat, ok := first(s.layout.kept, Seat.failing); ok {
+		return s.makeRoomToFound(seat)
 	}
 	seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && len(seat.Report.Old) > 0 })
 	if !ok {
@@ -154,28 +183,31 @@ func (s *situation) abandonAdoption() *Decision {
 	if len(added) == 0 {
 		return stall(ReasonAdoptionHeld, "the adoption is abandoned, and the old members are on their own again; this cluster can be deleted")
 	}
-	if old, ok := first(s.Old, Seat.Healthy); ok && s.envoy == "" {
-		return act(s.handOff(old), ReasonAdopting, "handing leadership back to %s", old.Name)
+	healthy := filter(s.Old, Seat.Healthy)
+	if len(healthy) < quorum.Of(len(s.Old)) {
+		return wait(ReasonQuorumAtRisk, "not abandoning the adoption while the old members have no quorum of their own: %s", conditions(filter(s.Old, Seat.unhealthy)))
 	}
-	seat := slices.MinFunc(added, func(a, b Seat) int { return preferring(!a.Healthy(), !b.Healthy()) })
+	if s.envoy == "" {
+		return act(s.handOff(healthy[0]), ReasonAdopting, "handing leadership back to %s", healthy[0].Name)
+	}
+	seat := slices.MinFunc(added, func(a, b Seat) int {
+		return cmp.Or(preferring(a.unhealthy(), b.unhealthy()), preferring(a.State() != member.Serving, b.State() != member.Serving))
+	})
 	switch {
 	case seat.leaving() && seat.Report != nil && !seat.Report.Clientless:
 		return awaitLeaving(seat)
 	case seat.Healthy() && seat.State() == member.Serving:
-		return act(Drain{Name: seat.Name, ID: seat.Peer.ID, Final: len(s.Tally) > 2}, ReasonAdopting, "moving the clients of %s away", seat.Name)
+		return act(Drain{Name: seat.Name, ID: seat.Peer.ID, Final: len(s.Tally) > 2, For: abandonDrain}, ReasonAdopting, "moving the clients of %s away%s", seat.Name, s.pauseWarning())
 	}
 	return s.remove(seat, ReasonAdopting, "abandoning the adoption: removing "+string(seat.Name))
 }
 
-// securePeers lists a member under TLS once it listens with TLS. Until then the others cannot dial it,
-// and it gets by on the connections that it dials itself.
-func securePeers(s *situation) *Decision {
-	seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.Voter() && seat.Peer.Plain() && seat.Report != nil && seat.Report.Running && !seat.Report.PlainPeer
-	})
-	if !ok {
-		return nil
-	}
+// securePeer comes before the restart, since a member listens as it is listed when it starts. Members that
+// restart on their own therefore always find each other.
+func (s *situation) securePeer(seat Seat) *Decision {
 	order := member.MembershipOrder{Change: member.Secure, ID: seat.Peer.ID, PeerURL: seat.Peer.PeerURL}
-	return act(s.change(seat.Name, order), ReasonAdopting, "the peers of %s reach it with TLS from now on", seat.Name)
+	return act(s.change(seat.Name, order), ReasonAdopting, "the peers of %s reach it with TLS once it has restarted", seat.Name)
 }
+
+// undialable reports whether the member is listed under TLS, and has yet to listen with it.
+func (s Seat) undialable() bool { return s.Report != nil && s.Report.PlainPeer && !s.Peer.Plain() }

@@ -17,19 +17,38 @@ type Condemn struct {
 func (s Condemn) String() string { return "take " + string(s.Name) + " out of service" }
 func (Condemn) step()            {}
 
+// comparison is of the leader's round or, while a leader that has restarted has none, of another voter's.
 func (s *situation) comparison() quorum.Comparison {
-	return quorum.Compare(s.Leader.Report.Hash, s.Members.Voters(), s.seen.Reports())
+	seat, ok := first(append([]Seat{*s.Leader}, s.Seats...), func(seat Seat) bool { return seat.Healthy() && seat.Report.Hash.Round != "" })
+	if !ok {
+		return quorum.Comparison{}
+	}
+	return quorum.Compare(seat.Report.Hash, s.Members.Voters(), s.seen.Reports())
 }
 
 // holdDisputedData stops every change while no copy is known to be good: a replacement could spread a
 // wrong one, or remove the only right one.
 func holdDisputedData(s *situation) *Decision {
 	found := s.comparison()
-	retiring := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Retiring })
-	if !found.Round.Second || !found.Split || found.Majority || retiring {
+	if !found.Split || found.Majority || slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Retiring }) {
 		return nil
 	}
+	pending := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.Hash.Round != found.Round.Round })
+	if pending || !found.Round.Second {
+		return wait(ReasonComparing, "the members' data seems to differ at revision %d, and nothing is changed until it has been compared again", found.Round.Revision)
+	}
 	return stall(ReasonDataDiverged, `the members' data differs at revision %d, and no majority agrees. Nothing is changed; see "Diverged data" in the operations manual`, found.Round.Revision)
+}
+
+// reportCorruptAlarm speaks of an alarm that the hashes have not settled. etcd refuses writes meanwhile.
+func reportCorruptAlarm(s *situation) *Decision {
+	switch {
+	case !s.alarmed(member.AlarmCorrupt):
+		return nil
+	case len(s.Tally) == 1:
+		return stall(ReasonDataDiverged, "etcd refuses writes under a CORRUPT alarm, and one voter has no other to be compared with. Run `quorate restore`, or `etcdctl alarm disarm` if you trust its data")
+	}
+	return wait(ReasonComparing, "etcd refuses writes under a CORRUPT alarm, which is cleared once every voter is seen to have the same data%s", s.whoIsDown())
 }
 
 // condemnDissenter goes by the majority of hashes, and not by etcd's alarm, which always sides with the leader.

@@ -12,6 +12,8 @@ type Course struct {
 	From string `json:"from,omitempty"`
 	// Users is the revision of the users that etcd has been given.
 	Users member.Revision `json:"users,omitempty"`
+	// AuthOn is set while Quorate may have turned auth on.
+	AuthOn bool `json:"authOn,omitempty"`
 	// Adopting is set until the last old member has gone, and PlainPeers if those use no TLS among them.
 	Adopting   bool `json:"adopting,omitempty"`
 	PlainPeers bool `json:"plainPeers,omitempty"`

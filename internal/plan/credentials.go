@@ -9,17 +9,8 @@ import (
 // AdvanceRotation begins the next phase of a CA rotation, if the CAs are still at the stage that was reached.
 type AdvanceRotation struct{ Reached member.Stage }
 
-// SetUsers brings etcd's users in line with the spec, and then records that.
-type SetUsers struct {
-	Leader member.Name
-	Auth   member.Auth
-	Record SetCourse
-}
-
 func (AdvanceRotation) String() string { return "advance the CA rotation" }
-func (SetUsers) String() string        { return "update the users" }
 func (AdvanceRotation) step()          {}
-func (SetUsers) step()                 {}
 
 // rotateCAs never runs ahead of a member: one that lagged by a phase would be cut off from the others.
 func rotateCAs(s *situation) *Decision {
@@ -28,7 +19,7 @@ func rotateCAs(s *situation) *Decision {
 		return nil
 	}
 	behind := filter(s.Seats, func(seat Seat) bool {
-		return seat.Report == nil || seat.Report.Certificates.Stage != rotation.Stage || seat.Report.Certificates.Unloaded
+		return seat.Report == nil || !seat.Report.Certificates.Stage.Reached(rotation.Stage) || seat.Report.Certificates.Unloaded
 	})
 	switch {
 	case slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Voter() && !seat.Healthy() }):
@@ -43,17 +34,4 @@ func rotateCAs(s *situation) *Decision {
 		return nil // The cluster is at rest meanwhile; the Certificates condition asks.
 	}
 	return act(AdvanceRotation{rotation.Stage}, ReasonRotating, "dropping the old CA")
-}
-
-func setUsers(s *situation) *Decision {
-	wanted := s.want.Auth.Revision()
-	// A member that is leaving may need the gates for its hand-off.
-	if wanted == s.course().Users || slices.ContainsFunc(s.Seats, Seat.leaving) {
-		return nil
-	}
-	step := SetUsers{Leader: s.Leader.Name, Auth: s.want.Auth, Record: s.setCourse("record the users", func(c *Course) { c.Users = wanted })}
-	if s.want.Auth.Enabled {
-		return act(step, ReasonUpdatingUsers, "updating etcd's users, with auth on")
-	}
-	return act(step, ReasonUpdatingUsers, "updating etcd's users, with auth off")
 }

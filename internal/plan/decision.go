@@ -63,6 +63,8 @@ const (
 	ReasonOutOfSpace       Reason = "OutOfSpace"
 	ReasonQuotaFull        Reason = "QuotaFull"
 	ReasonDataDiverged     Reason = "DataDiverged"
+	ReasonComparing        Reason = "Comparing"
+	ReasonAuthStillOn      Reason = "AuthStillOn"
 	ReasonRotating         Reason = "Rotating"
 	ReasonUpdatingUsers    Reason = "UpdatingUsers"
 	ReasonAdopting         Reason = "Adopting"

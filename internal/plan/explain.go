@@ -93,6 +93,8 @@ func stallOnFailure(seat Seat) *Decision {
 		return stall(ReasonUnplaceable, "%s cannot be placed: %s. Add a node, or correct the spec", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
 	case seat.Report == nil:
 		return stall(ReasonUnplaceable, "%s cannot be placed: %s. Make room for it, correct the spec, or run `quorate member replace %[1]s` if its node is gone", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
+	case seat.Report.Fault == member.NewerData:
+		return stall(ReasonMemberFailed, "the data of %s is of a later minor version than etcd %s. Set spec.version to the release that wrote it; a downgrade can begin from there", seat.Name, seat.Report.Version)
 	case seat.Report.Fault == member.DiskFull:
 		return stall(ReasonMemberFailed, "the disk of %s is full: %s. Free space or grow the disk; it then starts by itself", seat.Name, seat.Detail())
 	case seat.Report.Fault == member.PortInUse:

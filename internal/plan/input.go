@@ -29,7 +29,9 @@ type Spec struct {
 	Quota           int64           `json:"quota,omitempty"`
 	Defragmentation Defragmentation `json:"defragmentation,omitzero"`
 	Auth            member.Auth     `json:"auth,omitzero"`
-	Adoption        AdoptionMode    `json:"adoption,omitempty"`
+	// AuthOff is set where the spec turns auth off in so many words.
+	AuthOff  bool         `json:"authOff,omitempty"`
+	Adoption AdoptionMode `json:"adoption,omitempty"`
 }
 
 // Founding is the durable record that a cluster exists. It is written once, before any grant.

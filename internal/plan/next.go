@@ -40,7 +40,6 @@ var tasks = []rule{
 	discardRetired,
 	removeHomeless,
 	retireLearner,
-	securePeers,
 	removeDamaged,
 	condemnDissenter,
 	setAsideRemoved,
@@ -55,6 +54,7 @@ var tasks = []rule{
 	repairSpace,
 	rotateCAs,
 	defragmentRoutinely,
+	reportCorruptAlarm,
 	reportUnhealthy,
 	placeLeader,
 }
@@ -108,7 +108,7 @@ func parkOrWake(s *situation) *Decision {
 	switch {
 	case s.want.Replicas > 0 && len(parked) > 0:
 		return act(Wake{parked}, ReasonWaking, "starting the members again on the data that they kept")
-	case s.want.Replicas > 0:
+	case s.want.Replicas > 0 || s.course().Adopting: // The old members may need the votes.
 		return nil
 	case len(awake) > 0:
 		return act(Park{awake}, ReasonScaledToZero, "stopping every member and keeping its data")

@@ -81,7 +81,7 @@ func mayHoldHistory(r *member.Report) bool {
 	case last.Error != "" || nearlyFull(last.Size, r.Quota):
 		return r.CheckedAt.Sub(last.At) >= fruitlessPause
 	}
-	return r.DBSize > last.Size+r.Quota/10
+	return nearlyFull(r.DBSize, r.Quota) || r.DBSize > last.Size+r.Quota/10
 }
 
 func defragmentRoutinely(s *situation) *Decision {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"time"
 
 	"quorate.dev/quorate/internal/member"
 )
@@ -87,6 +88,8 @@ type Drain struct {
 	ID   member.ID
 	// Final is set where the others can remove the member while it stops, so that it need not start again.
 	Final bool
+	// For is how long the member stays drained. Zero is for good.
+	For time.Duration
 }
 
 // Discard ends a retired home that is no member. Its data is kept.

@@ -109,6 +109,7 @@ func updateHealthyMembers(s *situation) *Decision {
 	}
 	seat := slices.MinFunc(outdated, func(a, b Seat) int {
 		return cmp.Or(
+			preferring(a.undialable(), b.undialable()),
 			preferring(a.Name != s.Leader.Name, b.Name != s.Leader.Name),
 			preferring(a.State() != member.Serving, b.State() != member.Serving),
 		)
@@ -118,6 +119,9 @@ func updateHealthyMembers(s *situation) *Decision {
 	}
 	if s.betweenMinors() && release(s.want.Version).Minor != release(s.course().Version).Minor {
 		return nil // The next release restarts every member anyway.
+	}
+	if seat.Peer.Plain() && (seat.Name != s.Leader.Name || len(s.Tally) == 1) {
+		return s.securePeer(seat)
 	}
 	if seat.Name != s.Leader.Name {
 		return act(restart(seat), ReasonOutdatedFollower, "updating the follower %s%s%s", seat.Name, s.pauseWarning(), s.noReturn(seat))

@@ -16,7 +16,7 @@ type Downgrade struct {
 
 func (s Downgrade) String() string {
 	if s.Minor == 0 {
-		return "cancel the downgrade"
+		return "end the downgrade"
 	}
 	return fmt.Sprintf("convert the data to 3.%d", s.Minor)
 }
@@ -42,29 +42,51 @@ func (s Seat) storesAbove(minor int) bool { return s.Report != nil && s.Report.S
 // upgrade that has not been completed.
 func steerVersion(s *situation) *Decision {
 	course := s.course()
-	want, now, from := release(s.want.Version), release(course.Version), release(course.From)
 	switch {
-	case s.want.Version == "" || s.seen.Founding == nil || course.Adopting:
+	case s.want.Version == "" || s.seen.Founding == nil:
 		return nil
 	case course.Version == "":
 		return s.recordVersion()
 	}
-	if seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.Healthy() && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
-	}); ok {
-		return s.turnTo(seat.runs(), "the upgrade to %s was completed, so only a downgrade leads back", seat.runs())
+	want, now, from := release(s.want.Version), release(course.Version), release(course.From)
+	if completed, ok := s.completedUpgrade(); ok {
+		step := s.setCourse("switch to "+completed.String(), func(c *Course) { c.Version, c.From = completed.String(), "" })
+		return act(step, ReasonChangingVersion, "the data is already that of etcd 3.%d, so only a downgrade leads to %s", completed.Minor, now)
 	}
 	next := now.Toward(want)
-	converted := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.storesAbove(from.Minor) })
 	switch {
-	case next == now:
+	case next == now || course.Adopting && want.Minor != now.Minor:
 		return nil
 	case next.Minor == now.Minor:
 		return s.turnTo(next, "changing etcd from %s to %s%s", now, next, onTheWay(next, want))
-	case next.Minor == from.Minor && !converted:
+	case next.Minor == from.Minor && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
 		return s.turnTo(next, "turning back from etcd %s to %s", now, next)
 	}
 	return nil
+}
+
+// completedUpgrade returns the release that the data needs, if that is a later minor than the course's.
+// etcd converts the data by itself, and may have done so just as the course turned back.
+func (s *situation) completedUpgrade() (etcdflags.Version, bool) {
+	now, from := release(s.course().Version), release(s.course().From)
+	if seat, ok := first(s.Seats, func(seat Seat) bool {
+		return seat.Healthy() && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
+	}); ok {
+		return seat.runs(), true
+	}
+	return from, from.Minor > now.Minor && slices.ContainsFunc(s.Seats, func(seat Seat) bool {
+		return seat.Member() && seat.runs().Minor == now.Minor && seat.Report.Fault == member.NewerData
+	})
+}
+
+// rulesOut reports whether the member cannot go straight to the release.
+func (s Seat) rulesOut(next etcdflags.Version) bool {
+	return s.Member() && s.Report != nil && s.Report.Running && (s.storesAbove(next.Minor) || s.belowFloorOf(next))
+}
+
+func (s Seat) belowFloorOf(target etcdflags.Version) bool {
+	runs := s.runs()
+	return runs.Minor < target.Minor && runs.Toward(target).Minor == runs.Minor
 }
 
 // recordVersion takes the version from the members, since the spec may have changed while no record had it.
@@ -114,10 +136,18 @@ func changeMinor(s *situation) *Decision {
 		return blocked
 	}
 	if course.From != "" {
+		// etcd would end it by itself, unless it is told not to look.
+		if s.Leader.Report.DowngradeMinor != 0 {
+			return act(Downgrade{Leader: s.Leader.Name}, ReasonChangingVersion, "every member runs etcd %s, so the downgrade is over", now)
+		}
 		if blocked := s.awaitStorage(now.Minor); blocked != nil {
 			return blocked
 		}
 		return act(s.setCourse("complete "+course.Version, func(c *Course) { c.From = "" }), ReasonChangingVersion, "every member runs etcd %s", now)
+	}
+	// No learner can start during a downgrade, and none is sure to follow an upgrade.
+	if slices.ContainsFunc(s.Members, func(peer member.Peer) bool { return peer.Learner }) {
+		return nil
 	}
 	next := now.Toward(want)
 	if pending := s.snapshotFirst(fmt.Sprintf("before the change from etcd %s to 3.%d", now, next.Minor)); pending != nil && s.Leader.Report.DowngradeMinor == 0 {
@@ -144,9 +174,7 @@ func (s *situation) betweenMinors() bool {
 		return false
 	}
 	return !slices.ContainsFunc(s.Seats, func(seat Seat) bool {
-		runs := seat.runs()
-		belowFloor := want.Minor > now.Minor && runs.Toward(want).Minor == runs.Minor
-		return seat.Member() && (runs.Minor != now.Minor || belowFloor)
+		return seat.Member() && (seat.runs().Minor != now.Minor || seat.belowFloorOf(want))
 	})
 }
 

@@ -49,7 +49,7 @@ func NewView(seen Observation) View {
 		} else {
 			reports = append(reports, r)
 		}
-		if home.Report != nil && home.Report.Certificates.Unloaded {
+		if r := home.Report; r != nil && (r.Certificates.Unloaded || r.PlainPeer && seen.Founding != nil && !seen.Founding.Course.Adopting) {
 			seat.Drift = NeedsRestart
 		}
 		view.Seats = append(view.Seats, seat)

@@ -131,7 +131,9 @@ func MayChange(order member.MembershipOrder, self *member.Report, peers []*membe
 			return errors.New("the learner has not applied the leader's log")
 		}
 		return tally.CheckPromote()
-	case member.AddLearner, member.Secure:
+	case member.Secure:
+		return maySecure(order.ID, self.Members, append(peers, self))
+	case member.AddLearner:
 		return nil
 	}
 	return fmt.Errorf("unknown membership change %q", order.Change)

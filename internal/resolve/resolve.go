@@ -42,7 +42,7 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 		Backups:      backups(&s),
 
 		Version: s.Version, Quota: Template(cluster).Quota(),
-		Defragmentation: defragmentation(s.Defragmentation), Auth: Auth(cluster), Adoption: adoptionMode(s.Adopt),
+		Defragmentation: defragmentation(s.Defragmentation), Auth: Auth(cluster), AuthOff: !unlessOff(s.Auth.Enabled), Adoption: adoptionMode(s.Adopt),
 	}
 	for _, zone := range s.Placement.Zones {
 		spec.Zones = append(spec.Zones, member.Zone(zone))

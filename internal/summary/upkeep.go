@@ -20,7 +20,7 @@ const ExpiryWarning = 30 * 24 * time.Hour
 func RotationReport(seen plan.Observation) (message string, atRest bool) {
 	rotation := seen.Rotation
 	behind := slices.IndexFunc(seen.Homes, func(h plan.Home) bool {
-		return h.Report == nil || h.Report.Certificates.Stage != rotation.Stage || h.Report.Certificates.Unloaded
+		return h.Report == nil || !h.Report.Certificates.Stage.Reached(rotation.Stage) || h.Report.Certificates.Unloaded
 	})
 	switch {
 	case behind >= 0 && rotation.Phase == "":

@@ -94,7 +94,7 @@ func (c *cluster) start(home *plan.Home) {
 		r.Disk = home.Report.Disk
 	}
 	c.carryOver(r, home.Report)
-	r.PlainPeer = peer.Plain() && c.Founding.Course.Adopting
+	r.PlainPeer = peer.Plain()
 	switch {
 	case peer.Learner:
 		r.State = member.CatchingUp

@@ -14,13 +14,11 @@ func (c *cluster) keepUp(step plan.Step) {
 	case plan.SetCourse:
 		c.setCourse(step)
 	case plan.SetUsers:
-		c.setCourse(step.Record)
+		c.Founding = step.Ended(step.Begun(c.Founding), true)
 	case plan.Downgrade:
 		c.eachReport(func(r *member.Report) { r.DowngradeMinor = step.Minor })
 	case plan.Defragment:
-		r := c.home(step.Name).Report
-		r.DBSize = r.DBSizeInUse
-		r.Defragmented = member.Defragmentation{At: r.CheckedAt, Revision: r.StoreRevision, Size: r.DBSize}
+		defragment(c.home(step.Name).Report, step.Compact)
 	case plan.Disarm:
 		c.eachReport(func(r *member.Report) {
 			r.Alarms = slices.DeleteFunc(slices.Clone(r.Alarms), func(alarm string) bool { return alarm == step.Alarm })
@@ -29,6 +27,13 @@ func (c *cluster) keepUp(step plan.Step) {
 		c.condemn(c.home(step.Name).Report, step.Order.Why)
 	case plan.AdvanceRotation:
 		c.advanceRotation()
+	}
+}
+
+func defragment(r *member.Report, compact bool) {
+	r.DBSize = r.DBSizeInUse
+	if r.Defragmented = (member.Defragmentation{At: r.CheckedAt, Size: r.DBSize}); compact {
+		r.Defragmented.Revision = r.StoreRevision
 	}
 }
 
