@@ -4,7 +4,7 @@ PACKAGES ?= ./...
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test test-unit test-integration lint lint-go bench soak
+.PHONY: help build test test-unit test-integration lint lint-go reference bench soak
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -22,6 +22,10 @@ test-integration:
 	CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m -v ./test/integration
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
+	CGO_ENABLED=0 go run ./tools/reference -check
+
+reference: ## Write docs/api.md and docs/cli.md
+	CGO_ENABLED=0 go run ./tools/reference
 
 lint-go: $(LINT)
 	CGO_ENABLED=0 $(LINT) run $(PACKAGES)

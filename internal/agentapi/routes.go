@@ -50,6 +50,8 @@ var (
 	Hash       = Route[member.HashOrder, member.Hash]{"/v1/hash", 5 * time.Minute}
 	Condemn    = Route[member.CondemnOrder, Done]{"/v1/condemn", 10 * time.Second}
 	SetUsers   = Route[member.AuthOrder, Done]{"/v1/users", 30 * time.Second}
-	Hold       = Route[member.HoldOrder, Done]{"/v1/gate/hold", 500 * time.Millisecond}
-	Release    = Route[member.ReleaseOrder, Done]{"/v1/gate/release", 10 * time.Second}
+	// Log is the last lines of the agent's and etcd's log. It is served on hosts only.
+	Log     = Route[Done, []byte]{"/v1/log", 10 * time.Second}
+	Hold    = Route[member.HoldOrder, Done]{"/v1/gate/hold", 500 * time.Millisecond}
+	Release = Route[member.ReleaseOrder, Done]{"/v1/gate/release", 10 * time.Second}
 )

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"quorate.dev/quorate/internal/agent"
+	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/member"
 )
@@ -27,14 +28,15 @@ func run(config member.Config) error {
 		runtime.GOMAXPROCS(maxThreads)
 	}
 
-	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", config.Name)
+	output := &recentLog{}
+	log := slog.New(slog.NewJSONHandler(output, nil)).With("logger", "quorate-agent", "member", config.Name)
 	if config.Template == nil {
 		// Certificates that cannot be renewed, as on a full disk, may well be good enough.
 		if err := hosts.ProvisionAtStart(config); err != nil {
 			log.Error("the certificates are not up to date", "error", err)
 		}
 	}
-	a, err := agent.New(config, log, os.Stderr)
+	a, err := agent.New(config, log, output)
 	if err != nil {
 		return err
 	}
@@ -43,6 +45,7 @@ func run(config member.Config) error {
 		if err != nil {
 			return err
 		}
+		agentapi.Log.Handle(a.API(), output.serve)
 		go node.Run(ctx)
 		go notifySystemd(ctx, a, log)
 	}

@@ -52,7 +52,7 @@ A command acts on the cluster in --dir. Given a cluster's name or any of kubectl
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	addGroup(root, groupRun, "Run and look:", a.upCommand(), a.envCommand(), a.statusCommand(), a.topCommand())
+	addGroup(root, groupRun, "Run and look:", a.upCommand(), a.envCommand(), a.statusCommand(), a.topCommand(), a.reportCommand())
 	addGroup(root, groupChange, "Change:", a.planCommand(), a.applyCommand(), a.restartCommand(), a.pauseCommand(), a.resumeCommand(), a.drillCommand())
 	addGroup(root, groupUpkeep, "Keep up:", a.memberCommand(), a.defragCommand(), a.certsCommand())
 	addGroup(root, "machines", "Dedicated machines:", a.hostsCommand(), a.awsCommand())

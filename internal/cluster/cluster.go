@@ -38,8 +38,16 @@ type Handle interface {
 	// Probe starts probe traffic from where clients run, and returns once it flows. Finish stops it,
 	// checks it, and removes its keys and whatever else was made for it.
 	Probe(ctx context.Context, options load.Options) (finish func(context.Context) (load.Result, error), err error)
+	// Evidence returns the platform's logs and events, and why any are missing.
+	Evidence(ctx context.Context) (files Evidence, missing error)
 	Close()
 }
+
+// Evidence is files for a bug report, by their relative paths.
+type Evidence map[string][]byte
+
+// MaxLog is the most that Evidence holds of one log.
+const MaxLog = 4 << 20
 
 // Change is the result of storing a spec.
 type Change struct {

@@ -158,7 +158,7 @@ func (s *site) subject() campaign.Subject {
 		Restart: func() { s.Run("restart") },
 		Changes: []campaign.Change{
 			verb("restart", "restart"), verb("defragment", "defrag", "--timeout=30s"), verb("renew certificates", "certs", "rotate"),
-			verb("take a snapshot", "backup", "now", "--timeout=30s"),
+			verb("take a snapshot", "backup", "now"),
 			{Name: "change a flag and the size", Start: func(random *rand.Rand, _ v1alpha1.MemberStatus) {
 				s.background([]string{"apply", "-f", s.spec([]int{3, 3, 5}[random.IntN(3)], random.IntN(2))})
 			}},
