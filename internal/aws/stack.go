@@ -52,6 +52,7 @@ type cluster struct {
 	Name      string
 	Machines  []machine
 	Records   []record
+	Grants    []grant
 	Endpoints string
 }
 
@@ -120,6 +121,10 @@ func newStack(spec v1alpha1.EtcdClusterSpec) *stack {
 func newCluster(r hostdir.Rendering) (cluster, error) {
 	c := cluster{Name: r.Document.Name, Endpoints: strings.Join(hostfiles.Endpoints(r.Document), ",")}
 	if err := checkNoneIsLost(r); err != nil {
+		return c, err
+	}
+	var err error
+	if c.Grants, err = grantsFor(r.Document.Spec); err != nil {
 		return c, err
 	}
 	for _, host := range r.Hosts {

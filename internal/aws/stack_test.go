@@ -112,3 +112,16 @@ func TestWhatAMemberIsGiven(t *testing.T) {
 		t.Errorf("its role allows %s", policy)
 	}
 }
+
+func TestAMemberReachesItsBackupsAndNoMore(t *testing.T) {
+	r := rendered(t, `backup: {url: "s3://safe/new/?region=eu-west-1"}, restoreFrom: {url: "s3://old/snapshot.db"}`, "")
+	policy := fmt.Sprint(r["Role10x0x8x4"].Properties["Policies"])
+	for _, want := range []string{
+		"Action:[s3:GetObject s3:PutObject s3:DeleteObject s3:AbortMultipartUpload] Effect:Allow Resource:[arn:${AWS::Partition}:s3:::safe/new/*]",
+		"Action:[s3:GetObject] Effect:Allow Resource:[arn:${AWS::Partition}:s3:::old/snapshot.db/* arn:${AWS::Partition}:s3:::old/snapshot.db]",
+	} {
+		if !strings.Contains(policy, want) || strings.Count(policy, "Action:") != 6 {
+			t.Errorf("its role allows %s", policy)
+		}
+	}
+}

@@ -118,6 +118,8 @@ func TestRenderingRefusesBadInputAndMakesNothing(t *testing.T) {
 		{"aws render", header + "aws: {" + subnets + ", vpcCIDR: 10.0.0.0/24}", "spec.aws.subnets[1].cidr", "outside the VPC"},
 		{"aws render", header + "aws: {" + subnets + ", instanceType: t2.small}", "spec.aws.instanceType", "Nitro"},
 		{"aws render", header + "aws: {" + subnets + ", adminCIDRs: [0.0.0.0/0]}", "spec.aws.adminCIDRs[0]", "from /8"},
+		{"aws render", header + "backup: {url: 'gs://bucket/main'}" + onAWS, "spec.backup.url", "only S3"},
+		{"aws render", header + "backup: {url: 's3://bucket/${x}*'}" + onAWS, "spec.backup.url", "IAM policy"},
 		{"aws render --without nobody", header + onAWS, "--without", "main-10-0-0-4"},
 		{"aws render --pair", header + "replicas: 1" + onAWS, "spec.replicas", "use 3, 5 or 7"},
 
@@ -194,6 +196,14 @@ func TestAStackKeepsEveryMachineUntilItsMemberHasLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustContain(t, mustRender(t, listing("10.0.1.11"), "aws", "render", "--dir", dir), "Instance10x0x0x11:", "Instance10x0x1x11:", "quorate apply")
+}
+
+func TestEachOfAPairHasItsOwnBackups(t *testing.T) {
+	dir := t.TempDir()
+	mustRender(t, header+"backup: {url: 's3://bucket/etcd/?region=eu-west-1'}"+onAWS, "aws", "render", "--pair", "--dir", dir)
+	for _, name := range []string{"main-a", "main-b"} {
+		mustContain(t, readText(t, dir, name, "cluster.yaml"), "url: s3://bucket/etcd/"+name+"?region=eu-west-1\n")
+	}
 }
 
 func TestALargeTemplateIsToBeDeployedThroughS3(t *testing.T) {

@@ -52,7 +52,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	}
 	files := Files{
 		"install.sh": installer, UnitName: Unit, "config.json": append(config, '\n'), "seed.json": seed,
-		"programs.sha256": programs.checksums(),
+		"programs.sha256": programs.checksums(), "environment": environment(r.Document),
 		"host.env": variables(map[string]string{
 			"HOST":         fmt.Sprintf("%s of cluster %s", host.Name, r.Seed.Record.Identity),
 			"ETCD_VERSION": r.Document.Spec.Version, "DATA_DEVICE": listed.DataDevice, "PROGRAMS_URL": programs.URL,
@@ -92,6 +92,14 @@ func StableNames(document *v1alpha1.EtcdCluster, count int) []string {
 		}
 	}
 	return names
+}
+
+// environment is the agent's. An instance's role brings credentials for backups, but no region.
+func environment(document *v1alpha1.EtcdCluster) []byte {
+	if aws := document.Spec.AWS; aws != nil {
+		return variables(map[string]string{"AWS_REGION": v1alpha1.RegionOf(aws.Subnets[0].Zone)})
+	}
+	return nil
 }
 
 // variables is a shell script that sets those that have a value.

@@ -127,6 +127,7 @@ install_programs
 mount_data_disk
 install_state
 put /etc/quorate/config.json <config.json
+put /etc/quorate/environment <environment
 # The package brings the same unit.
 [ -f /usr/lib/systemd/system/quorate-agent.service ] || put $units/quorate-agent.service <quorate-agent.service
 [ -z "$changed" ] || systemctl daemon-reload

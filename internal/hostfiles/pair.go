@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -18,6 +19,9 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 	size, errs := pairSize(&document.Spec)
 	if len(errs) > 0 {
 		return nil, errs
+	}
+	if document.Spec.Adopt != nil {
+		return nil, field.ErrorList{field.Forbidden(field.NewPath("spec", "adopt"), "two clusters cannot adopt one; leave out --pair")}
 	}
 	whole := document.DeepCopy()
 	whole.Spec.Placement.MajorityZone = ""
@@ -42,7 +46,22 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 	a, b := whole.DeepCopy(), whole.DeepCopy()
 	a.Name, a.Spec.Hosts = whole.Name+"-a", slices.Concat(first[:majority], second[majority:])
 	b.Name, b.Spec.Hosts = whole.Name+"-b", slices.Concat(second[:majority], first[majority:])
-	return []*v1alpha1.EtcdCluster{a, b}, nil
+	pair := []*v1alpha1.EtcdCluster{a, b}
+	for _, half := range pair {
+		if backup := half.Spec.Backup; backup != nil {
+			backup.URL = below(backup.URL, half.Name)
+		}
+		if source := half.Spec.RestoreFrom; source != nil {
+			source.URL = below(source.URL, half.Name)
+		}
+	}
+	return pair, nil
+}
+
+// below gives a cluster a place of its own in a store.
+func below(store v1alpha1.StoreURL, name string) v1alpha1.StoreURL {
+	place, _, _ := strings.Cut(string(store), "?")
+	return v1alpha1.StoreURL(strings.TrimSuffix(place, "/")+"/"+name) + store[len(place):]
 }
 
 // pairSize is how many members each cluster has.

@@ -47,7 +47,7 @@ func TestTemplatesPassCfnLint(t *testing.T) {
 		{"-f", examples + "aws.yaml", "--without", "main-10-0-1-4"},
 		{"-f", examples + "aws-existing-vpc.yaml"},
 		{"-f", examples + "kube-aws.yaml"},
-		{"-f", file("replicas: 7\n" + twoZones), "--pair"},
+		{"-f", file("replicas: 7\nbackup: {url: 's3://safe'}\nrestoreFrom: {url: 's3://old/main'}\n" + twoZones), "--pair"},
 		{"-f", file("replicas: 1\n" + twoZones), "--without", "main-10-1-0-4"},
 		{"-f", file("aws:\n  vpcID: vpc-0123abcd\n  subnets: [{zone: eu-west-1a, cidr: 10.1.0.0/24, id: subnet-0123abcd}]\n  hostedZone: {name: etcd.internal, id: Z0123ABCD}")},
 	} {

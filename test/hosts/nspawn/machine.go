@@ -136,6 +136,14 @@ func (m *Machine) Run(script string) string {
 	return out
 }
 
+// Refused is Try for a script that must fail, and say the phrase.
+func (m *Machine) Refused(script, phrase string) {
+	m.t.Helper()
+	if out, err := m.Try(script); err == nil || !strings.Contains(out, phrase) {
+		m.t.Fatalf("%s did not fail with %q:\n%s", script, phrase, out)
+	}
+}
+
 // Unplug drops all traffic to and from the machine, until Plug.
 func (m *Machine) Unplug() { m.t.Helper(); must(m.t, "ip", "link", "set", m.name(), "nomaster") }
 
