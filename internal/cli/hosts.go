@@ -13,6 +13,8 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
+const stackPolicyFile = "stack-policy.json"
+
 func (a *app) hostsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "render -f FILE", Short: "Write each machine's unit, credentials and cloud-init file, and the clients' settings", Args: cobra.NoArgs,
 		Long: `Write into --dir the files for the machines that spec.hosts lists, and for their clients.
@@ -70,7 +72,7 @@ The keys and programs that the machines fetch go into --dir. It never calls AWS.
 		if err := r.write(screen); err != nil {
 			return err
 		}
-		if err := durable.WriteFile(r.dir.Path("stack-policy.json"), []byte(aws.StackPolicy)); err != nil {
+		if err := durable.WriteFile(r.dir.Path(stackPolicyFile), []byte(aws.StackPolicy)); err != nil {
 			return err
 		}
 		r.adviseOnStack(screen, len(template))
@@ -88,7 +90,7 @@ func needAWS(spec *v1alpha1.EtcdClusterSpec) *field.Error {
 }
 
 func (r *render) adviseOnStack(screen *display.Screen, size int) {
-	advice := fmt.Sprintf("\nCreate the stack with the policy in %s. Then give the machines their files:\n", r.dir.Path("stack-policy.json"))
+	advice := fmt.Sprintf("\nCreate the stack with the policy in %s. Then give the machines their files:\n", r.dir.Path(stackPolicyFile))
 	for _, rendering := range r.renderings {
 		advice += fmt.Sprintf("  aws s3 sync %s s3://BUCKET\n", shellQuote(rendering.Dir.Path("hosts")))
 	}

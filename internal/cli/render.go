@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -14,6 +16,7 @@ import (
 	"quorate.dev/quorate/internal/document"
 	"quorate.dev/quorate/internal/hostdir"
 	"quorate.dev/quorate/internal/hostfiles"
+	"quorate.dev/quorate/internal/hosts"
 )
 
 // render is what `hosts render` and `aws render` share.
@@ -60,6 +63,9 @@ func (r *render) prepare(a *app, cmd *cobra.Command, check func(*v1alpha1.EtcdCl
 		}
 		r.renderings = append(r.renderings, rendering)
 	}
+	if err := r.checkPairing(); err != nil {
+		return err
+	}
 	if r.programsDir == "" {
 		r.programsDir = r.dir.Path("programs")
 		if _, err := os.Stat(r.programsDir); err != nil && r.programsURL == "" {
@@ -72,6 +78,30 @@ func (r *render) prepare(a *app, cmd *cobra.Command, check func(*v1alpha1.EtcdCl
 	}
 	r.programs, err = hostfiles.FindPrograms(r.programsDir, r.programsURL, versions)
 	return err
+}
+
+// checkPairing keeps a pair and a single cluster from taking over each other's machines.
+func (r *render) checkPairing() error {
+	first := r.renderings[0]
+	if r.pair {
+		if r.dir.Exists() {
+			return fmt.Errorf("%s holds a single cluster; leave out --pair, or use another --dir", r.dir)
+		}
+		for _, host := range first.Hosts {
+			if slices.ContainsFunc(r.renderings[1].Hosts, func(other hosts.Host) bool { return other.Address.Host == host.Address.Host }) {
+				return fmt.Errorf("spec.hosts: %s would pass from one cluster to the other; keep the order of each zone's machines", host.Address.Host)
+			}
+		}
+		return nil
+	}
+	if hostdir.Dir(r.dir.Path(hostfiles.PairNames(first.Document.Name)[0])).Exists() {
+		return fmt.Errorf("%s holds a pair of clusters; add --pair, or use another --dir", r.dir)
+	}
+	above := hostdir.Dir(filepath.Dir(string(r.dir)))
+	if _, err := os.Stat(above.Path(stackPolicyFile)); err == nil && !above.Exists() && first.Document.Spec.AWS != nil {
+		return fmt.Errorf("this cluster shares a stack with another, whose machines its own template would delete; render the first file with --pair and --dir %s", above)
+	}
+	return nil
 }
 
 func (r *render) read(cmd *cobra.Command, check func(*v1alpha1.EtcdClusterSpec) *field.Error) ([]*v1alpha1.EtcdCluster, error) {

@@ -202,8 +202,38 @@ func TestEachOfAPairHasItsOwnBackups(t *testing.T) {
 	dir := t.TempDir()
 	mustRender(t, header+"backup: {url: 's3://bucket/etcd/?region=eu-west-1'}"+onAWS, "aws", "render", "--pair", "--dir", dir)
 	for _, name := range []string{"main-a", "main-b"} {
-		mustContain(t, readText(t, dir, name, "cluster.yaml"), "url: s3://bucket/etcd/"+name+"?region=eu-west-1\n")
+		mustContain(t, readText(t, dir, name, "etcdcluster.yaml"), "url: s3://bucket/etcd/"+name+"?region=eu-west-1\n")
 	}
+}
+
+func TestAPairStaysAPair(t *testing.T) {
+	dir, single := t.TempDir(), t.TempDir()
+	mustRender(t, header+onAWS, "aws", "render", "--dir", single)
+	mustRender(t, header+onAWS, "aws", "render", "--pair", "--dir", dir)
+	mustRender(t, header+"replicas: 5"+onAWS, "aws", "render", "--pair", "--dir", dir) // It would refuse to drop a machine.
+	for phrase, c := range map[string]struct{ file, flag, dir string }{
+		"add --pair":       {header + onAWS, "--pair=false", dir},
+		"leave out --pair": {header + onAWS, "--pair", single},
+		"shares a stack":   {readText(t, dir, "main-a", "etcdcluster.yaml"), "--pair=false", filepath.Join(dir, "main-a")},
+	} {
+		if _, err := withFile(t, c.file, "aws", "render", c.flag, "--dir", c.dir); err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("want %q, got %v", phrase, err)
+		}
+	}
+}
+
+func TestRenderingIntoTheUsersOwnDirectoryOverwritesNothing(t *testing.T) {
+	dir, own := t.TempDir(), []string{"cluster.yaml", ".gitignore"}
+	for _, name := range own {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mustRender(t, kubeAWS+"etcdCount: 3", "aws", "render", "--dir", dir)
+	for _, name := range own {
+		mustContain(t, readText(t, dir, name), "mine")
+	}
+	mustContain(t, readText(t, dir, "pki", ".gitignore"), "*")
 }
 
 func TestALargeTemplateIsToBeDeployedThroughS3(t *testing.T) {

@@ -45,7 +45,11 @@ func (d Dir) createCredentials(record *hosts.Record, document *v1alpha1.EtcdClus
 	}
 	record.Rotation = authority.Rotation()
 	// Private keys must not reach a repository by way of `git add .`.
-	if err := errors.Join(pki.Dir(d).Write(pki.Files{".gitignore": []byte("*\n")}), d.Credentials().Write(authority.File())); err != nil {
+	ignoring := pki.Dir(d)
+	if _, err := ignoring.Read(".gitignore"); err == nil { // It is the user's own.
+		ignoring = d.Credentials()
+	}
+	if err := errors.Join(ignoring.Write(pki.Files{".gitignore": []byte("*\n")}), d.Credentials().Write(authority.File())); err != nil {
 		return fmt.Errorf("store the cluster's certificates: %w", err)
 	}
 	return d.provide(record)

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/quorum"
 )
 
 // Pair splits a document for two zones, as it was written, into NAME-a and NAME-b. Each has its
@@ -42,12 +41,13 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 		fix := fmt.Sprintf("--pair needs two zones with %d machines in each; with three zones, one cluster survives the loss of any", size)
 		return nil, field.ErrorList{field.Invalid(field.NewPath("spec", "hosts"), zones, fix)}
 	}
-	first, second, majority := inZone[zones[0]], inZone[zones[1]], quorum.Of(size)
-	a, b := whole.DeepCopy(), whole.DeepCopy()
-	a.Name, a.Spec.Hosts = whole.Name+"-a", slices.Concat(first[:majority], second[majority:])
-	b.Name, b.Spec.Hosts = whole.Name+"-b", slices.Concat(second[:majority], first[majority:])
-	pair := []*v1alpha1.EtcdCluster{a, b}
-	for _, half := range pair {
+	pair := []*v1alpha1.EtcdCluster{whole.DeepCopy(), whole.DeepCopy()}
+	for i, half := range pair {
+		half.Name, half.Spec.Hosts = PairNames(whole.Name)[i], nil
+		// The clusters take each zone's machines in turn, so that longer lists move none from one to the other.
+		for n := range size {
+			half.Spec.Hosts = append(half.Spec.Hosts, inZone[zones[(i+n)%2]][n])
+		}
 		if backup := half.Spec.Backup; backup != nil {
 			backup.URL = below(backup.URL, half.Name)
 		}
@@ -57,6 +57,9 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 	}
 	return pair, nil
 }
+
+// PairNames are those of the two clusters that a document of that name becomes.
+func PairNames(name string) [2]string { return [2]string{name + "-a", name + "-b"} }
 
 // below gives a cluster a place of its own in a store.
 func below(store v1alpha1.StoreURL, name string) v1alpha1.StoreURL {

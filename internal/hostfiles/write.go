@@ -93,6 +93,6 @@ func WriteDocument(r hostdir.Rendering) (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	path = r.Dir.Path("cluster.yaml")
+	path = r.Dir.Path("etcdcluster.yaml") // The directory may be the one that holds the user's own cluster.yaml.
 	return path, durable.WriteFile(path, encoded)
 }

@@ -175,7 +175,7 @@ func TestOneOfAPairOutlivesEitherZone(t *testing.T) {
 		c.Dir = filepath.Join(s.Dir, "main-"+zone)
 		c.Env, clusters[zone] = append(c.Env, "QUORATE_DIR="+c.Dir), c
 		c.AwaitHealthy()
-		local.Says(t, c.Run("apply", "-f", hostdir.Dir(c.Dir).Path("cluster.yaml")), "unchanged")
+		local.Says(t, c.Run("apply", "-f", hostdir.Dir(c.Dir).Path("etcdcluster.yaml")), "unchanged")
 	}
 	for _, loss := range []struct {
 		zone, other string
@@ -203,14 +203,14 @@ func TestOneOfAPairOutlivesEitherZone(t *testing.T) {
 	}
 
 	step(t, "the disks of two clusters mixed up", func() {
-		s.machine(13).PowerOff()
-		s.machine(14).PowerOff()
-		s.machine(13).SwapDataDisks(s.machine(14))
-		for zone, number := range map[string]int{"a": 13, "b": 14} {
+		s.machine(15).PowerOff()
+		s.machine(16).PowerOff()
+		s.machine(15).SwapDataDisks(s.machine(16))
+		for zone, number := range map[string]int{"a": 15, "b": 16} {
 			s.machine(number).PowerOn()
 			c := clusters[zone]
 			c.Await("the disk is noticed", func(status local.Status) bool { return status.Reason() == "ForeignData" })
-			local.Says(t, c.Run("apply", "-f", hostdir.Dir(c.Dir).Path("cluster.yaml")), "unchanged")
+			local.Says(t, c.Run("apply", "-f", hostdir.Dir(c.Dir).Path("etcdcluster.yaml")), "unchanged")
 			c.Run("member", "replace", name(number), "--wait")
 			c.AwaitHealthy()
 			s.machine(number).Run("ls /var/lib/quorate/set-aside/*/etcd/member/wal/*.wal /var/lib/quorate/record.json.foreign-*")
