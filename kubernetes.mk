@@ -11,7 +11,7 @@ LAB := bin/lab
 # Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
 E2E_FLAGS ?=
 
-.PHONY: generate check-generated manifest image lab-programs e2e e2e-long e2e-kubeconfig bench-kubernetes
+.PHONY: generate check-generated manifest image lab e2e-programs e2e e2e-long e2e-kubeconfig bench-kubernetes bench-fleet
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -37,30 +37,38 @@ image: ## Write dist/quorate-image.tar, named $(IMAGE), with no Docker daemon
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -buildvcs=false -ldflags=-s -o bin/linux-$(IMAGE_ARCH)/ ./cmd/quorate ./cmd/quorate-agent
 	CGO_ENABLED=0 go run ./deploy/image -name $(IMAGE) -arch $(IMAGE_ARCH) -programs bin/linux-$(IMAGE_ARCH)
 
-lab-programs: image
+lab: image
 	CGO_ENABLED=0 go build -buildvcs=false -o $(LAB) ./test/lab/cmd/lab
-	CGO_ENABLED=0 go test -tags e2e -c -o bin/e2e.test ./test/e2e
 	$(LAB) setup
 
-# in_lab runs the test binary in a new lab, keeps the logs of a failure in dist/lab-logs, and takes the lab down.
-# A domain other than cluster.local shows that nothing assumes it.
+e2e-programs: lab
+	CGO_ENABLED=0 go test -tags e2e -c -o bin/e2e.test ./test/e2e
+
+# in_lab starts a lab with the flags $(1), and runs the tests of test/$(2) in it with the flags $(3). It keeps
+# the logs of a failure in dist/lab-logs. A domain other than cluster.local shows that nothing assumes it.
 define in_lab
 $(LAB) down
 trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
-	$(LAB) up --domain lab.test && $(LAB) import dist/quorate-image.tar && \
-	(cd test/e2e && ../../$(LAB) exec client ../../bin/e2e.test -test.v -test.parallel=3 -image $(IMAGE) -quorate ../../bin/linux-$(IMAGE_ARCH)/quorate $(1) $(E2E_FLAGS)) || \
+	$(LAB) up --domain lab.test $(1) && $(LAB) import dist/quorate-image.tar && \
+	(cd test/$(2) && ../../$(LAB) exec client ../../bin/$(2).test -test.v -quorate ../../bin/linux-$(IMAGE_ARCH)/quorate $(3) $(E2E_FLAGS)) || \
 	{ rm -rf dist/lab-logs; $(LAB) logs dist/lab-logs; exit 1; }
 endef
+E2E := -image $(IMAGE) -test.parallel=3
+BENCH := -test.timeout=30m -test.run='^$$' -test.bench=. -test.benchtime=1x
 
-e2e: lab-programs ## Test the operator on real kubelets; needs root
-	$(call in_lab,-test.timeout=12m -test.run='^Test(Anywhere|Lab)')
+e2e: e2e-programs ## Test the operator on real kubelets; needs root
+	$(call in_lab,,e2e,$(E2E) -test.timeout=12m -test.run='^Test(Anywhere|Lab)')
 
-e2e-long: lab-programs ## The Kubernetes scenarios that take too long for e2e; needs root
+e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, over IPv6; needs root
 	$(LAB) setup --etcd 3.6.17
-	$(call in_lab,-test.timeout=45m -test.run='^TestLong')
+	$(call in_lab,--ipv6-first,e2e,$(E2E) -test.timeout=45m -test.run='^TestLong')
 
-bench-kubernetes: lab-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
-	$(call in_lab,-test.timeout=20m -test.run='^$$' -test.bench=. -test.benchtime=1x)
+bench-kubernetes: e2e-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
+	$(call in_lab,,e2e,$(E2E) $(BENCH))
+
+bench-fleet: lab ## Measure one operator with 1,000 clusters of fake pods and agents; needs root
+	CGO_ENABLED=0 go test -tags bench -c -o bin/fleet.test ./test/fleet
+	$(call in_lab,--nodes 0,fleet,$(BENCH))
 
 e2e-kubeconfig: build ## Run the tests that need no control of nodes against the cluster in KUBECONFIG, which has the operator
 	CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout=30m -run='^TestAnywhere' ./test/e2e -args -use-kubeconfig $(E2E_FLAGS)

@@ -2,6 +2,7 @@
 rule_files: [chart/files/alerts.yaml]
 tests:
   - name: lost quorum pages, and a stopped cluster or one blind replica does not
+    interval: 1m
     input_series:
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="lost", condition="Quorate", reason="NoQuorum"}'
         values: '0+0x5'
@@ -23,6 +24,7 @@ tests:
           - exp_labels: {severity: critical, namespace: shop, etcd_cluster: unseen}
             exp_annotations: {summary: "shop/unseen has no quorum, or none of its members can be reached."}
   - name: a member that stays down warns, and a rollout or a cluster of one does not
+    interval: 1m
     input_series:
       - series: 'quorate_cluster_fault_tolerance{namespace="shop", etcd_cluster="down"}'
         values: '0+0x10'
@@ -50,6 +52,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: down}
             exp_annotations: {summary: "One more failure costs shop/down its quorum."}
   - name: a fatal zone warns, unless there is only one
+    interval: 1m
     input_series:
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="two", condition="ZoneResilient", reason="TwoZones"}'
         values: '0+0x40'
@@ -64,6 +67,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: two}
             exp_annotations: {summary: "shop/two spans several zones, and losing one of them would cost its quorum."}
   - name: a stall names its reason
+    interval: 1m
     input_series:
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="main", condition="Stalled", reason="DataLost"}'
         values: '1+0x10'
@@ -76,6 +80,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, reason: DataLost}
             exp_annotations: {summary: "shop/main needs a person: DataLost."}
   - name: standbys alone are no operator
+    interval: 1m
     input_series:
       - series: 'quorate_operator_leader{pod="a"}'
         values: '1+0x9 0+0x10'
@@ -89,6 +94,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "No operator is at work, so no cluster is changed or healed."}
   - name: the quota warns and then pages, for Quorate's clusters only
+    interval: 1m
     input_series:
       - series: 'etcd_mvcc_db_total_size_in_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
         values: '85+0x14 99+0x5'
@@ -111,6 +117,7 @@ tests:
           - exp_labels: {severity: critical, namespace: shop, etcd_cluster: main}
             exp_annotations: {summary: "shop/main is at its quota, and refuses writes or soon will."}
   - name: a slow disk is named
+    interval: 1m
     input_series:
       - series: 'etcd_disk_wal_fsync_duration_seconds_bucket{namespace="shop", etcd_cluster="main", member="main-0", le="0.008"}'
         values: '0+90x20'
@@ -135,6 +142,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
             exp_annotations: {summary: "The disk of shop/main-0 takes over 100 ms for one sync in a hundred."}
   - name: a disk needs room for a copy
+    interval: 1m
     input_series:
       - series: 'quorate_agent_disk_free_bytes{namespace="shop", etcd_cluster="main", member="main-0"}'
         values: '1000000000+0x15'
@@ -151,6 +159,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
             exp_annotations: {summary: "The disk of shop/main-0 has little room for a second copy of its database."}
   - name: a certificate near its end warns, and one that a member does not have does not
+    interval: 1m
     input_series:
       - series: 'quorate_agent_certificate_expiry_timestamp_seconds{namespace="shop", etcd_cluster="main", file="server.crt"}'
         values: '864000+0x15'

@@ -54,6 +54,9 @@ type Agent struct {
 // At returns the agent at a host and port.
 func (p *Pool) At(address string) Agent { return Agent{pool: p, address: address} }
 
+// Address is the agent's host and port.
+func (a Agent) Address() string { return a.address }
+
 // Close closes the pool's connections.
 func (p *Pool) Close() {
 	p.mu.Lock()

@@ -36,15 +36,14 @@ type follower struct {
 	hangUp context.CancelFunc
 }
 
-func follow(name member.Name, agent agentapi.Agent, pace *rate.Limiter, changed func()) *follower {
+func (f *follower) start(pace *rate.Limiter) {
 	ctx, stop := context.WithCancel(context.Background())
-	f := &follower{name: name, agent: agent, changed: changed, stop: stop}
+	f.stop = stop
 	go func() {
 		if pace.Wait(ctx) == nil {
 			f.run(ctx)
 		}
 	}()
-	return f
 }
 
 func (f *follower) run(ctx context.Context) {

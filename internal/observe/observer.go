@@ -52,25 +52,29 @@ func NewObserver[Key comparable](period time.Duration, changed func(Key)) *Obser
 func (o *Observer[Key]) Track(key Key, agents map[member.Name]agentapi.Agent) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	followers := o.clusters[key]
-	for name, f := range followers {
-		if agents[name] != f.agent {
-			f.stop()
-			delete(followers, name)
-		}
-	}
-	if len(agents) == 0 {
-		delete(o.clusters, key)
-		return
-	}
-	if followers == nil {
-		followers = map[member.Name]*follower{}
-		o.clusters[key] = followers
-	}
+	before := o.clusters[key]
+	followers := make(map[member.Name]*follower, len(agents))
 	for name, agent := range agents {
-		if followers[name] == nil {
-			followers[name] = follow(name, agent, o.pace, func() { o.changed(key) })
+		old := before[name]
+		if old != nil && old.agent == agent {
+			followers[name] = old
+			continue
 		}
+		f := &follower{name: name, agent: agent, changed: func() { o.changed(key) }}
+		// New credentials for the same agent are no reason to call it unreachable.
+		if old != nil && old.agent.Address() == agent.Address() {
+			f.sighting, f.asked = old.latest()
+		}
+		f.start(o.pace)
+		followers[name] = f
+	}
+	for name, old := range before {
+		if followers[name] != old {
+			old.stop()
+		}
+	}
+	if o.clusters[key] = followers; len(followers) == 0 {
+		delete(o.clusters, key)
 	}
 }
 

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"fmt"
+	"net/netip"
 	"strings"
 )
 
@@ -27,10 +28,12 @@ var (
 	clientHost  = host{name: Client, id: 2}
 )
 
+func nodeName(node int) string { return fmt.Sprint("n", node) }
+
 func (l *Lab) nodeHosts() []host {
 	var hosts []host
 	for i := 1; i <= l.shape.Nodes; i++ {
-		hosts = append(hosts, host{name: fmt.Sprintf("n%d", i), node: i, id: 10 + i})
+		hosts = append(hosts, host{name: nodeName(i), node: i, id: 10 + i})
 	}
 	return hosts
 }
@@ -63,13 +66,18 @@ var (
 	}
 )
 
-// apiServiceIP is the first address of ipv4.services, which the `kubernetes` Service takes.
-const apiServiceIP = "10.96.0.1"
+// apiServiceIP is the first address of the first family's Services, which the `kubernetes` Service takes.
+func (l *Lab) apiServiceIP() string {
+	return netip.MustParsePrefix(l.families()[0].services).Addr().Next().String()
+}
 
 func (f family) address(h host) string { return fmt.Sprintf(f.hostFormat, h.id) }
 func (f family) pods(h host) string    { return fmt.Sprintf(f.podsFormat, h.node) }
 
 func (l *Lab) families() []family {
+	if l.shape.IPv6First {
+		return []family{ipv6, ipv4}
+	}
 	if l.shape.DualStack {
 		return []family{ipv4, ipv6}
 	}

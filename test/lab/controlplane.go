@@ -51,7 +51,7 @@ func (l *Lab) StopAPIServer(ctx context.Context) error {
 func (l *Lab) StartAPIServer(ctx context.Context) error {
 	if !l.home.daemon(apiServer).Running() {
 		err := l.startControl(ctx, apiServer, l.home.tool(apiServer),
-			"--advertise-address="+ipv4.address(controlHost),
+			"--advertise-address="+l.families()[0].address(controlHost),
 			"--allow-privileged",
 			"--authorization-mode=RBAC",
 			"--enable-priority-and-fairness=false", // its bookkeeping runs even when idle

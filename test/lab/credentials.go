@@ -21,7 +21,7 @@ func (l *Lab) credential(name string) string { return l.home.run("credentials", 
 func (l *Lab) writeCredentials() error {
 	server := ipv4.address(controlHost)
 	names := []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + l.shape.Domain}
-	chain, key, err := cert.GenerateSelfSignedCertKey(server, []net.IP{net.ParseIP(apiServiceIP)}, names)
+	chain, key, err := cert.GenerateSelfSignedCertKey(server, []net.IP{net.ParseIP(l.apiServiceIP())}, names)
 	if err != nil {
 		return fmt.Errorf("make the API server's certificate: %w", err)
 	}

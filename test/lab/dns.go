@@ -53,7 +53,7 @@ func (l *Lab) SetDNSCache(ctx context.Context, seconds int) error {
 		// A query sent before CoreDNS listens may be lost, and the resolver would wait 5 s for it.
 		ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 		defer cancel()
-		_, err := l.resolver().LookupIP(ctx, "ip4", "kubernetes.default.svc."+l.shape.Domain+".")
+		_, err := l.resolver().LookupIP(ctx, "ip", "kubernetes.default.svc."+l.shape.Domain+".")
 		return err
 	})
 }

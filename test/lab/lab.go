@@ -36,6 +36,7 @@ type shape struct {
 	Nodes     int
 	Domain    string
 	DualStack bool
+	IPv6First bool
 }
 
 // A Node is one Kubernetes node.

@@ -11,7 +11,7 @@ import (
 
 func TestUpRefusesBadOptions(t *testing.T) {
 	for want, options := range map[string]Options{
-		"not 0":          {Nodes: 0, Domain: "cluster.local"},
+		"not -1":         {Nodes: -1, Domain: "cluster.local"},
 		"not 17":         {Nodes: 17, Domain: "cluster.local"},
 		"use 0 for none": {Nodes: 1, Domain: "cluster.local", DNSCache: -1},
 		"cluster domain": {Nodes: 1, Domain: "a {\n}"},

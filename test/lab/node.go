@@ -43,7 +43,7 @@ func (l *Lab) configureClient() error {
 		writeFile(l.resolvConf(), resolver),
 		writeJSON(l.machineFile(clientHost), machine.Spec{
 			Hostname: Client,
-			Services: []machine.Service{l.kubeProxy(clientHost, l.nodeHosts()[0].name)},
+			Services: []machine.Service{l.kubeProxy(clientHost, nodeName(1))},
 		}),
 	)
 }
@@ -89,9 +89,9 @@ func (l *Lab) configureNode(h host) error {
 	)
 }
 
-func (l *Lab) kubeProxy(h host, nodeName string) machine.Service {
+func (l *Lab) kubeProxy(h host, node string) machine.Service {
 	return machine.Service{Log: l.home.log(h.name + "-kube-proxy"), Argv: []string{
-		l.home.tool("kube-proxy"), "--kubeconfig=" + l.Kubeconfig(), "--hostname-override=" + nodeName,
+		l.home.tool("kube-proxy"), "--kubeconfig=" + l.Kubeconfig(), "--hostname-override=" + node,
 		"--cluster-cidr=" + l.eachFamily(func(f family) string { return f.allPods }),
 		"--conntrack-max-per-core=0", // the table's size belongs to the host
 		"--iptables-sync-period=10m", // changes still apply at once

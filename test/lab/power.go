@@ -122,7 +122,7 @@ func (l *Lab) awaitProxy(ctx context.Context, h host) error {
 		// A SYN sent before the rules exist is dropped, and so are its repeats.
 		ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 		defer cancel()
-		conn, err := l.home.namespace(h.name).Dial(ctx, "tcp", net.JoinHostPort(apiServiceIP, "443"))
+		conn, err := l.home.namespace(h.name).Dial(ctx, "tcp", net.JoinHostPort(l.apiServiceIP(), "443"))
 		if err != nil {
 			return err
 		}

@@ -29,10 +29,11 @@ const maxNodes = 16
 
 // Options shape a new lab.
 type Options struct {
-	Nodes     int
+	Nodes     int      // 0 for an API server with nothing else
 	Domain    string   // the cluster's DNS domain
 	DNSCache  int      // seconds; 0 for none
 	IPv4Only  bool     // otherwise dual-stack, if the kernel has IPv6
+	IPv6First bool     // makes IPv6 the family of every Service and pod address that has only one
 	OlderEtcd []string // releases to preload beside the newest
 }
 
@@ -40,8 +41,11 @@ type Options struct {
 func DefaultOptions() Options { return Options{Nodes: 4, Domain: "cluster.local", DNSCache: 30} }
 
 func (o Options) validate() error {
-	if o.Nodes < 1 || o.Nodes > maxNodes {
-		return fmt.Errorf("a lab has 1 to %d nodes, not %d", maxNodes, o.Nodes)
+	if o.Nodes < 0 || o.Nodes > maxNodes {
+		return fmt.Errorf("a lab has 0 to %d nodes, not %d", maxNodes, o.Nodes)
+	}
+	if o.IPv6First && (o.IPv4Only || !kernelHasIPv6()) {
+		return errors.New("IPv6 cannot come first in a lab that has only IPv4")
 	}
 	if o.DNSCache < 0 {
 		return fmt.Errorf("a DNS cache of %d s is not possible: use 0 for none", o.DNSCache)
@@ -76,7 +80,7 @@ func Up(ctx context.Context, options Options) (*Lab, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("make the lab's directory: %w", err)
 	}
-	l := &Lab{home: h, shape: shape{Nodes: options.Nodes, Domain: options.Domain, DualStack: !options.IPv4Only && kernelHasIPv6()}}
+	l := &Lab{home: h, shape: shape{Nodes: options.Nodes, Domain: options.Domain, DualStack: !options.IPv4Only && kernelHasIPv6(), IPv6First: options.IPv6First}}
 	if err = l.configure(ctx); err == nil {
 		err = l.start(ctx, options.DNSCache, tarballs)
 	}
@@ -132,7 +136,7 @@ func (l *Lab) start(ctx context.Context, dnsCache int, tarballs []string) error 
 		return err
 	}
 	// Anything started sooner would find no API server and back off for seconds.
-	if err := l.StartAPIServer(ctx); err != nil {
+	if err := l.StartAPIServer(ctx); err != nil || l.shape.Nodes == 0 {
 		return err
 	}
 	booted := time.Now()

@@ -41,10 +41,11 @@ func upCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&options.Nodes, "nodes", options.Nodes, "number of nodes")
+	flags.IntVar(&options.Nodes, "nodes", options.Nodes, "number of nodes; 0 for an API server with nothing else")
 	flags.StringVar(&options.Domain, "domain", options.Domain, "the cluster's DNS domain")
 	flags.IntVar(&options.DNSCache, "dns-cache", options.DNSCache, "seconds that CoreDNS caches for; 0 for no cache")
 	flags.BoolVar(&options.IPv4Only, "ipv4-only", false, "give pods and Services no IPv6 addresses")
+	flags.BoolVar(&options.IPv6First, "ipv6-first", false, "make IPv6 the primary family")
 	flags.StringSliceVar(&options.OlderEtcd, "etcd", nil, "older etcd releases to preload as well")
 	return cmd
 }

@@ -1,0 +1,77 @@
+package platform
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/plan"
+)
+
+func TestWhyAPodDoesNotRun(t *testing.T) {
+	const (
+		unschedulable = "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: "
+		crashing      = "containerStatuses: [{name: etcd, restartCount: 2, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]"
+	)
+	now := time.Now()
+	for _, test := range []struct {
+		status, node string
+		age          time.Duration
+		peerRuns     bool
+		kind         plan.ProblemKind
+		says         string
+	}{
+		{unschedulable + "Insufficient cpu}]", "", time.Second, false, plan.NoProblem, "is starting"},
+		{unschedulable + "'Insufficient cpu. preemption: no anti-affinity victims'}]", "", time.Minute, false, plan.Unplaceable, "Insufficient cpu"},
+		{unschedulable + "did not match pod anti-affinity rules}]", "", time.Minute, false, plan.Crowded, "spec.shareNodes"},
+		{"initContainerStatuses: [{image: typo, state: {waiting: {reason: ErrImagePull}}}]", "n1", 0, true, plan.BadTemplate, "typo cannot be pulled"},
+		{crashing, "n1", time.Minute, false, plan.BadTemplate, "OOMKilled"},
+		{crashing, "n1", time.Minute, true, plan.NoProblem, "OOMKilled"},
+		{"phase: Pending", "n1", time.Minute, false, plan.NoProblem, "the volume is not attached"},
+	} {
+		s, h := snapshotOf(t, ""), runningHome(t, "")
+		h.pod.Status, h.pod.Spec.NodeName, h.pod.CreationTimestamp = parse[corev1.PodStatus](t, test.status), test.node, metav1.NewTime(now.Add(-test.age))
+		if Trim(h.pod); test.peerRuns {
+			s.homes = []*home{runningHome(t, "")}
+		}
+		got := s.problem(h, evidence{now: now, warning: func(client.Object) string { return "the volume is not attached" }})
+		if got.Kind != test.kind || !strings.Contains(got.Message, test.says) {
+			t.Errorf("%+v gave %+v", test, got)
+		}
+	}
+}
+
+func TestATrialStallsOnlyForTheImagesOwnFault(t *testing.T) {
+	const passes, waits, stalls = "passes", "waits", "stalls"
+	now := time.Now()
+	for _, test := range []struct {
+		status string
+		age    time.Duration
+		want   string
+	}{
+		{"phase: Succeeded", 0, passes},
+		{"phase: Pending", time.Minute, waits},
+		{"phase: Pending", time.Hour, passes},
+		{"phase: Failed, reason: OutOfcpu", 0, passes},
+		{"phase: Failed, containerStatuses: [{state: {terminated: {reason: OOMKilled, exitCode: 137}}}]", 0, passes},
+		{"phase: Failed, containerStatuses: [{state: {terminated: {reason: StartError, exitCode: 128}}}]", 0, stalls},
+		{"phase: Pending, containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]", time.Hour, stalls},
+	} {
+		trial := corev1.Pod{Status: parse[corev1.PodStatus](t, test.status)}
+		trial.CreationTimestamp = metav1.NewTime(now.Add(-test.age))
+		got := passes
+		if err := judgeTrial(&trial, now); agentapi.IsRefusal(err) {
+			got = waits
+		} else if err != nil && NoticeOf(err).Verdict == plan.Stall {
+			got = stalls
+		}
+		if got != test.want {
+			t.Errorf("%+v %s", test, got)
+		}
+	}
+}

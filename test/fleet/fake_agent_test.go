@@ -1,0 +1,147 @@
+//go:build bench && linux
+
+package fleet
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/pki"
+)
+
+// fakeAgent speaks the agent's API under a member's real certificates. It serves as soon as it has a grant.
+type fakeAgent struct {
+	tls *tls.Config
+
+	mu      sync.Mutex
+	report  member.Report
+	changed chan struct{}
+	dead    bool
+	conns   []net.Conn
+}
+
+func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
+	server, err := pki.AgentTLS(files)
+	if err != nil {
+		return nil, err
+	}
+	server.NextProtos = []string{"h2"}
+	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
+		Name: config.Name, Sequence: 1, State: member.Waiting, Disk: member.Random[member.DiskID](), Run: member.Random[member.RunID](),
+		Revision: config.Template.Revision(), Version: config.Template.Version, Upkeep: member.Upkeep{Certificates: pki.Inspect(files)},
+	}}, nil
+}
+
+func (a *fakeAgent) update(change func(*member.Report)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change(&a.report)
+	a.report.Sequence++
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+func (a *fakeAgent) found(grant member.Grant) {
+	a.update(func(r *member.Report) {
+		if r.Running {
+			return
+		}
+		r.Members = slices.Clone(grant.Members)
+		for i := range r.Members {
+			if r.Members[i].ID = member.ID(i + 1); r.Members[i].Name == r.Name {
+				r.ID = r.Members[i].ID
+			}
+		}
+		r.State, r.Token, r.HasData, r.Running, r.Settled, r.StartedAt = member.Serving, grant.Token, true, true, true, time.Now()
+		r.ClusterID, r.Leader, r.Term, r.Commit, r.Applied, r.HealthyFor, r.LeaderFor = 1, 1, 2, 9, 9, time.Hour, time.Hour
+		r.DBSize, r.DBSizeInUse, r.Quota, r.DiskFree, r.StorageMinor = 1<<20, 1<<20, 2<<30, 10<<30, 7
+		r.Usage = member.Usage{MeasuredAt: time.Now(), ResidentBytes: 32 << 20, QuotaBytes: r.Quota}
+	})
+}
+
+func (a *fakeAgent) reportAfter(ctx context.Context, sequence uint64) member.Report {
+	a.mu.Lock()
+	current, changed := a.report.Sequence, a.changed
+	a.mu.Unlock()
+	if current == sequence {
+		select {
+		case <-changed:
+		case <-time.After(agentapi.LongPoll):
+		case <-ctx.Done():
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.report.CheckedAt = time.Now()
+	return a.report
+}
+
+// setDead closes the agent's connections and takes no more, as if its process had been killed.
+func (a *fakeAgent) setDead(dead bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, conn := range a.conns {
+		_ = conn.Close()
+	}
+	a.dead, a.conns = dead, nil
+}
+
+func (a *fakeAgent) accept(conn net.Conn) (*tls.Config, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.dead {
+		return nil, errors.New("the agent is dead")
+	}
+	a.conns = append(a.conns, conn)
+	return a.tls, nil
+}
+
+// fakeAgents share one listener, and are told apart by the loopback address that was dialled.
+type fakeAgents struct{ byAddress sync.Map }
+
+func (f *fakeAgents) at(address string) *fakeAgent {
+	agent, _ := f.byAddress.Load(address)
+	return agent.(*fakeAgent)
+}
+
+func (f *fakeAgents) dialled(address net.Addr) *fakeAgent {
+	return f.at(address.(*net.TCPAddr).IP.String())
+}
+
+func serveFakeAgents(b *testing.B) *fakeAgents {
+	f := &fakeAgents{}
+	called := func(ctx context.Context) *fakeAgent { return f.dialled(ctx.Value(http.LocalAddrContextKey).(net.Addr)) }
+	report := func(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
+		return called(ctx).reportAfter(ctx, query.After), nil
+	}
+	mux := http.NewServeMux()
+	agentapi.Report.Handle(mux, report)
+	agentapi.NextReport.Handle(mux, report)
+	agentapi.HandleOrder(mux, agentapi.Grant, func(ctx context.Context, order member.GrantOrder) error {
+		called(ctx).found(order.Grant)
+		return nil
+	})
+	server := &http.Server{Handler: mux, ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{
+		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+			return f.dialled(hello.Conn.LocalAddr()).accept(hello.Conn)
+		},
+	}}
+	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp4", ":"+strconv.Itoa(manifest.AgentPort))
+	must(b, err)
+	go func() { _ = server.ServeTLS(listener, "", "") }()
+	b.Cleanup(func() { _ = server.Close() })
+	return f
+}

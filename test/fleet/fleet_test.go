@@ -1,0 +1,166 @@
+//go:build bench && linux
+
+package fleet
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/etcdlink"
+	"quorate.dev/quorate/internal/member"
+)
+
+const (
+	small, large = 100, 1000
+	// The window is two long polls, four collection passes and four scrapes.
+	scrapeEvery = 15 * time.Second
+	scrapes     = 4
+)
+
+func BenchmarkFleet(b *testing.B) {
+	f := newFleet(b)
+	costs := map[int]cost{}
+	for _, size := range []int{small, large} {
+		began := time.Now()
+		f.growTo(size)
+		took := time.Since(began).Round(time.Second)
+		costs[size] = f.costAtRest()
+		fmt.Printf("%d clusters of fake agents and pods, made in %s: %+v\n", size, took, costs[size])
+	}
+	atMost(b, "MiB", costs[large].mebibytes, 300)
+	atMost(b, "cores", costs[large].cores, 0.2)
+	atMost(b, "writes", costs[large].writes, 0)
+	atMost(b, "memory-growth", costs[large].mebibytes/costs[small].mebibytes, large/small)
+	atMost(b, "cpu-growth", costs[large].cores/costs[small].cores, large/small)
+
+	atMost(b, "etcd-fails-ms", milliseconds(slices.Max(f.timeFailures(100, f.failEtcd))), 2000)
+	atMost(b, "agent-dies-ms", milliseconds(slices.Max(f.timeFailures(10, f.killAgent))), 2000)
+	atMost(b, "power-lost-ms", milliseconds(slices.Max(f.timeFailures(10, f.silence))), 2000)
+
+	// Before and after, so that drift in the machine's speed cancels out.
+	undisturbed := f.timeFailures(150, f.failEtcd)
+	var addresses []string
+	for cluster := large - 100; cluster < large; cluster++ {
+		addresses = append(addresses, addressOf(cluster, 0), addressOf(cluster, 1), addressOf(cluster, 2))
+	}
+	restore := f.silence(strings.Join(addresses, ", "))
+	for cluster := large - 100; cluster < large; cluster++ {
+		must(b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == 0 }))
+	}
+	disturbed := f.timeFailures(300, f.failEtcd)
+	restore()
+	for cluster := large - 100; cluster < large; cluster++ {
+		must(b, f.await(cluster, isReady))
+	}
+	undisturbed = append(undisturbed, f.timeFailures(150, f.failEtcd)...)
+	fmt.Printf("a failure shows after %s, and after %s with 100 clusters unreachable\n", median(undisturbed), median(disturbed))
+	atMost(b, "slowdown", median(disturbed).Seconds()/median(undisturbed).Seconds(), 1.1)
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Milliseconds()) }
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+func atMost(b *testing.B, unit string, value, target float64) {
+	b.Helper()
+	if fmt.Printf("%s: %.3f, and the target is at most %v\n", unit, value, target); value > target {
+		b.Errorf("%s misses its target", unit)
+	}
+	b.ReportMetric(value, unit)
+}
+
+// cost is the operator's. Memory is the most that was resident in the window.
+type cost struct{ mebibytes, cores, writes float64 }
+
+func (f *fleet) costAtRest() (c cost) {
+	process, err := procfs.NewProc(f.operator.Pid)
+	must(f.b, err)
+	sample := func() procfs.ProcStat {
+		stat, err := process.Stat()
+		must(f.b, err)
+		c.mebibytes = max(c.mebibytes, float64(stat.ResidentMemory()>>20))
+		return stat
+	}
+	time.Sleep(scrapeEvery)
+	writes := f.writes()
+	began, before := time.Now(), sample()
+	for range scrapes {
+		next := time.After(scrapeEvery)
+		f.scrape()
+		sample()
+		<-next
+	}
+	c.cores = (sample().CPUTime() - before.CPUTime()) / time.Since(began).Seconds()
+	c.writes = f.writes() - writes
+	return c
+}
+
+func (f *fleet) scrape() {
+	request, err := http.NewRequestWithContext(f.b.Context(), http.MethodGet, "http://"+operatorAddress+"/metrics", nil)
+	must(f.b, err)
+	response, err := http.DefaultClient.Do(request)
+	must(f.b, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	must(f.b, err)
+	if healthy := etcdlink.Metrics(body).Sum("quorate_cluster_healthy_voters", nil); int(healthy) != replicas*f.size {
+		f.b.Fatalf("the operator reports %v healthy voters in %d clusters", healthy, f.size)
+	}
+}
+
+// writes is the API server's own count, but for Leases: it and the operator each renew one.
+func (f *fleet) writes() float64 {
+	count := etcdlink.Metrics(run(f.b, "", "kubectl", "get", "--raw", "/metrics")).Sum("apiserver_request_total", func(labels []byte) bool {
+		has := func(verb string) bool { return strings.Contains(string(labels), `verb="`+verb+`"`) }
+		return slices.ContainsFunc([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, has) && !strings.Contains(string(labels), `resource="leases"`)
+	})
+	if count == 0 {
+		f.b.Fatal("the API server counts no writes at all")
+	}
+	return count
+}
+
+// timeFailures fails a follower of one cluster after another, and times how long each takes to show in status.
+func (f *fleet) timeFailures(count int, fail func(address string) (repair func())) (times []time.Duration) {
+	for cluster := range count {
+		repair := fail(addressOf(cluster, 2))
+		began := time.Now()
+		must(f.b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == replicas-1 }))
+		times = append(times, time.Since(began))
+		repair()
+		must(f.b, f.await(cluster, isReady))
+		time.Sleep(20 * time.Millisecond) // The operator takes one more pass, for its own write.
+	}
+	return times
+}
+
+func (f *fleet) failEtcd(address string) (repair func()) {
+	agent := f.agents.at(address)
+	agent.update(func(r *member.Report) { r.State = member.Isolated })
+	return func() { agent.update(func(r *member.Report) { r.State = member.Serving }) }
+}
+
+func (f *fleet) killAgent(address string) (repair func()) {
+	f.agents.at(address).setDead(true)
+	return func() { f.agents.at(address).setDead(false) }
+}
+
+// silence drops every packet of these addresses, as a loss of power does.
+func (f *fleet) silence(addresses string) (repair func()) {
+	const rules = `table ip silence {
+	chain in { type filter hook input priority raw; ip daddr { %[1]s } drop; ip saddr { %[1]s } drop; }
+}
+`
+	run(f.b, fmt.Sprintf(rules, addresses), "nft", "-f", "-")
+	return func() { run(f.b, "", "nft", "delete", "table", "ip", "silence") }
+}
