@@ -32,7 +32,7 @@ type Link struct {
 }
 
 // Dial returns a link that connects when it is first used, as etcd's user root.
-func Dial(certs pki.Source, clientTLS bool) (*Link, error) {
+func Dial(certs pki.Source, clientTLS bool, further ...grpc.DialOption) (*Link, error) {
 	options := []grpc.DialOption{
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx, etcdflags.ClientSocket) }),
 		grpc.WithConnectParams(grpc.ConnectParams{
@@ -51,7 +51,7 @@ func Dial(certs pki.Source, clientTLS bool) (*Link, error) {
 	} else {
 		options = append(append(options, grpc.WithTransportCredentials(insecure.NewCredentials())), (&rootToken{certs: certs}).options()...)
 	}
-	conn, err := grpc.NewClient("passthrough:///localhost", options...)
+	conn, err := grpc.NewClient("passthrough:///localhost", append(options, further...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to etcd: %w", err)
 	}

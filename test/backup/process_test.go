@@ -35,5 +35,7 @@ func workerOf(t *testing.T, s local.Status) procfs.Proc {
 
 // peakMiB is the most that a process has had resident, its program's pages included.
 func peakMiB(t *testing.T, process procfs.Proc) uint64 {
-	return must(process.NewStatus())(t).VmHWM >> 20
+	status := must(process.NewStatus())(t)
+	t.Logf("the worker has %d MiB of its program resident", status.RssFile>>20)
+	return status.VmHWM >> 20
 }

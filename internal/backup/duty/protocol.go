@@ -24,8 +24,8 @@ const (
 	Verb = "backup-worker"
 	// Protocol is the version of Job and Message. The two programs may be replaced at different times.
 	Protocol = 1
-	// MaxLine is the size limit of a job, a task or a message.
-	MaxLine = 4 << 20
+	// maxMessage is the size limit of a message.
+	maxMessage = 4 << 20
 	// LastWrite is how long a worker that is told to stop may take to write what it has read.
 	LastWrite = 2 * time.Second
 )
@@ -53,16 +53,15 @@ type Message struct {
 	State  *member.TaskState    `json:"state,omitempty"`
 }
 
-// ReadLines decodes each line of JSON.
-func ReadLines[T any](from io.Reader, visit func(T)) error {
+func readMessages(from io.Reader, visit func(Message)) error {
 	lines := bufio.NewScanner(from)
-	lines.Buffer(nil, MaxLine)
+	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
-		var value T
-		if err := json.Unmarshal(lines.Bytes(), &value); err != nil {
+		var message Message
+		if err := json.Unmarshal(lines.Bytes(), &message); err != nil {
 			return err
 		}
-		visit(value)
+		visit(message)
 	}
 	return lines.Err()
 }
@@ -107,7 +106,7 @@ func runWorker(ctx context.Context, job Job, tasks <-chan member.Task, log io.Wr
 	}()
 	job.Protocol = Protocol
 	go feed(input, job, tasks, ended)
-	readErr := ReadLines(output, receive)
+	readErr := readMessages(output, receive)
 	_ = output.Close()
 	<-ended
 	return errors.Join(err, readErr)

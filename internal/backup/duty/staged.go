@@ -38,7 +38,7 @@ func (d *Duty) keepStaged(scratch string, state member.TaskState) error {
 }
 
 func (d *Duty) staged() (state member.TaskState) {
-	data, err := durable.ReadFile(d.path(stagedDir, stagedFile), MaxLine)
+	data, err := durable.ReadFile(d.path(stagedDir, stagedFile), maxMessage)
 	if _, statErr := os.Stat(d.path(stagedDir, StagedDir)); err != nil || statErr != nil || json.Unmarshal(data, &state) != nil {
 		return member.TaskState{}
 	}

@@ -13,8 +13,8 @@ import (
 // The log is written early at flushSize. At maxSize no more is read, and etcd keeps the changes, as it
 // does for any slow watcher.
 const (
-	flushSize = 4 << 20
-	maxSize   = 8 << 20
+	flushSize = 2 << 20
+	maxSize   = 4 << 20
 )
 
 // feed is the changes that have been read and not yet taken for writing.

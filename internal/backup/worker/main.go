@@ -3,11 +3,9 @@
 package worker
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -30,7 +28,7 @@ const (
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
-	input := bufio.NewReaderSize(os.Stdin, duty.MaxLine)
+	input := json.NewDecoder(os.Stdin)
 	job, err := readJob(input)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "quorate: this command is for quorate-agent to run:", err)
@@ -47,12 +45,8 @@ func Main() int {
 	return 0
 }
 
-func readJob(input *bufio.Reader) (job duty.Job, err error) {
-	line, err := input.ReadSlice('\n')
-	if err == nil {
-		err = json.Unmarshal(line, &job)
-	}
-	if err == nil && job.Protocol != duty.Protocol {
+func readJob(input *json.Decoder) (job duty.Job, err error) {
+	if err = input.Decode(&job); err == nil && job.Protocol != duty.Protocol {
 		err = fmt.Errorf("the agent speaks version %d and this program version %d; install both from one release", job.Protocol, duty.Protocol)
 	}
 	return job, err
@@ -89,6 +83,13 @@ func (o *output) publish(report member.BackupReport) {
 	}
 }
 
-func serveTasks(input io.Reader, out *output, do func(member.Task) member.TaskState) {
-	_ = duty.ReadLines(input, func(task member.Task) { go func() { out.answer(task, do(task)) }() })
+// serveTasks relies on the agent, which bounds the size and the number of tasks.
+func serveTasks(input *json.Decoder, out *output, do func(member.Task) member.TaskState) {
+	for {
+		var task member.Task
+		if input.Decode(&task) != nil {
+			return
+		}
+		go func() { out.answer(task, do(task)) }()
+	}
 }

@@ -2,13 +2,15 @@ package worker
 
 import (
 	"context"
-	"io"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"time"
+
+	"google.golang.org/grpc"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/duty"
@@ -23,12 +25,14 @@ import (
 const (
 	secretsPoll = 5 * time.Second
 	// softLimit has the collector work harder before the process grows. It refuses nothing.
-	softLimit = 56 << 20
+	softLimit = 48 << 20
+	// window is how far etcd may send ahead. gRPC would otherwise let it grow to 16 MiB for each stream.
+	window = 1 << 20
 )
 
 // backUp runs until it is stopped or its secrets change. The agent then starts another,
 // since the clouds' libraries read credentials once.
-func backUp(ctx context.Context, job duty.Job, tasks io.Reader, out *output, log *slog.Logger) {
+func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output, log *slog.Logger) {
 	debug.SetMemoryLimit(softLimit)
 	policy := *job.Task.Template.Backup
 	fail := func(err error) {
@@ -42,7 +46,8 @@ func backUp(ctx context.Context, job duty.Job, tasks io.Reader, out *output, log
 		return
 	}
 	defer place.Close()
-	link, err := etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS)
+	link, err := etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS,
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4*window))
 	if err != nil {
 		fail(err)
 		return
