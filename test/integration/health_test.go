@@ -2,12 +2,19 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/agentapi"
@@ -126,4 +133,35 @@ func TestDrainMovesClientsAndOutlivesARestart(t *testing.T) {
 		t.Errorf("can-stop beside a frozen member: %d %s", code, out)
 	}
 	c.Signal(syscall.SIGCONT, frozen.EtcdPID)
+}
+
+func TestAnAlarmRestartsNothingAndLeavesMembersReady(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "replicas: 1")
+	c.Run("pause") // Otherwise the alarm would be cleared.
+	before, client := c.Status(), c.Client()
+	m := before.Members[0]
+	for _, alarm := range []pb.AlarmType{pb.AlarmType_NOSPACE, pb.AlarmType_CORRUPT} {
+		id := must(strconv.ParseUint(m.ID, 16, 64))
+		must(pb.NewMaintenanceClient(client.ActiveConnection()).Alarm(c.Context(), &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: id, Alarm: alarm}))
+		c.Await("the alarm is seen", func(s local.Status) bool { return slices.Contains(s.Members[0].Alarms, alarm.String()) })
+		probes(t, m, http.StatusOK, http.StatusOK)
+	}
+	untouched(t, before, c.Status())
+}
+
+func TestASlowStartIsAliveAndIsNeverKilled(t *testing.T) {
+	t.Parallel()
+	// This etcd is silent and idle for longer than one that has answered before may be.
+	dir := t.TempDir()
+	script := "#!/bin/sh\nsleep 23\nexec \"$REAL_ETCD\" etcd \"$@\"\n"
+	if err := errors.Join(os.Mkdir(filepath.Join(dir, v1alpha1.DefaultVersion), 0o700), os.WriteFile(filepath.Join(dir, v1alpha1.DefaultVersion, "etcd"), []byte(script), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	c := local.New(t)
+	c.Env = append(c.Env, "REAL_ETCD="+must(local.Program()))
+	c.Start("--etcd-dir", dir, "-f", c.File("replicas: 1"))
+	starting := c.Await("etcd runs", func(s local.Status) bool { return len(s.Members) == 1 && s.Members[0].EtcdPID != 0 })
+	probes(t, starting.Members[0], http.StatusOK, http.StatusServiceUnavailable)
+	untouched(t, starting, c.AwaitHealthy())
 }

@@ -3,6 +3,7 @@
 package local
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
@@ -27,6 +28,10 @@ const programVariable = "QUORATE_CAMPAIGN_PROGRAM"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(programVariable) != "" {
+		if out, err := exec.CommandContext(context.Background(), "ip", "link", "set", "lo", "up").CombinedOutput(); err != nil {
+			fmt.Fprintf(os.Stderr, "bring up loopback: %v\n%s", err, out)
+			os.Exit(1)
+		}
 		os.Exit(m.Run())
 	}
 	program, err := local.Program()

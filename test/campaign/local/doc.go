@@ -1,3 +1,3 @@
-// Package local runs fault campaigns on `quorate up`. It needs root, nft and setpriv, and runs in
-// network and mount namespaces of its own.
+// Package local runs fault campaigns on `quorate up`, and the other tests of it that need root, nft or
+// HAProxy. It runs in network and mount namespaces of its own.
 package local

@@ -83,7 +83,6 @@ func (s *site) system(stdin string, argv ...string) {
 func newSite(t *testing.T, agent string) *site {
 	program, bin := os.Getenv(programVariable), t.TempDir()
 	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: t.TempDir()}
-	s.system("", "ip", "link", "set", "lo", "up")
 	s.system("", "cp", program, bin)
 	write(t, filepath.Join(bin, "quorate-agent"), machine)
 	disks := t.TempDir()
@@ -110,7 +109,7 @@ func newSite(t *testing.T, agent string) *site {
 }
 
 func (s *site) spec(replicas, variant int) string {
-	return s.File(fmt.Sprintf("replicas: %d\netcd: {flags: {snapshot-count: %d}}\nbackup: {url: %q}", replicas, 500+variant, "file://"+s.backups))
+	return s.File(fmt.Sprintf("replicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {url: %q}", replicas, 500+variant, "file://"+s.backups))
 }
 
 func (s *site) status(ctx context.Context) (v1alpha1.EtcdClusterStatus, error) {
