@@ -120,8 +120,9 @@ func TestLongMembersShareNoNodeUnlessAllowedTo(t *testing.T) {
 	const oneNode = "podTemplate: {spec: {nodeSelector: {kubernetes.io/hostname: n2}}}"
 	c.apply(oneNode)
 	c.awaitStall("each member needs a node of its own, unless spec.shareNodes is set")
-	c.apply(oneNode + ", shareNodes: true")
-	if s := c.awaitReady(); s.NodeTolerance != 0 || s.FaultTolerance != 1 {
+	sharing := c.named("sharing")
+	sharing.apply(oneNode + ", shareNodes: true")
+	if s := sharing.awaitReady(); s.NodeTolerance != 0 || s.FaultTolerance != 1 {
 		t.Errorf("three members on one node: %+v", s)
 	}
 }

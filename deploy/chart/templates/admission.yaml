@@ -1,6 +1,6 @@
 {{- if .Values.installCRD }}
 # The rules that the CRD cannot hold: its CEL does not see into flags, whose values have several types,
-# or into the pod template.
+# or into the pod template. matchConstraints spells out its defaults, or each server-side apply would conflict.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -9,11 +9,15 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [quorate.dev]
         apiVersions: [v1alpha1]
         operations: [CREATE, UPDATE]
         resources: [etcdclusters]
+        scope: "*"
   matchConditions:
     - name: spec-changes
       expression: oldObject == null || object.spec != oldObject.spec
@@ -88,11 +92,15 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [quorate.dev]
         apiVersions: [v1alpha1]
         operations: [DELETE]
         resources: [etcdclusters]
+        scope: "*"
   validations:
     - expression: "!oldObject.?status.?adopting.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: "its members vote in the cluster that is being adopted, which could lose its quorum; set spec.adopt.mode to Abandon or TakeOver, and wait for that to finish"

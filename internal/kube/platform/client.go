@@ -3,6 +3,8 @@ package platform
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -35,7 +37,7 @@ func NewClient(config *rest.Config) (client.WithWatch, error) {
 	}
 	for kind := range scheme.AllKnownTypes() {
 		scope := meta.RESTScopeNamespace
-		if kind.Kind == "Node" || kind.Kind == "Namespace" || kind.Kind == "StorageClass" {
+		if slices.Contains([]string{"Node", "Namespace", "StorageClass"}, strings.TrimSuffix(kind.Kind, "List")) {
 			scope = meta.RESTScopeRoot
 		}
 		mapper.Add(kind, scope)

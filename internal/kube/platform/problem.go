@@ -75,6 +75,7 @@ func placementProblem(h *home, e evidence) plan.Problem {
 	}
 	// The scheduler goes on to say why preemption does not help either.
 	verdict, _, _ := strings.Cut(scheduled.Message, " preemption:")
+	verdict = strings.TrimSuffix(verdict, " no new claims to deallocate,")
 	noNode := scheduled.Reason == corev1.PodReasonUnschedulable && !strings.Contains(verdict, "unbound immediate")
 	switch {
 	// The scheduler tries this rule last, so a node that fails it has passed all the others.
