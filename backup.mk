@@ -14,8 +14,8 @@ test-backup:
 e2e-backup: $(MINIO_DIR)/minio $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Test backups with S3, a full disk, older etcd and kube-apiserver; needs root
 	$(backup_test) -tags e2e -parallel 5 -run '^TestE2E' ./test/backup
 
-e2e-backup-kubernetes: $(MINIO_DIR)/minio lab-programs ## Test backups, restores and recovery on real kubelets; needs root
-	$(call in_lab,-test.timeout=15m -test.run='^TestBackup' -minio $(MINIO_DIR)/minio)
+e2e-backup-kubernetes: $(MINIO_DIR)/minio e2e-programs ## Test backups, restores and recovery on real kubelets; needs root
+	$(call in_lab,,e2e,$(E2E) -test.timeout=15m -test.run='^TestBackup' -minio $(MINIO_DIR)/minio)
 
 soak-backup: ## Restore every revision of longer random histories, on each etcd release
 	$(backup_test) -tags soak -parallel 2 -timeout 1h -run '^TestSoak' ./test/backup
