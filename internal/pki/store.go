@@ -1,13 +1,19 @@
 package pki
 
 import (
+	"context"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"quorate.dev/quorate/internal/durable"
@@ -20,6 +26,10 @@ const (
 	authorityFormat = 1
 	// maxFileSize is the size limit of a credential file.
 	maxFileSize = 256 << 10
+
+	lockLimit = 30 * time.Second
+	lockRetry = 10 * time.Millisecond
+	lockLimit   = 10 * time.Second
 )
 
 type storedAuthority struct {
@@ -55,6 +65,20 @@ func (d Dir) Provide(request Request, now time.Time) error {
 	if request.MetBy(d, now) {
 		return nil
 	}
+	// The files may be half written by another process, which a second writer would tear for the next.
+	defer d.lock()()
+	if request.MetBy(d, now) {
+		return nil
+	}
+	// Two commands that wrote at once would leave one's certificate beside the other's key.
+	unlock, err := d.lock()
+	if err != nil {
+		return fmt.Errorf("renew the certificates in %s: %w", d, err)
+	}
+	defer unlock()
+	if request.MetBy(d, now) {
+		return nil
+	}
 	files, err := request.Issue(now)
 	if err == nil {
 		err = d.Write(files)
@@ -63,6 +87,29 @@ func (d Dir) Provide(request Request, now time.Time) error {
 		return fmt.Errorf("renew the certificates in %s: %w", d, err)
 	}
 	return nil
+}
+
+// lock keeps other writers out for a while. Where it cannot be had, writing is still better than not.
+func (d Dir) lock() (unlock func()) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockLimit)
+	defer cancel()
+	_ = os.MkdirAll(string(d), 0o700)
+	lock := flock.New(string(d), flock.SetFlag(os.O_RDONLY))
+	_, _ = lock.TryLockContext(ctx, 10*time.Millisecond)
+	return func() { _ = lock.Close() }
+}
+
+func (d Dir) lock() (unlock func(), err error) {
+	if err := os.MkdirAll(string(d), 0o700); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockLimit)
+	defer cancel()
+	lock := flock.New(string(d), flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("wait for another process that is doing so: %w", err)
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 // File is the authority as AuthorityFile.
@@ -98,6 +145,7 @@ func (d Dir) Authority() (Authority, error) {
 // Refresh returns the later of the directory's authority and the given one, which may be nil. It
 // extends CAs that have aged, and stores the result.
 func (d Dir) Refresh(offered Authority, now time.Time) (Authority, error) {
+	defer d.lock()()
 	stored, err := d.Authority()
 	if err != nil && (offered == nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 )
 
 // Source reads credential files by name. Leaves are read at each handshake, so they can be replaced
@@ -119,7 +120,18 @@ func loadPool(source Source, name string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
+// loadLeaf looks again at a pair that does not match, since a renewal replaces one file after the other.
 func loadLeaf(source Source, certName, keyName string) (*tls.Certificate, error) {
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		pair, err := readLeaf(source, certName, keyName)
+		if err == nil || errors.Is(err, fs.ErrNotExist) || pause > 200*time.Millisecond {
+			return pair, err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func readLeaf(source Source, certName, keyName string) (*tls.Certificate, error) {
 	cert, err := source.Read(certName)
 	if err != nil {
 		return nil, fmt.Errorf("read a certificate: %w", err)

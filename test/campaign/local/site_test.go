@@ -162,7 +162,7 @@ func (s *site) subject() campaign.Subject {
 				s.background([]string{"apply", "-f", s.spec([]int{3, 3, 5}[random.IntN(3)], random.IntN(2))})
 			}},
 			{Name: "rotate the CAs", Start: func(*rand.Rand, v1alpha1.MemberStatus) {
-				s.background([]string{"certs", "rotate", "--ca"}, []string{"certs", "rotate", "--finish"})
+				s.background([]string{"certs", "rotate", "--ca", "--wait"}, []string{"certs", "rotate", "--finish"})
 			}},
 			{Name: "replace a member", Start: func(_ *rand.Rand, m v1alpha1.MemberStatus) { s.background([]string{"member", "replace", m.Name}) }},
 			{Name: "drain a member", Start: func(_ *rand.Rand, m v1alpha1.MemberStatus) {

@@ -8,7 +8,7 @@ healing: {enabled: false, after: 5m}
 compaction: {enabled: false, keep: 10m}
 defragmentation: {enabled: false, minFree: 10Mi, window: "02:00-03:00"}
 auth:
-  enabled: false
+  enabled: true
   users: [{name: one, credential: Certificate, passwordVersion: 1, permissions: [{prefix: /one/, access: Read}]}]
 backup:
   url: file://$DIR/one
@@ -29,7 +29,7 @@ healing: {enabled: true, after: 6m}
 compaction: {enabled: true, keep: 20m}
 defragmentation: {enabled: true, minFree: 20Mi, window: "Sun 03:00-04:00"}
 auth:
-  enabled: true
+  enabled: false
   users: [{name: two, credential: Password, passwordVersion: 2, permissions: [{prefix: /two/, access: Write}]}]
 backup:
   url: file://$DIR/two
