@@ -173,3 +173,109 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main}
             exp_annotations: {summary: "A certificate of shop/main ends within two weeks, and has not been renewed."}
+  - name: backups that stand still or have no writer page, and those of an idle cluster do not
+    input_series:
+      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="stuck"}'
+        values: '1+0x20'
+      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="stuck"}'
+        values: '0+0x20'
+      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="stuck"}'
+        values: '5+0x20'
+      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="unwritten"}'
+        values: '0+0x20'
+      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="idle"}'
+        values: '1+0x20'
+      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="idle"}'
+        values: '0+60x20'
+      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="idle"}'
+        values: '5+0x20'
+    alert_rule_test:
+      - eval_time: 17m
+        alertname: QuorateBackupBehind
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: stuck}
+            exp_annotations: {summary: "The changes of shop/stuck are not being backed up."}
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: unwritten}
+            exp_annotations: {summary: "The changes of shop/unwritten are not being backed up."}
+  - name: a store that stays down warns, as does a late snapshot, and a short outage does not
+    input_series:
+      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="down"}'
+        values: '1+0x90'
+      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="late"}'
+        values: '0+0x90'
+      - series: 'quorate_backup_snapshot_timestamp_seconds{namespace="shop", etcd_cluster="late"}'
+        values: '0+0x90'
+      - series: 'quorate_backup_snapshot_every_seconds{namespace="shop", etcd_cluster="late"}'
+        values: '60+0x90'
+      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="brief"}'
+        values: '0+0x74 1+0x15'
+      - series: 'quorate_backup_snapshot_timestamp_seconds{namespace="shop", etcd_cluster="brief"}'
+        values: '0+0x90'
+      - series: 'quorate_backup_snapshot_every_seconds{namespace="shop", etcd_cluster="brief"}'
+        values: '86400+0x90'
+    alert_rule_test:
+      - eval_time: 80m
+        alertname: QuorateBackupFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: down}
+            exp_annotations: {summary: "The backup store of shop/down fails, or a snapshot is overdue."}
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: late}
+            exp_annotations: {summary: "The backup store of shop/late fails, or a snapshot is overdue."}
+  - name: a verification that fails or never runs warns, and one that is off or on time does not
+    input_series:
+      - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="failed"}'
+        values: '1+0x35'
+      - series: 'quorate_backup_verify_every_seconds{namespace="shop", etcd_cluster="never"}'
+        values: '3600+0x35'
+      - series: 'quorate_backup_verify_every_seconds{namespace="shop", etcd_cluster="off"}'
+        values: '0+0x35'
+      - series: 'quorate_backup_verify_every_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '3600+0x35'
+      - series: 'quorate_backup_verification_timestamp_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '0+0x35'
+    alert_rule_test:
+      - eval_time: 31m
+        alertname: QuorateBackupUnverified
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: failed}
+            exp_annotations: {summary: "The backups of shop/failed failed their verification, or it is overdue."}
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: never}
+            exp_annotations: {summary: "The backups of shop/never failed their verification, or it is overdue."}
+  - name: backups that nobody writes, that fail or that lag warn, and a failed verification pages
+    interval: 1m
+    input_series:
+      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="unwritten"}'
+        values: '0+0x30'
+      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="failing"}'
+        values: '1+0x30'
+      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="lagging"}'
+        values: '0+0x30'
+      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="lagging"}'
+        values: '10+0x30'
+      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="fine"}'
+        values: '1+0x30'
+      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="fine"}'
+        values: '0+0x30'
+      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '0+60x30'
+      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '10+0x30'
+      - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="fine"}'
+        values: '0+0x30'
+      - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="broken"}'
+        values: '1+0x30'
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: QuorateBackupsBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: unwritten}
+            exp_annotations: {summary: "Recent changes to shop/unwritten may not be in its backups."}
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: failing}
+            exp_annotations: {summary: "Recent changes to shop/failing may not be in its backups."}
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: lagging}
+            exp_annotations: {summary: "Recent changes to shop/lagging may not be in its backups."}
+      - eval_time: 6m
+        alertname: QuorateBackupsUnverified
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: broken}
+            exp_annotations: {summary: "The backups of shop/broken failed their trial restore."}

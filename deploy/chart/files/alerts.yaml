@@ -75,3 +75,48 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A certificate of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} ends within two weeks, and has not been renewed."
+  - name: quorate-backups
+    rules:
+      - alert: QuorateBackupBehind
+        # A cluster with backups on is behind unless its writer has lately found the store to be current.
+        expr: >-
+          group by (namespace, etcd_cluster) (quorate_backup_writer)
+          unless on (namespace, etcd_cluster) (time() - quorate_backup_current_timestamp_seconds < 300 + 2 * quorate_backup_interval_seconds)
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The changes of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} are not being backed up."
+      - alert: QuorateBackupFailing
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_backup_failing) == 1
+          or max by (namespace, etcd_cluster) ((time() - quorate_backup_snapshot_timestamp_seconds) > bool (3600 + quorate_backup_snapshot_every_seconds)) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} fails, or a snapshot is overdue."
+      - alert: QuorateBackupUnverified
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_backup_verification_failed) == 1
+          or group by (namespace, etcd_cluster) (quorate_backup_verify_every_seconds > 0
+          unless (time() - quorate_backup_verification_timestamp_seconds < 3600 + quorate_backup_verify_every_seconds))
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The backups of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} failed their verification, or it is overdue."
+  - name: quorate-backups
+    rules:
+      - alert: QuorateBackupsBehind
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_backup_writer) == 0
+          or max by (namespace, etcd_cluster) (quorate_backup_failing) == 1
+          or max by (namespace, etcd_cluster) (time() - quorate_backup_current_timestamp_seconds - quorate_backup_interval_seconds) > 300
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Recent changes to {{ $labels.namespace }}/{{ $labels.etcd_cluster }} may not be in its backups."
+      - alert: QuorateBackupsUnverified
+        expr: max by (namespace, etcd_cluster) (quorate_backup_verification_failed) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The backups of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} failed their trial restore."
