@@ -11,7 +11,7 @@ LAB := bin/lab
 # Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
 E2E_FLAGS ?=
 
-.PHONY: generate check-generated manifest image lab e2e-programs e2e e2e-long e2e-kubeconfig bench-kubernetes bench-fleet
+.PHONY: generate check-generated manifest image lab e2e-programs e2e e2e-long e2e-kubeconfig soak-kubernetes bench-kubernetes bench-fleet
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -62,6 +62,9 @@ e2e: e2e-programs ## Test the operator on real kubelets; needs root
 e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, over IPv6; needs root
 	$(LAB) setup --etcd 3.6.17
 	$(call in_lab,--ipv6-first,e2e,$(E2E) -test.timeout=45m -test.run='^TestLong')
+
+soak-kubernetes: e2e-programs ## Strike a cluster in the lab with 64 faults; E2E_FLAGS="-seed=2 -faults=500"; needs root
+	$(call in_lab,,e2e,$(E2E) -test.timeout=12h -test.run='^TestCampaign')
 
 bench-kubernetes: e2e-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
 	$(call in_lab,,e2e,$(E2E) $(BENCH))

@@ -174,6 +174,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main}
             exp_annotations: {summary: "A certificate of shop/main ends within two weeks, and has not been renewed."}
   - name: backups that stand still or have no writer page, and those of an idle cluster do not
+    interval: 1m
     input_series:
       - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="stuck"}'
         values: '1+0x20'
@@ -198,6 +199,7 @@ tests:
           - exp_labels: {severity: critical, namespace: shop, etcd_cluster: unwritten}
             exp_annotations: {summary: "The changes of shop/unwritten are not being backed up."}
   - name: a store that stays down warns, as does a late snapshot, and a short outage does not
+    interval: 1m
     input_series:
       - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="down"}'
         values: '1+0x90'
@@ -222,6 +224,7 @@ tests:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: late}
             exp_annotations: {summary: "The backup store of shop/late fails, or a snapshot is overdue."}
   - name: a verification that fails or never runs warns, and one that is off or on time does not
+    interval: 1m
     input_series:
       - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="failed"}'
         values: '1+0x35'
@@ -241,41 +244,3 @@ tests:
             exp_annotations: {summary: "The backups of shop/failed failed their verification, or it is overdue."}
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: never}
             exp_annotations: {summary: "The backups of shop/never failed their verification, or it is overdue."}
-  - name: backups that nobody writes, that fail or that lag warn, and a failed verification pages
-    interval: 1m
-    input_series:
-      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="unwritten"}'
-        values: '0+0x30'
-      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="failing"}'
-        values: '1+0x30'
-      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="lagging"}'
-        values: '0+0x30'
-      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="lagging"}'
-        values: '10+0x30'
-      - series: 'quorate_backup_writer{namespace="shop", etcd_cluster="fine"}'
-        values: '1+0x30'
-      - series: 'quorate_backup_failing{namespace="shop", etcd_cluster="fine"}'
-        values: '0+0x30'
-      - series: 'quorate_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="fine"}'
-        values: '0+60x30'
-      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="fine"}'
-        values: '10+0x30'
-      - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="fine"}'
-        values: '0+0x30'
-      - series: 'quorate_backup_verification_failed{namespace="shop", etcd_cluster="broken"}'
-        values: '1+0x30'
-    alert_rule_test:
-      - eval_time: 20m
-        alertname: QuorateBackupsBehind
-        exp_alerts:
-          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: unwritten}
-            exp_annotations: {summary: "Recent changes to shop/unwritten may not be in its backups."}
-          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: failing}
-            exp_annotations: {summary: "Recent changes to shop/failing may not be in its backups."}
-          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: lagging}
-            exp_annotations: {summary: "Recent changes to shop/lagging may not be in its backups."}
-      - eval_time: 6m
-        alertname: QuorateBackupsUnverified
-        exp_alerts:
-          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: broken}
-            exp_annotations: {summary: "The backups of shop/broken failed their trial restore."}

@@ -4,4 +4,5 @@
 //   - TestAnywhere needs no control of nodes: `make e2e`, or `make e2e-kubeconfig` on any cluster.
 //   - TestLab breaks the lab's nodes or the operator, and so runs alone: `make e2e`.
 //   - TestLong runs in the lab and takes longer: `make e2e-long`.
+//   - TestCampaign strikes a cluster in the lab with seeded faults: `make soak-kubernetes`.
 package e2e

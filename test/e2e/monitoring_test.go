@@ -30,7 +30,7 @@ func TestLabEveryAlertHasATestAndARunbook(t *testing.T) {
 }
 
 func TestLongPrometheusAnswersEveryQueryAndSeesNoGapInARollout(t *testing.T) {
-	c := newCluster(t, "")
+	c := newCluster(t, "backup: {url: 'file:///var/lib/quorate/backups', verifyEvery: 1h}")
 	flow := c.traffic()
 	startPrometheus(t)
 	queries := dashboardQueries(c)

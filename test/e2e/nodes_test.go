@@ -55,7 +55,11 @@ func stopOperator(t testing.TB) (start func()) {
 // dataDir is where on this machine a member's claim keeps its files.
 func (c *cluster) dataDir(name string) string {
 	c.t.Helper()
-	return filepath.Join(theLab.VolumePath(get[corev1.PersistentVolumeClaim](c, name).Spec.VolumeName), manifest.DataSubdirectory)
+	return dataDirOf(get[corev1.PersistentVolumeClaim](c, name))
+}
+
+func dataDirOf(claim *corev1.PersistentVolumeClaim) string {
+	return filepath.Join(theLab.VolumePath(claim.Spec.VolumeName), manifest.DataSubdirectory)
 }
 
 // wipe empties a member's volume under its running etcd.

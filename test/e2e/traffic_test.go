@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
+	remotecluster "quorate.dev/quorate/internal/cluster"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/remote"
 	"quorate.dev/quorate/internal/load"
@@ -29,15 +30,21 @@ type traffic struct {
 	finish func(context.Context) (load.Result, error)
 }
 
-// trafficFromPod goes through the client Service from inside any Kubernetes cluster.
-func (c *cluster) trafficFromPod() *traffic {
+// open reaches the cluster as the command line does.
+func (c *cluster) open() remotecluster.Handle {
 	c.t.Helper()
 	flags := genericclioptions.NewConfigFlags(false)
 	flags.Namespace = &c.Namespace
 	handle, err := remote.Open(flags, c.Cluster)
 	must(c.t, err)
 	c.t.Cleanup(handle.Close)
-	finish, err := handle.Probe(c.t.Context(), steadyLoad)
+	return handle
+}
+
+// trafficFromPod goes through the client Service from inside any Kubernetes cluster.
+func (c *cluster) trafficFromPod() *traffic {
+	c.t.Helper()
+	finish, err := c.open().Probe(c.t.Context(), steadyLoad)
 	must(c.t, err)
 	return &traffic{t: c.t, finish: finish}
 }

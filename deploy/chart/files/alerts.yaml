@@ -103,20 +103,3 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The backups of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} failed their verification, or it is overdue."
-  - name: quorate-backups
-    rules:
-      - alert: QuorateBackupsBehind
-        expr: >-
-          max by (namespace, etcd_cluster) (quorate_backup_writer) == 0
-          or max by (namespace, etcd_cluster) (quorate_backup_failing) == 1
-          or max by (namespace, etcd_cluster) (time() - quorate_backup_current_timestamp_seconds - quorate_backup_interval_seconds) > 300
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: "Recent changes to {{ $labels.namespace }}/{{ $labels.etcd_cluster }} may not be in its backups."
-      - alert: QuorateBackupsUnverified
-        expr: max by (namespace, etcd_cluster) (quorate_backup_verification_failed) == 1
-        for: 5m
-        labels: {severity: critical}
-        annotations:
-          summary: "The backups of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} failed their trial restore."
