@@ -2,17 +2,14 @@ package pki
 
 import (
 	"context"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
@@ -26,9 +23,6 @@ const (
 	authorityFormat = 1
 	// maxFileSize is the size limit of a credential file.
 	maxFileSize = 256 << 10
-
-	lockLimit = 30 * time.Second
-	lockRetry = 10 * time.Millisecond
 	lockLimit   = 10 * time.Second
 )
 
@@ -70,15 +64,6 @@ func (d Dir) Provide(request Request, now time.Time) error {
 	if request.MetBy(d, now) {
 		return nil
 	}
-	// Two commands that wrote at once would leave one's certificate beside the other's key.
-	unlock, err := d.lock()
-	if err != nil {
-		return fmt.Errorf("renew the certificates in %s: %w", d, err)
-	}
-	defer unlock()
-	if request.MetBy(d, now) {
-		return nil
-	}
 	files, err := request.Issue(now)
 	if err == nil {
 		err = d.Write(files)
@@ -97,19 +82,6 @@ func (d Dir) lock() (unlock func()) {
 	lock := flock.New(string(d), flock.SetFlag(os.O_RDONLY))
 	_, _ = lock.TryLockContext(ctx, 10*time.Millisecond)
 	return func() { _ = lock.Close() }
-}
-
-func (d Dir) lock() (unlock func(), err error) {
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockLimit)
-	defer cancel()
-	lock := flock.New(string(d), flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		return nil, fmt.Errorf("wait for another process that is doing so: %w", err)
-	}
-	return func() { _ = lock.Close() }, nil
 }
 
 // File is the authority as AuthorityFile.
