@@ -4,7 +4,7 @@ PACKAGES ?= ./...
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test test-unit test-integration lint lint-go reference bench soak
+.PHONY: help build test lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -12,14 +12,12 @@ help: ## List the targets
 build: ## Build quorate and quorate-agent into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
-test: test-unit test-integration test-backup ## Run the tests with the race detector and real etcd; needs only Go
+# These run real clusters, and so come after the rest: a compiler that takes both cores would cause elections.
+CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
 
-test-unit:
-	CGO_ENABLED=1 go test -race $$(go list ./... | grep -vE '/test/(integration|backup)$$')
-
-# These run after the others, since a compiler that takes both cores would cause elections.
-test-integration:
-	CGO_ENABLED=1 go test -race -count=1 -parallel 4 -timeout 20m -v ./test/integration
+test: ## Run the tests with the race detector and real etcd; needs only Go
+	CGO_ENABLED=1 go test -race $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -vF $(CLUSTER_TESTS:.%=-e %))
+	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel 6 -timeout 20m -v $(CLUSTER_TESTS)
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
@@ -34,7 +32,35 @@ bin/golangci-lint-$(LINT_VERSION):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
-bench: ## Measure Quorate beside bare etcd
+campaign = CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout 2h ./test/campaign/local
+SEED ?= 1
+FUZZ_TIME ?= 20s
+
+e2e: e2e-local e2e-kubernetes ## Strike local clusters with faults, and test the operator on real kubelets; needs root
+
+local-tools:
+	$(call need_debian,nftables haproxy iproute2 util-linux)
+
+e2e-local: local-tools
+	$(campaign) -parallel 5 -skip Planted -seed $(SEED)
+
+soak: soak-simulator soak-local fuzz soak-backup soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+
+soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
+	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144
+	$(campaign) -parallel 3 -run Planted -seed $(SEED)
+
+soak-simulator:
+	CGO_ENABLED=0 go test -count=1 -timeout 1h ./internal/plan/sim -run 'Campaign|Forecast' -sim.seeds 20000
+	CGO_ENABLED=0 go test -count=1 -tags soak ./internal/etcdflags
+
+fuzz: ## Fuzz every parser for FUZZ_TIME
+	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "./$${file%/*}" || exit; done
+
+bench: bench-local bench-backup bench-kubernetes bench-fleet ## Run every benchmark; the last two need root
+
+bench-local: ## Measure Quorate beside bare etcd, and draw docs/rollout.svg; needs only Go
 	CGO_ENABLED=0 go test -tags bench -count=1 -timeout 2h -v ./test/bench
 
 include kubernetes.mk

@@ -3,13 +3,10 @@
 MINIO_DIR := $(HOST_TOOLS)/minio/bin
 backup_test = CGO_ENABLED=0 PATH="$$PATH:$(MINIO_DIR):$(HOST_TOOLS)/kubernetes/bin" go test -count=1 -v $(TEST_FLAGS)
 
-.PHONY: test-backup e2e-backup e2e-backup-kubernetes soak-backup bench-backup
+.PHONY: e2e-backup e2e-backup-kubernetes soak-backup bench-backup
 
 $(MINIO_DIR)/minio:
 	$(call conda_create,minio,minio-server)
-
-test-backup:
-	CGO_ENABLED=1 go test -race -count=1 -parallel 5 -v ./test/backup
 
 e2e-backup: $(MINIO_DIR)/minio $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Test backups with S3, a full disk, older etcd and kube-apiserver; needs root
 	$(backup_test) -tags e2e -parallel 5 -run '^TestE2E' ./test/backup

@@ -11,7 +11,7 @@ LAB := bin/lab
 # Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
 E2E_FLAGS ?=
 
-.PHONY: generate check-generated manifest image lab e2e-programs e2e e2e-long e2e-kubeconfig soak-kubernetes bench-kubernetes bench-fleet
+.PHONY: generate check-generated manifest image lab e2e-programs e2e-kubernetes e2e-long e2e-kubeconfig soak-kubernetes bench-kubernetes bench-fleet
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -56,7 +56,7 @@ endef
 E2E := -image $(IMAGE) -test.parallel=3
 BENCH := -test.timeout=30m -test.run='^$$' -test.bench=. -test.benchtime=1x
 
-e2e: e2e-programs ## Test the operator on real kubelets; needs root
+e2e-kubernetes: e2e-programs ## Test the operator on real kubelets; needs root
 	$(call in_lab,,e2e,$(E2E) -test.timeout=12m -test.run='^Test(Anywhere|Lab)')
 
 e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, over IPv6; needs root

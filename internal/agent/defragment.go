@@ -64,7 +64,7 @@ func (a *Agent) tendDefragmentation(ctx context.Context) {
 		return
 	}
 	if time.Now().After(due.Until) {
-		a.finishDefragmentation(0, errors.New("it got no turn"))
+		a.finishDefragmentation(ctx, 0, errors.New("it got no turn"))
 		a.done()
 		return
 	}
@@ -81,7 +81,7 @@ func (a *Agent) tendDefragmentation(ctx context.Context) {
 		if due.Compact {
 			compactTo = a.known().status.Revision
 		}
-		a.finishDefragmentation(compactTo, a.defragment(ctx, r, compactTo))
+		a.finishDefragmentation(ctx, compactTo, a.defragment(ctx, r, compactTo))
 	}()
 }
 
@@ -125,11 +125,12 @@ func (a *Agent) measureDatabase(ctx context.Context, r *run) error {
 	return err
 }
 
-func (a *Agent) finishDefragmentation(revision int64, err error) {
+func (a *Agent) finishDefragmentation(ctx context.Context, revision int64, err error) {
 	result := member.Defragmentation{At: time.Now(), Revision: revision, Size: a.known().status.DBSize}
 	if err != nil {
 		result.Error = err.Error()
 		a.log.Error("the database was not defragmented", "error", err)
 	}
 	a.store(func(s *disk.State) { s.Defragment, s.Defragmented = nil, result })
+	a.check(ctx) // The gate opens before the turn ends, so that the member never looks drained by hand.
 }

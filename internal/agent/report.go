@@ -83,7 +83,7 @@ func (a *Agent) describe(now time.Time) member.Report {
 	report := member.Report{
 		Name: a.config.Name, CheckedAt: f.check.at,
 		State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now),
-		Votes: f.votes(), Clientless: f.farewell == keptClientless,
+		Learner: f.status.Learner, Votes: f.votes(), Clientless: f.farewell == keptClientless,
 		Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now),
 		Run: f.runID, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members,
 		Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied,

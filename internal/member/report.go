@@ -120,6 +120,8 @@ type Report struct {
 	Turn   Turn   `json:"turn,omitempty"`
 	// Drained is set while the gate is to stay closed, whatever the state.
 	Drained bool `json:"drained,omitempty"`
+	// Learner is set until etcd has told the agent of its promotion.
+	Learner bool `json:"learner,omitempty"`
 	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
 	Votes      bool `json:"votes,omitempty"`
 	Clientless bool `json:"clientless,omitempty"`

@@ -26,8 +26,7 @@ type Resilience struct {
 // and one that has not yet seen its own promotion.
 func (v View) votes(seat Seat) bool {
 	if r := seat.Report; seat.Voter() && r != nil && r.ID == seat.Peer.ID && v.Leader != nil {
-		own, _ := r.Members.Find(r.ID)
-		return seat.Healthy() || r.Votes || own.Learner && quorum.CaughtUp(r, v.Leader.Report)
+		return seat.Healthy() || r.Votes || r.Learner && quorum.CaughtUp(r, v.Leader.Report)
 	}
 	return seat.Healthy()
 }

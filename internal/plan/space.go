@@ -60,7 +60,9 @@ func repairSpace(s *situation) *Decision {
 		return decision
 	}
 	seat, full := first(s.Seats, func(seat Seat) bool { return seat.Healthy() && nearlyFull(seat.Report.DBSize, seat.Report.Quota) })
-	switch {
+	switch leaver, leaving := first(s.Seats, Seat.leaving); {
+	case leaving: // It may be on its way to being defragmented, and would raise the alarm again.
+		return awaitLeaving(leaver)
 	case !full:
 		return act(Disarm{s.Leader.Name, member.AlarmNoSpace}, ReasonOutOfSpace, "every member has room again, so writes may go on")
 	case slices.ContainsFunc(s.Seats, Seat.outdated):

@@ -16,10 +16,9 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-// follow keeps a client's endpoints current, as a load balancer would, and returns the lowest fault
-// tolerance that it saw.
-func follow(c *local.Cluster, traffic *local.Traffic, done func(local.Status) bool) int32 {
-	lowest := int32(7)
+// follow keeps a client's endpoints current, as a load balancer would, and returns the status with the
+// lowest fault tolerance that it saw.
+func follow(c *local.Cluster, traffic *local.Traffic, done func(local.Status) bool) (lowest local.Status) {
 	c.Await("the change is complete", func(s local.Status) bool {
 		var endpoints []string
 		for _, m := range s.Members {
@@ -30,8 +29,8 @@ func follow(c *local.Cluster, traffic *local.Traffic, done func(local.Status) bo
 		if len(endpoints) > 0 && !slices.Equal(endpoints, traffic.Client.Endpoints()) {
 			traffic.Client.SetEndpoints(endpoints...)
 		}
-		if s.Leader != "" {
-			lowest = min(lowest, s.FaultTolerance)
+		if s.Leader != "" && (lowest.Leader == "" || s.FaultTolerance < lowest.FaultTolerance) {
+			lowest = s
 		}
 		return s.Healthy() && done(s)
 	})
@@ -161,8 +160,8 @@ func TestMovesKeepTheSpareVoteAndFailNoRequest(t *testing.T) {
 	c.Run("member", "replace", leader)
 	follow(c, traffic, func(s local.Status) bool { return s.Member(leader).Name == "" })
 	traffic.MustBeClean()
-	if lowest != 1 {
-		t.Errorf("the cluster tolerated only %d failures at some point of the move", lowest)
+	if lowest.FaultTolerance != 1 {
+		t.Errorf("the cluster lost its spare vote during the move: %+v", lowest)
 	}
 }
 

@@ -50,10 +50,14 @@ func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
 	c.AwaitHealthy()
 	local.Eventually(t, "writes to be taken", writes)
 
-	fill(t, c, client, func(i int) string { return fmt.Sprint("/live/", i) })
-	c.Await("it says that the quota is full", func(s local.Status) bool { return s.Reason() == string(plan.ReasonQuotaFull) })
-	out, _ := c.Try("status")
-	local.Says(t, out, "live data fills", "Raise spec.etcd.quota")
+	// etcd grows its file ahead of need, so the first alarm may still leave room to be freed.
+	live, full := 0, local.Status{}
+	for round := 0; round == 0 || full.Healthy(); round++ {
+		fill(t, c, client, func(int) string { live++; return fmt.Sprint("/live/", live) })
+		c.Await("the alarm is raised", func(s local.Status) bool { return !s.Healthy() })
+		full = c.Await("it is repaired, or says why not", func(s local.Status) bool { return s.Healthy() || s.Reason() == string(plan.ReasonQuotaFull) })
+	}
+	local.Says(t, full.Conditions[0].Message, "live data fills", "Raise spec.etcd.quota")
 	c.Apply("etcd: {quota: 64Mi}")
 	local.Eventually(t, "writes to be taken", writes)
 	check()
