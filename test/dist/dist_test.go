@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
@@ -16,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/internal/version"
 	"quorate.dev/quorate/test/etcdbuild"
@@ -38,8 +40,8 @@ func TestMain(m *testing.M) {
 
 // released is the absolute path of a release's file. %s in its name is the version.
 func released(name string) string {
-	path, _ := filepath.Abs("../../dist/release/" + strings.Replace(name, "%s", version.Version, 1))
-	return path
+	absolute, _ := filepath.Abs("../../dist/release/" + strings.Replace(name, "%s", version.Version, 1))
+	return absolute
 }
 
 func sh(t *testing.T, dir, script string, args ...string) string {
@@ -122,11 +124,31 @@ func TestTheArchive(t *testing.T) {
 	drill(t, filepath.Join(dir, "quorate"))
 }
 
+// krew itself is not run. This checks, unpacks and links what the manifest names.
 func TestTheKrewManifest(t *testing.T) {
-	root := t.TempDir()
-	sh(t, root, `export KREW_ROOT=$PWD KREW_NO_UPGRADE_CHECK=1; git init -q index/default; "$QUORATE_KREW" install --manifest="$1" --archive="$2"`,
-		released("quorate.krew.yaml"), released("quorate_%s_linux_"+runtime.GOARCH+".tar.gz"))
-	local.Says(t, sh(t, root, "bin/kubectl-quorate --help; bin/kubectl-quorate version"), "kubectl quorate", version.Version)
+	var manifest struct {
+		Spec struct {
+			Platforms []struct {
+				Selector         struct{ MatchLabels map[string]string }
+				URI, SHA256, Bin string
+			}
+		}
+	}
+	if err := yaml.Unmarshal([]byte(sh(t, released(""), "cat quorate.krew.yaml")), &manifest); err != nil {
+		t.Fatal(err)
+	}
+	var platforms []string
+	for _, entry := range manifest.Spec.Platforms {
+		dir, platform := t.TempDir(), entry.Selector.MatchLabels["os"]+"/"+entry.Selector.MatchLabels["arch"]
+		platforms = append(platforms, platform)
+		sh(t, dir, `echo "$1  $2" | sha256sum --check; tar -xzf "$2"; test -x "$3"; ln -s "$3" kubectl-quorate`, entry.SHA256, released(path.Base(entry.URI)), entry.Bin)
+		if platform == "linux/"+runtime.GOARCH {
+			local.Says(t, sh(t, dir, "./kubectl-quorate --help; ./kubectl-quorate version"), "kubectl quorate", version.Version)
+		}
+	}
+	if want := strings.Fields(os.Getenv("QUORATE_DIST_PLATFORMS")); !slices.Equal(platforms, want) {
+		t.Errorf("it lists %v, not %v", platforms, want)
+	}
 }
 
 func TestAClone(t *testing.T) {
