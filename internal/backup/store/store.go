@@ -20,11 +20,17 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
+// An upload holds a few parts in memory, and may have 10,000 of them. S3 takes none smaller.
 const (
-	// An upload holds a few parts in memory, and may have 10,000 of them.
-	partSize    = 6 << 20
-	partsAtOnce = 2
-	cloudPage   = 1000
+	PartSize    = 5 << 20
+	PartsAtOnce = 2
+)
+
+// TuneUpload sets what only a cloud's own library can. The package that links the clouds replaces it.
+var TuneUpload = func(*blob.Bucket, func(any) bool) {}
+
+const (
+	cloudPage = 1000
 	// filePage is large because each page of a directory's listing walks it from the start.
 	filePage = 50_000
 )
@@ -90,8 +96,12 @@ func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error
 	defer watch.stop()
 	var file *os.File
 	writer, err := s.bucket.NewWriter(watch.ctx, s.at(key), &blob.WriterOptions{
-		ContentType: "application/octet-stream", BufferSize: partSize, MaxConcurrency: partsAtOnce,
-		BeforeWrite: func(as func(any) bool) error { as(&file); return nil },
+		ContentType: "application/octet-stream", BufferSize: PartSize, MaxConcurrency: PartsAtOnce,
+		BeforeWrite: func(as func(any) bool) error {
+			as(&file)
+			TuneUpload(s.bucket, as)
+			return nil
+		},
 	})
 	if err != nil {
 		return 0, watch.explain(err)

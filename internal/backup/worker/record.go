@@ -25,7 +25,7 @@ import (
 const (
 	secretsPoll = 5 * time.Second
 	// softLimit has the collector work harder before the process grows. It refuses nothing.
-	softLimit = 48 << 20
+	softLimit = 40 << 20
 	// window is how far etcd may send ahead. gRPC would otherwise let it grow to 16 MiB for each stream.
 	window = 1 << 20
 )
