@@ -86,6 +86,9 @@ func (s *situation) awaitAnyLeader() *Decision {
 	if s.Quorate() {
 		return cmp.Or(s.stallOnStranger(), wait(ReasonMemberDown, "waiting to hear from the leader; if it is an old member, check spec.adopt.endpoints"))
 	}
+	if !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Report != nil }) {
+		return cmp.Or(createHomes(s), wait(ReasonMemberDown, "no agent answers, so the old members cannot be seen: %s. If one is gone for good, run `quorate member replace`", conditions(s.Seats)))
+	}
 	return wait(ReasonNoQuorum, "no member, old or new, is seen to lead: %s", conditions(slices.Concat(s.Old, s.Seats)))
 }
 
@@ -147,18 +150,20 @@ func (s *situation) prepareAdoption() *Decision {
 
 func joinOrRemoveOld(s *situation) *Decision {
 	voters := filter(s.Seats, Seat.Voter)
+	down, isDown := first(s.Old, Seat.unhealthy)
 	// While a person may take their time, the old members keep a quorum of their own where they can.
 	if enough := max(1, min(len(s.Old)-1, s.want.Replicas)); s.want.Adoption == AdoptJoin && len(voters) >= enough {
 		if blocked := s.checkAllOthersServe(Seat{}); blocked != nil {
 			return blocked
+		} else if isDown {
+			return awaitOld(down, ReasonMemberDown)
 		}
 		return stall(ReasonAdoptionHeld, "%s and the old members serve side by side. Move the clients, then set spec.adopt.mode to TakeOver", joinNames(voters, seatName))
 	}
-	down, isDown := first(s.Old, Seat.unhealthy)
 	if decision := join(s); decision != nil && (decision.Reason != ReasonQuorumAtRisk || !isDown) {
 		return decision
 	} else if decision != nil {
-		return wait(ReasonQuorumAtRisk, "%s; repair it, or remove it with etcdctl", down.condition())
+		return awaitOld(down, ReasonQuorumAtRisk)
 	}
 	if blocked := s.checkAllOthersServe(Seat{}); blocked != nil {
 		return blocked
@@ -173,6 +178,10 @@ func joinOrRemoveOld(s *situation) *Decision {
 		why += "; after this the adoption cannot be abandoned"
 	}
 	return s.remove(old, ReasonAdopting, why)
+}
+
+func awaitOld(down Seat, reason Reason) *Decision {
+	return wait(reason, "%s; repair it or, if it is gone for good, run `etcdctl member remove %s`. The adoption can then no longer be abandoned", down.condition(), down.Peer.ID)
 }
 
 func (s *situation) abandonAdoption() *Decision {
@@ -196,6 +205,8 @@ func (s *situation) abandonAdoption() *Decision {
 	switch {
 	case seat.leaving() && seat.Report != nil && !seat.Report.Clientless:
 		return awaitLeaving(seat)
+	case seat.Healthy() && seat.State() == member.Serving && s.Tally.CheckStop(seat.Peer.ID) != nil:
+		return wait(ReasonQuorumAtRisk, "the clients of %s cannot be moved away while another voter is down: %s", seat.Name, conditions(filter(s.Old, Seat.unhealthy)))
 	case seat.Healthy() && seat.State() == member.Serving:
 		return act(Drain{Name: seat.Name, ID: seat.Peer.ID, Final: len(s.Tally) > 2, For: abandonDrain}, ReasonAdopting, "moving the clients of %s away%s", seat.Name, s.pauseWarning())
 	}

@@ -17,13 +17,20 @@ type Condemn struct {
 func (s Condemn) String() string { return "take " + string(s.Name) + " out of service" }
 func (Condemn) step()            {}
 
-// comparison is of the leader's round or, while a leader that has restarted has none, of another voter's.
+// comparison is of the leader's round. While that says nothing yet, because it has just begun or the
+// leader has restarted, a disagreement in the round before stands.
 func (s *situation) comparison() quorum.Comparison {
-	seat, ok := first(append([]Seat{*s.Leader}, s.Seats...), func(seat Seat) bool { return seat.Healthy() && seat.Report.Hash.Round != "" })
-	if !ok {
-		return quorum.Comparison{}
+	voters, reports := s.Members.Voters(), s.seen.Reports()
+	found := quorum.Compare(s.Leader.Report.Hash, voters, reports)
+	for _, seat := range s.Seats {
+		if found.Majority || found.Split || !seat.Healthy() || seat.Report.Hash.Round == s.Leader.Report.Hash.Round {
+			continue
+		}
+		if earlier := quorum.Compare(seat.Report.Hash, voters, reports); earlier.Split {
+			return earlier
+		}
 	}
-	return quorum.Compare(seat.Report.Hash, s.Members.Voters(), s.seen.Reports())
+	return found
 }
 
 // holdDisputedData stops every change while no copy is known to be good: a replacement could spread a

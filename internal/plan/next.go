@@ -65,11 +65,11 @@ func Next(want Spec, seen Observation) Decision {
 	s.layout = newLayout(want, s.View)
 	for _, gate := range gates {
 		if decision := gate(s); decision != nil {
-			return *decision
+			return s.notingStop(*decision)
 		}
 	}
 	if decision := firstToAct(s, tasks); decision != nil {
-		return *decision
+		return s.notingStop(*decision)
 	}
 	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
 }

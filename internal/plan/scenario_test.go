@@ -42,6 +42,8 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	case "cluster":
 		d.Cmd = "empty"
 		s.run(t, d)
+		s.settle(t)
+		s.fillIn()
 		if s.settle(t); len(s.want.Zones) == 0 {
 			return "ok: " + string(plan.NewView(s.seen).Leader.Name) + " leads"
 		}
@@ -66,7 +68,7 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	case "show":
 		return s.show()
 	default:
-		d.Fatalf(t, "unknown command %q", d.Cmd)
+		s.runUpkeep(t, d)
 	}
 	return describe(plan.Next(s.want, s.seen))
 }
@@ -98,6 +100,7 @@ func (s *story) step(t *testing.T) string {
 	}
 	before := plan.NewView(s.seen).Resilience().Members
 	s.seen = model.Apply(s.seen, decision.Step)
+	s.spreadOld()
 	switch step := decision.Step.(type) {
 	case plan.Restart:
 		s.meetFate(t, step.Name)

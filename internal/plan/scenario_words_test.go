@@ -40,7 +40,7 @@ func (s *story) setSpec(t *testing.T, args []datadriven.CmdArg) {
 				s.want.Zones = append(s.want.Zones, member.Zone(zone))
 			}
 		default:
-			t.Fatalf("the spec has no %q", arg.Key)
+			s.setUpkeepSpec(t, arg)
 		}
 	}
 }
@@ -77,6 +77,7 @@ var events = map[string]func(*plan.Home){
 	"port-in-use": func(h *plan.Home) { fail(h, member.PortInUse, "bind: address already in use") },
 	"corrupt":     func(h *plan.Home) { fail(h, member.Corrupt, "walpb: crc mismatch") },
 	"rolled-back": func(h *plan.Home) { fail(h, member.RolledBack, "tocommit(90) is out of range") },
+	"newer-data":  func(h *plan.Home) { fail(h, member.NewerData, "invalid downgrade") },
 	"foreign":     func(h *plan.Home) { h.Report.Token, h.Report.HasData = "another", true },
 	"unlabelled":  func(h *plan.Home) { h.Report.Token, h.Report.HasData = "", true },
 	"announced":   func(h *plan.Home) { h.Report.Turn = member.TurnAnnounced },
@@ -109,7 +110,7 @@ func (s *story) set(t *testing.T, home *plan.Home, args []datadriven.CmdArg) {
 		case arg.Key == "leader-for":
 			home.Report.LeaderFor = must(t, time.ParseDuration, arg)
 		default:
-			t.Fatalf("a home cannot be %q", arg.Key)
+			setUpkeep(t, home.Report, arg)
 		}
 	}
 }

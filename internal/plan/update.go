@@ -120,16 +120,32 @@ func updateHealthyMembers(s *situation) *Decision {
 	if s.betweenMinors() && release(s.want.Version).Minor != release(s.course().Version).Minor {
 		return nil // The next release restarts every member anyway.
 	}
+	if blocked := s.checkStorage(seat); blocked != nil {
+		return blocked
+	}
 	if seat.Peer.Plain() && (seat.Name != s.Leader.Name || len(s.Tally) == 1) {
 		return s.securePeer(seat)
 	}
 	if seat.Name != s.Leader.Name {
-		return act(restart(seat), ReasonOutdatedFollower, "updating the follower %s%s%s", seat.Name, s.pauseWarning(), s.noReturn(seat))
+		return act(restart(seat), ReasonOutdatedFollower, "updating the follower %s%s%s%s", seat.Name, s.purpose(seat), s.pauseWarning(), s.noReturn(seat))
 	}
 	if successor, ok := s.successor(); ok {
 		return act(s.handOff(successor), ReasonOutdatedLeader, "only the leader %s is left to update, so %s takes over", seat.Name, successor.Name)
 	}
-	return act(restart(seat), ReasonOutdatedLeader, "updating the leader %s%s%s", seat.Name, s.pauseWarning(), s.noReturn(seat))
+	return act(restart(seat), ReasonOutdatedLeader, "updating the leader %s%s%s%s", seat.Name, s.purpose(seat), s.pauseWarning(), s.noReturn(seat))
+}
+
+// purpose says what a restart is for, where no edit of the spec need have asked for it.
+func (s *situation) purpose(seat Seat) string {
+	switch version := s.course().Version; {
+	case version != "" && seat.runs() != release(version):
+		return " to etcd " + version
+	case seat.Report.Certificates.Unloaded:
+		return ", so that it loads the changed CAs"
+	case seat.Report.PlainPeer:
+		return ", so that it listens for its peers with TLS"
+	}
+	return ""
 }
 
 func (s *situation) pauseWarning() string {

@@ -154,6 +154,10 @@ func changeMinor(s *situation) *Decision {
 		return pending
 	}
 	if next.Minor > now.Minor {
+		// A downgrade that was called off may have converted the data.
+		if blocked := s.awaitStorage(now.Minor); blocked != nil {
+			return blocked
+		}
 		return s.turnTo(next, "upgrading etcd from %s to %s%s", now, next, onTheWay(next, want))
 	}
 	if s.Leader.Report.DowngradeMinor != next.Minor {
@@ -187,6 +191,15 @@ func (s *situation) awaitStorage(minor int) *Decision {
 	return wait(ReasonChangingVersion, "waiting for etcd to convert the data of %s to 3.%d", joinNames(behind, seatName), minor)
 }
 
+// checkStorage waits while the member's data is too new or too old for the release that it is to get.
+func (s *situation) checkStorage(seat Seat) *Decision {
+	now, stored := release(s.course().Version).Minor, seat.Report.StorageMinor
+	if now == 0 || stored == 0 || stored == now || stored == now-1 {
+		return nil
+	}
+	return wait(ReasonChangingVersion, "waiting for etcd to convert the data of %s from 3.%d, which etcd 3.%d cannot take", seat.Name, stored, now)
+}
+
 // noReturn warns of the restart after which the old binaries can no longer read the data.
 func (s *situation) noReturn(seat Seat) string {
 	now := release(s.course().Version).Minor
@@ -195,6 +208,15 @@ func (s *situation) noReturn(seat Seat) string {
 		return ""
 	}
 	return fmt.Sprintf("; this is the point of no return, after which only a downgrade leads back to 3.%d", seat.runs().Minor)
+}
+
+// notingStop explains a failure on a release that the spec does not name.
+func (s *situation) notingStop(decision Decision) Decision {
+	now, want := release(s.course().Version), release(s.want.Version)
+	if decision.Reason == ReasonMemberFailed && now.Minor != 0 && now.Minor != want.Minor && slices.ContainsFunc(s.Seats, Seat.rejectsSpec) {
+		decision.Message += fmt.Sprintf(". Members run etcd %s on the way to %s; if that release is at fault, first set spec.version to another of 3.%d", now, want, now.Minor)
+	}
+	return decision
 }
 
 // Path lists the releases that members run on their way to the target, which comes last. The record may be nil.

@@ -26,6 +26,10 @@ type fakeDisk struct {
 	members   member.Peers
 	applied   uint64
 	term      uint64
+	// format is as last applied, and storage is the minor version that the data has had since convertedAt.
+	format      fakeFormat
+	storage     int
+	convertedAt time.Duration
 
 	maintenance bool
 	// damage is what the agent has found. corrupt and rolledBackIn, a term, are what it may yet find.
@@ -47,6 +51,8 @@ type fakeAgent struct {
 	turn                                member.Turn
 	announcedAt                         time.Duration
 	busy, draining, terminating, halted bool
+	// clientless is set while etcd has sent its clients away, and votes until it is removed.
+	clientless bool
 }
 
 // later runs something in this life of the agent, once it is not frozen.
@@ -98,13 +104,20 @@ func (h *fakeHome) startEtcd() {
 		h.fault = member.DiskFull
 	case h.disk.corrupt:
 		h.disk.damage = member.Corrupt
+	case h.tooOld():
+		h.fault = member.NewerData
+		h.count("etcd refuses newer data")
+	case h.tooNew():
+		h.violate(OneMinorAtATime, "%s starts %s on data of 3.%d", h.name, h.template.release, h.disk.storage)
 	case !h.disk.hasWAL && (!h.mayJoin() || !h.bootstrap()):
 		h.fault = member.Crashed
 		h.supervise()
 	default:
-		p := &fakeProcess{loading: true, leaderSince: h.now}
+		p := &fakeProcess{loading: true, leaderSince: h.now, trust: h.files.trust(), plain: h.listensPlain()}
 		h.process, h.fault, h.disk.hasWAL = p, "", true
 		h.after(h.usually(2*time.Second, 40*time.Second), func() { p.loading, p.upSince = false, h.now })
+		h.checkTrust()
+		h.checkDialling()
 	}
 }
 
@@ -120,14 +133,16 @@ func (h *fakeHome) mayJoin() bool {
 	if h.removed = !listed; listed && (peer.Name != "" || !peer.Learner) {
 		h.disk.damage = member.RolledBack
 	}
-	return listed && h.disk.damage == ""
+	return listed && h.disk.damage == "" && h.joinsThisVersion()
 }
 
 func (h *fakeHome) reachesHealthyMember() bool {
-	return slices.ContainsFunc(h.homes, func(o *fakeHome) bool { return o != h && o.answers(h.apiSide) && o.healthy() })
+	return slices.ContainsFunc(h.homes, func(o *fakeHome) bool { return o != h && h.reaches(o) && o.healthy() })
 }
 
-func (h *fakeHome) answers(side int) bool { return h.life != 0 && !h.frozen && h.apiSide == side }
+func (h *fakeHome) answers(side int) bool {
+	return h.life != 0 && !h.old && !h.frozen && h.apiSide == side
+}
 
 func (h *fakeHome) wedged() bool {
 	return h.process != nil && h.process.frozen && h.since(h.process.leaderSince) >= wedgeTime
@@ -173,6 +188,9 @@ func (h *fakeHome) report(side int) *member.Report {
 		ID: d.member, Members: d.members, Term: d.term, Applied: d.applied, Commit: d.applied,
 	}
 	r.State, r.Fault = h.state()
+	r.Clientless, r.Certificates.Stage = h.clientless, h.files.stage()
+	h.reportVersion(r)
+	h.reportOld(r)
 	r.Detail = string(r.Fault)
 	if d.grant != nil {
 		r.Token, r.GrantedFor = d.grant.Token, h.since(d.grantedAt)
@@ -182,6 +200,7 @@ func (h *fakeHome) report(side int) *member.Report {
 	}
 	if p := h.process; p != nil {
 		r.Running, r.Leader, r.LeaderFor = true, p.leader, h.since(p.leaderSince)
+		r.PlainPeer, r.Certificates.Unloaded = p.plain, p.trust != h.files.trust()
 		if r.Healthy() {
 			r.HealthyFor = h.since(p.syncedAt)
 			r.Settled = r.State == member.Serving && r.HealthyFor >= settleTime

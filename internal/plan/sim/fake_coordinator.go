@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,6 +31,7 @@ type survey struct {
 	spec      fakeSpec
 	seen      plan.Observation
 	homes     []*fakeHome
+	template  fakeTemplate
 }
 
 func (s *survey) home(name member.Name) *fakeHome {
@@ -80,21 +82,26 @@ func (c *fakeCoordinator) together(calls int, call func(int), then func()) {
 
 func (c *fakeCoordinator) pass() {
 	s := &survey{startedAt: c.now, spec: c.store.spec}
+	var running []fakeTemplate
 	reads := []func(){
-		func() { s.seen.Founding = c.store.founding },
+		func() { s.seen.Founding, s.seen.Rotation = c.store.founding, c.store.authority.rotation() },
 		func() {
-			s.homes, s.seen.NextOrdinal = c.homes, c.store.nextOrdinal
+			s.homes, s.seen.NextOrdinal = c.homesThat(func(h *fakeHome) bool { return !h.old }), c.store.nextOrdinal
 			for _, h := range s.homes {
-				s.seen.Homes = append(s.seen.Homes, h.describe(s.spec))
+				s.seen.Homes, running = append(s.seen.Homes, h.describe(s.spec)), append(running, h.template)
 			}
 		},
 	}
 	c.together(len(reads), func(i int) { reads[i]() }, func() {
-		c.together(len(s.homes), func(i int) { c.readReport(&s.seen.Homes[i], s.homes[i]) }, func() { c.decide(s) })
+		s.template = c.templateUnder(s.spec, s.seen.Founding)
+		for i := range running {
+			s.seen.Homes[i].Drift = drift(running[i], s.template)
+		}
+		c.together(len(s.homes), func(i int) { c.readReport(&s.seen.Homes[i], s.homes[i], s.template) }, func() { c.decide(s) })
 	})
 }
 
-func (c *fakeCoordinator) readReport(home *plan.Home, h *fakeHome) {
+func (c *fakeCoordinator) readReport(home *plan.Home, h *fakeHome, wanted fakeTemplate) {
 	home.Report = h.report(c.apiSide)
 	switch {
 	case c.kubernetes:
@@ -102,13 +109,15 @@ func (c *fakeCoordinator) readReport(home *plan.Home, h *fakeHome) {
 		home.Instance, home.Drift = "", plan.NeedsRestart
 	case home.Report.State == member.Waiting:
 		home.Drift = plan.Current
+	default:
+		home.Instance, home.Drift = home.Report.Run, drift(h.template, wanted)
 	}
 }
 
 func (c *fakeCoordinator) timeOutages(seen plan.Observation) {
 	previous := c.downSince
 	c.downSince = map[member.Name]time.Duration{}
-	if !slices.ContainsFunc(seen.Homes, func(home plan.Home) bool { return home.Report.Healthy() }) {
+	if !slices.ContainsFunc(seen.Reports(), tellsOfQuorum) {
 		return
 	}
 	for i, home := range seen.Homes {
@@ -120,6 +129,10 @@ func (c *fakeCoordinator) timeOutages(seen plan.Observation) {
 			c.downSince[home.Name], seen.Homes[i].DownFor = since, c.since(since)
 		}
 	}
+}
+
+func tellsOfQuorum(r *member.Report) bool {
+	return r.Healthy() || r != nil && slices.ContainsFunc(r.Old, func(old member.Report) bool { return old.Healthy() })
 }
 
 func (c *fakeCoordinator) decide(s *survey) {
@@ -171,23 +184,25 @@ func (c *fakeCoordinator) calls(s *survey, step plan.Step) []func() {
 	switch step := step.(type) {
 	case plan.DeliverGrants:
 		for _, delivery := range step.Grants {
-			onAgent(delivery.To, func(h *fakeHome) { h.obeyGrant(delivery.Grant, s.spec.template) })
+			onAgent(delivery.To, func(h *fakeHome) { h.obeyGrant(delivery.Grant, s.template) })
 		}
 	case plan.Restart:
 		if c.kubernetes {
 			lives := c.storm.fragile == 0 || c.oneIn(2)
-			onHome(step.Name, func(h *fakeHome) { h.restartPod(step, s.spec.template, lives) })
+			onHome(step.Name, func(h *fakeHome) { h.restartPod(step, s.template, lives) })
 		} else {
-			onAgent(step.Name, func(h *fakeHome) { h.obeyRestart(step, s.spec.template) })
+			onAgent(step.Name, func(h *fakeHome) { h.obeyRestart(step, s.template) })
 		}
 	case plan.HandOff:
-		onAgent(step.From, func(h *fakeHome) { h.obeyHandOff(step) })
+		onAgent(cmp.Or(step.Envoy, step.From), func(h *fakeHome) { h.obeyHandOff(step) })
 	case plan.ChangeMembership:
 		onAgent(step.Leader, func(h *fakeHome) { h.obeyMembership(step.Order) })
 	case plan.SetAside:
 		onAgent(step.Name, func(h *fakeHome) { h.obeySetAside(step) })
 	case plan.Drain:
 		onAgent(step.Name, func(h *fakeHome) { h.obeyDrain(step) })
+	case plan.Downgrade:
+		onAgent(step.Leader, func(h *fakeHome) { h.obeyDowngrade(step) })
 	case plan.Resize:
 		onHome(step.Name, func(h *fakeHome) { h.resize(step, s.spec.template.memory) })
 	case plan.Retire:
@@ -213,11 +228,15 @@ func (w *world) write(s *survey, step plan.Step) {
 	before := w.store.founding
 	switch step := step.(type) {
 	case plan.CreateHomes:
-		w.createHomes(step, s.spec)
+		w.createHomes(step, s)
 	case plan.RecordFounding:
 		w.store.founding = step.RecordIn(before, member.Token("token-"+strconv.Itoa(w.newID())))
 	case plan.RecordClusterID:
 		w.store.founding = step.RecordIn(before)
+	case plan.SetCourse:
+		w.store.founding = step.RecordIn(before)
+	case plan.AdvanceRotation:
+		w.advanceRotation(step)
 	default:
 		w.violate(Settles, "the simulator cannot %s", step)
 	}

@@ -21,6 +21,8 @@ type fakeEtcd struct {
 	leader    *fakeHome
 	electing  bool
 	term      uint64
+	format    fakeFormat
+	monitorAt time.Duration
 	// published has the life of the disk on which each member first started.
 	published map[member.ID]int
 }
@@ -28,6 +30,9 @@ type fakeEtcd struct {
 // fakeProcess is one run of etcd.
 type fakeProcess struct {
 	loading, frozen bool
+	// trust and plain are fixed when it starts.
+	trust fakeTrust
+	plain bool
 	// upSince is when it last began to take part in raft.
 	upSince time.Duration
 	// leader is whom it follows, and has followed since leaderSince.
@@ -138,6 +143,10 @@ func (h *fakeHome) replicate() {
 		h.logf("%s panics: tocommit out of range", h.name)
 		h.process, h.disk.damage = nil, member.RolledBack
 		return
+	case follows != 0 && h.template.release.minor < h.etcd.format.minor:
+		h.logf("%s panics: invalid downgrade", h.name)
+		h.process, h.fault, h.disk.format = nil, member.NewerData, h.etcd.format
+		return
 	case follows != 0 && p.leader == 0:
 		p.hadLeader, p.connectedAt, p.syncedAt = true, h.now, h.now+h.usually(time.Second, 20*time.Second)
 	}
@@ -158,6 +167,7 @@ func (h *fakeHome) apply(peer member.Peer) {
 		h.editPeer(peer.ID, func(p *member.Peer) { p.Name = h.name })
 	}
 	h.disk.applied, h.disk.term, h.disk.rolledBackIn = h.commitIndex(), h.etcd.term, 0
+	h.disk.format = h.etcd.format
 	if !peer.Learner { // A learner does not serve the member list.
 		h.disk.members = h.etcd.members
 	}

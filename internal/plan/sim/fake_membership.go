@@ -39,13 +39,20 @@ func (w *world) changeMembers(order member.MembershipOrder, announcedAt time.Dur
 	voters, started, connected := w.votersBesides(order.ID)
 	switch {
 	case order.Change == member.AddLearner:
-		taken := slices.ContainsFunc(w.etcd.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == order.PeerURL })
+		learner := member.Peer{ID: member.ID(0x100 + w.newID()), PeerURL: member.SecureURL(order.PeerURL), Learner: true}
+		if learner.PeerURL != order.PeerURL {
+			learner.Listed = order.PeerURL
+		}
+		taken := slices.ContainsFunc(w.etcd.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL })
 		if taken || voters > 1 && !majority(connected, voters+1) {
 			return
 		}
-		w.etcd.members = append(slices.Clone(w.etcd.members), member.Peer{ID: member.ID(0x100 + w.newID()), PeerURL: order.PeerURL, Learner: true})
+		w.etcd.members = append(slices.Clone(w.etcd.members), learner)
 	case !listed:
 		return
+	case order.Change == member.Secure:
+		w.editPeer(order.ID, func(p *member.Peer) { p.Listed = "" })
+		w.checkDialling()
 	case order.Change == member.Promote:
 		learner := w.homeOf(order.ID)
 		if !target.Learner || learner == nil || 10*learner.disk.applied < 9*w.commitIndex() || !majority(started+1, voters+1) {
@@ -57,7 +64,10 @@ func (w *world) changeMembers(order member.MembershipOrder, announcedAt time.Dur
 		if !target.Learner && (!majority(started, voters) || home != nil && home.follows() && !majority(connected, voters)) {
 			return
 		}
-		w.etcd.members = slices.DeleteFunc(slices.Clone(w.etcd.members), func(p member.Peer) bool { return p.ID == order.ID })
+		if home != nil && home.clientless {
+			w.count("removed while it votes")
+		}
+		w.dropMember(order.ID)
 	}
 	w.etcd.changedAt = w.now
 	w.logf("etcd commits %s %s%s", order.Change, target.PeerURL, order.PeerURL)

@@ -5,6 +5,7 @@ import (
 
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/quorum"
 )
 
 // admits reports whether the agent takes an order now.
@@ -35,14 +36,14 @@ func (h *fakeHome) obeyGrant(grant member.Grant, template fakeTemplate) {
 }
 
 func (h *fakeHome) obeyRestart(step plan.Restart, template fakeTemplate) {
-	if step.Instance != h.instance {
+	if step.Instance != h.instance || template.release.patch == missingPatch && h.needsTurn() {
 		return
 	}
 	may := h.policy.MayLeave
 	if h.healthy() {
 		may = h.mayUpdate
 	}
-	h.leave(may, func() {
+	h.leave(may, false, func() {
 		h.template, h.instance, h.fault = template, h.newInstance(), ""
 		h.done()
 	})
@@ -52,24 +53,34 @@ func (h *fakeHome) obeyDrain(step plan.Drain) {
 	if state, _ := h.state(); step.ID != h.disk.member || state != member.Serving {
 		return
 	}
-	h.leave(h.policy.MayLeave, func() {
-		h.disk.maintenance = h.disk.member == step.ID
+	h.leave(h.policy.MayLeave, step.Final, func() {
+		if h.disk.maintenance = h.disk.member == step.ID; step.For > 0 {
+			h.after(step.For, func() { h.disk.maintenance = h.disk.maintenance && h.disk.member != step.ID })
+		}
 		h.done()
 	})
 }
 
 func (h *fakeHome) obeyHandOff(step plan.HandOff) {
-	if to := h.homeOf(step.ToID); h.etcd.leader == h && to != nil && to.healthy() {
+	if to := h.homeOf(step.ToID); h.actsFor(step.Envoy != "") != nil && to != nil && to.healthy() {
 		h.crown(to)
 	}
 }
 
 func (h *fakeHome) obeyMembership(order member.MembershipOrder) {
-	may := func(self *member.Report, peers []*member.Report) error { return h.policy.MayChange(order, self, peers) }
+	var leader member.ID
+	may := func(self *member.Report, peers []*member.Report) error {
+		self, peers = quorum.LeaderAmong(order.ForOld, self, peers)
+		leader = self.ID
+		return h.policy.MayChange(order, self, peers)
+	}
 	h.takeTurn(may, func() {
 		h.later(h.usually(50*time.Millisecond, 3*time.Second), func() {
 			// A follower forwards the change, so losing the lead meanwhile does not stop it.
-			if h.follows() {
+			if via := h.homeOf(leader); via != nil && via.follows() {
+				if order.Change == member.AddLearner && h.policy.EndsDowngradeToAdd {
+					h.etcd.format.downgrade = 0
+				}
 				h.changeMembers(order, h.announcedAt)
 			}
 			h.later(h.within(50*time.Millisecond), h.done)

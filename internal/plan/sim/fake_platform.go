@@ -15,6 +15,7 @@ type fakeStore struct {
 	founding    *plan.Founding
 	recordedAt  time.Duration
 	nextOrdinal int
+	authority   fakeAuthority
 }
 
 // fakeNode holds one member at a time, and that member's volume.
@@ -30,7 +31,10 @@ type fakeHome struct {
 	*world
 	fakeAgent
 	record
-	disk fakeDisk
+	disk  fakeDisk
+	files fakeAuthority
+	// old is set for a member of a cluster that is being adopted. It has no agent, and no survey lists it.
+	old bool
 
 	name    member.Name
 	address member.Address
@@ -64,15 +68,15 @@ func (w *world) homesThat(match func(*fakeHome) bool) []*fakeHome {
 	return slices.DeleteFunc(slices.Clone(w.homes), func(h *fakeHome) bool { return !match(h) })
 }
 
-func (w *world) createHomes(step plan.CreateHomes, spec fakeSpec) {
+func (w *world) createHomes(step plan.CreateHomes, s *survey) {
 	if w.store.nextOrdinal != step.First {
 		return
 	}
 	w.store.nextOrdinal += len(step.Homes)
 	for _, wanted := range step.Homes {
-		h := &fakeHome{world: w, name: wanted.Name, zone: wanted.Zone, pinned: spec.Pinned, class: spec.class}
+		h := &fakeHome{world: w, name: wanted.Name, zone: wanted.Zone, pinned: s.spec.Pinned, class: s.spec.class, files: w.store.authority}
 		h.address = member.Address{Host: string(h.name), Port: member.DefaultPort}
-		h.peerURL, h.nextTemplate = h.address.PeerURL(), spec.template
+		h.peerURL, h.nextTemplate = h.address.PeerURL(), s.template
 		h.emptyDisk()
 		w.homes = append(w.homes, h)
 		h.respawn()
@@ -101,7 +105,8 @@ func (h *fakeHome) respawn() {
 		if h.life != 0 || h.discarded || h.stopping || h.kubernetes && h.parked {
 			return
 		}
-		if h.kubernetes && h.instance == "" {
+		if h.kubernetes && h.instance == "" && !h.old {
+			h.files = h.store.authority
 			if h.template = h.nextTemplate; h.template.flaw == forbidden {
 				return
 			}
@@ -175,12 +180,15 @@ func (h *fakeHome) describe(spec fakeSpec) plan.Home {
 	if h.claimChanged {
 		home.Damage = "its claim was replaced"
 	}
-	switch {
-	case !h.kubernetes && h.disk.grant == nil:
-	case h.template.revision != spec.template.revision:
-		home.Drift = plan.NeedsRestart
-	case h.template.memory != spec.template.memory:
-		home.Drift = plan.NeedsResize
-	}
 	return home
+}
+
+func drift(running, wanted fakeTemplate) plan.Drift {
+	switch {
+	case running.revision != wanted.revision || running.version != wanted.version || running.adopting != wanted.adopting:
+		return plan.NeedsRestart
+	case running.memory != wanted.memory:
+		return plan.NeedsResize
+	}
+	return plan.Current
 }

@@ -28,7 +28,7 @@ func (h *fakeHome) deletePod() {
 
 // evictPod asks the disruption budget, which knows only of readiness, and late.
 func (h *fakeHome) evictPod() {
-	voters := h.voterCount()
+	voters := h.voterCount() - h.countHomes(isOld)
 	minAvailable := min(voters/2+1, voters-1)
 	if h.ready && h.countHomes(func(o *fakeHome) bool { return o.ready && !o.stopping }) <= minAvailable {
 		h.count("eviction refused")
@@ -39,7 +39,7 @@ func (h *fakeHome) evictPod() {
 
 // probe is the kubelet's readiness probe.
 func (h *fakeHome) probe() {
-	if !h.kubernetes {
+	if !h.kubernetes || h.old {
 		return
 	}
 	switch serving := h.life != 0 && !h.frozen && h.tracked && !h.draining && !h.disk.maintenance; {
@@ -83,7 +83,7 @@ func (h *fakeHome) resize(step plan.Resize, memory int) {
 
 func (h *fakeHome) problem() plan.Problem {
 	switch {
-	case !h.kubernetes || h.parked || h.stopping:
+	case !h.kubernetes || h.old || h.parked || h.stopping:
 	case h.instance == "" && h.template.flaw == forbidden && h.template == h.nextTemplate, h.instance != "" && h.template.flaw == noImage:
 		return plan.Problem{Kind: plan.BadTemplate, Message: "the pod cannot run"}
 	case h.instance == "":

@@ -11,6 +11,9 @@ import (
 // lastCall is how long before its grace period ends a member stops with no turn.
 const lastCall = 10 * time.Second
 
+// drainLimit is how long a stopping etcd waits for its streams.
+const drainLimit = 7 * time.Second
+
 type verdict func(self *member.Report, peers []*member.Report) error
 
 // judge reads each peer that the member knows of, each at its own time, and then asks for a verdict.
@@ -18,12 +21,13 @@ func (h *fakeHome) judge(may verdict, then func(allowed bool)) {
 	var reports []*member.Report
 	var slowest time.Duration
 	for _, peer := range h.homes {
-		if peer == h || !slices.ContainsFunc(h.disk.members, func(p member.Peer) bool { return p.PeerURL == peer.peerURL }) {
+		known := slices.ContainsFunc(h.disk.members, func(p member.Peer) bool { return p.PeerURL == peer.peerURL })
+		if peer == h || !known && (!h.watchesOld() || !peer.listed()) { // Old members tell of the others.
 			continue
 		}
 		delay := h.usually(50*time.Millisecond, 1500*time.Millisecond)
 		slowest = max(slowest, delay)
-		h.after(delay, func() { reports = append(reports, peer.report(h.apiSide)) })
+		h.after(delay, func() { reports = append(reports, h.read(peer)) })
 	}
 	h.later(slowest+h.within(50*time.Millisecond), func() { then(may(h.report(h.apiSide), reports) == nil) })
 }
@@ -49,7 +53,7 @@ func (h *fakeHome) takeTurn(may verdict, granted func()) {
 }
 
 func (h *fakeHome) done() {
-	h.busy, h.draining, h.turn = false, false, ""
+	h.busy, h.draining, h.clientless, h.turn = false, false, false, ""
 	if h.terminating {
 		h.turn = member.TurnWanted
 		h.later(h.within(4*time.Second), h.tryToExit)
@@ -59,8 +63,9 @@ func (h *fakeHome) done() {
 
 func (h *fakeHome) needsTurn() bool { return h.process != nil && !h.process.frozen }
 
-// leave is the leaving sequence. It calls then once etcd has stopped.
-func (h *fakeHome) leave(may verdict, then func()) {
+// leave is the leaving sequence. It calls then once etcd has stopped. In a final drain, etcd goes on voting
+// for as long as it waits for its last stream.
+func (h *fakeHome) leave(may verdict, final bool, then func()) {
 	if !h.needsTurn() {
 		h.process = nil
 		then()
@@ -70,7 +75,7 @@ func (h *fakeHome) leave(may verdict, then func()) {
 		excused := h.longLeaderless() || !h.needsTurn()
 		h.logf("%s has its turn", h.name)
 		h.draining = true
-		h.later(h.within(3*time.Second), func() {
+		stop := func() {
 			h.handOffToAnyone()
 			if !excused {
 				h.checkStop()
@@ -80,6 +85,14 @@ func (h *fakeHome) leave(may verdict, then func()) {
 			h.logf("%s stops", h.name)
 			h.count("stop in turn")
 			then()
+		}
+		h.later(h.within(3*time.Second), func() {
+			if h.clientless = final; final {
+				h.handOffToAnyone()
+				h.later(drainLimit, stop)
+			} else {
+				stop()
+			}
 		})
 	})
 }
@@ -111,7 +124,7 @@ func (h *fakeHome) terminate() {
 
 func (h *fakeHome) tryToExit() {
 	if !h.busy {
-		h.leave(h.policy.MayLeave, h.kill)
+		h.leave(h.policy.MayLeave, false, h.kill)
 	}
 }
 

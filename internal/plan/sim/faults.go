@@ -38,7 +38,7 @@ func allFaults() []fault {
 		{"disk is corrupted", destroying((*fakeHome).corrupt)},
 		{"disk is rolled back", destroying((*fakeHome).rollBack)},
 		{"node is lost", destroying((*fakeHome).loseNode)},
-		{"member is replaced by hand", func(h *fakeHome) { h.retiring = true }},
+		{"member is replaced by hand", func(h *fakeHome) { h.retiring = !h.old }},
 		{"calls are late and doubled", func(h *fakeHome) { h.during(&h.storm.slow) }},
 		{"coordinator keeps dying", func(h *fakeHome) { h.during(&h.storm.fragile) }},
 		{"second coordinator", (*fakeHome).secondCoordinator},
@@ -51,6 +51,15 @@ func (w *world) startStorm() {
 	w.storm.faults = slices.DeleteFunc(allFaults(), func(fault) bool { return !w.oneIn(rarity) })
 	w.repeat(pick(w, 20*time.Second, time.Minute, 3*time.Minute), w.changeSpec)
 	w.repeat(pick(w, 10*time.Second, 30*time.Second, 90*time.Second), w.strike)
+	if w.oneIn(3) {
+		w.repeat(pick(w, 30*time.Second, 90*time.Second, 4*time.Minute), w.changeVersion)
+	}
+	if w.oneIn(4) {
+		w.repeat(5*time.Minute, w.rotate)
+	}
+	if w.store.adopting() {
+		w.repeat(pick(w, 30*time.Second, 90*time.Second, 10*time.Minute), w.changeMode)
+	}
 	if w.oneIn(4) { // Founding takes seconds, and would otherwise be spared.
 		for range 4 {
 			w.after(w.within(8*time.Second), pick(w, w.strike, w.strike, w.changeSpec))
@@ -105,7 +114,11 @@ func destroying(strike func(*fakeHome)) func(*fakeHome) {
 			h.logf("%s is spared: it holds the quorum", h.name)
 			return
 		}
-		strike(h)
+		if h.old { // Nothing would replace it.
+			h.loseNode()
+		} else {
+			strike(h)
+		}
 	}
 }
 
@@ -177,9 +190,12 @@ func (h *fakeHome) partition() {
 }
 
 func (h *fakeHome) sigterm() {
-	if h.kubernetes {
+	switch {
+	case h.old:
+		h.kill()
+	case h.kubernetes:
 		h.deletePod()
-	} else {
+	default:
 		h.terminate()
 	}
 }

@@ -14,17 +14,25 @@ type Invariant string
 
 // The promises that a run checks.
 const (
-	StopKeepsQuorum     Invariant = "a member that stops in turn leaves a quorum"
-	ChangeKeepsQuorum   Invariant = "a membership change leaves a quorum"
-	PlanKeepsQuorum     Invariant = "no restart is planned that would cost quorum"
-	SickFirst           Invariant = "no healthy member is updated while another is down"
-	LeaderLast          Invariant = "the leader hands off before it is updated"
-	BadTemplateStops    Invariant = "a rejected template reaches no further member"
-	AddBeforeRemove     Invariant = "a healthy member stays until its successor votes"
-	EmptyDiskWaits      Invariant = "an empty disk starts only under a new ID, or as a recorded founder"
-	VotersKeepTheirHome Invariant = "the home of a voter is never discarded"
-	Settles             Invariant = "the cluster settles once faults stop"
-	StaysQuiet          Invariant = "a settled cluster is left alone"
+	StopKeepsQuorum      Invariant = "a member that stops in turn leaves a quorum"
+	ChangeKeepsQuorum    Invariant = "a membership change leaves a quorum"
+	PlanKeepsQuorum      Invariant = "no restart is planned that would cost quorum"
+	SickFirst            Invariant = "no healthy member is updated while another is down"
+	LeaderLast           Invariant = "the leader hands off before it is updated"
+	BadTemplateStops     Invariant = "a rejected template reaches no further member"
+	AddBeforeRemove      Invariant = "a healthy member stays until its successor votes"
+	EmptyDiskWaits       Invariant = "an empty disk starts only under a new ID, or as a recorded founder"
+	VotersKeepTheirHome  Invariant = "the home of a voter is never discarded"
+	DrainBeforeRemove    Invariant = "a member's clients are moved before it is removed"
+	OneMinorAtATime      Invariant = "no member skips a minor version"
+	FloorFirst           Invariant = "every member passes the patch floor before the next minor"
+	DataStaysReadable    Invariant = "no healthy member is given a release that refuses its data"
+	PeersTrustEachOther  Invariant = "members always trust each other's certificates"
+	PeersCanDial         Invariant = "of any two voters, one can dial the other"
+	OldMembersStay       Invariant = "an adoption goes no further than its mode"
+	OldMembersKeepQuorum Invariant = "new members are not shut down during an adoption"
+	Settles              Invariant = "the cluster settles once faults stop"
+	StaysQuiet           Invariant = "a settled cluster is left alone"
 )
 
 // record is what the checks remember of a home.
@@ -96,7 +104,7 @@ func (w *world) checkChange(order member.MembershipOrder, announcedAt time.Durat
 		promoted := order.Change == member.Promote && h.disk.member == order.ID
 		return h.countsSince(announcedAt) || promoted && h.followedAt >= announcedAt && h.disk.applied+learnerLag >= uint64(announcedAt/writeEvery)
 	})
-	if voters := w.voterCount(); order.Change != member.AddLearner && !majority(healthy, voters) {
+	if voters := w.voterCount(); order.Change != member.AddLearner && order.Change != member.Secure && !majority(healthy, voters) {
 		w.violate(ChangeKeepsQuorum, "%s leaves %d of %d voters healthy", order.Change, healthy, voters)
 	}
 }
@@ -125,13 +133,16 @@ func (h *fakeHome) checkDiscard() {
 // checkStep holds the planner to what was true throughout its survey. The agents' turns would mask a
 // bad restart for a while, but a deleted pod stops in the end.
 func (w *world) checkStep(s *survey, step plan.Step) {
-	if w.etcd.changedAt >= s.startedAt {
+	if w.checkAdoption(s, step); w.etcd.changedAt >= s.startedAt {
 		return
 	}
 	switch step := step.(type) {
 	case plan.Restart:
 		w.checkRestart(s, s.home(step.Name))
 		w.checkSpread(s, s.home(step.Name))
+		w.checkReadable(s, s.home(step.Name))
+	case plan.SetCourse:
+		w.checkFloor(s, step)
 	case plan.ChangeMembership:
 		if h := w.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
 			w.checkRemoval(s, h)
@@ -153,7 +164,7 @@ func (w *world) checkRestart(s *survey, h *fakeHome) {
 	others := w.countHomes(func(o *fakeHome) bool { return o != h && o.listedAsVoter() && o.healthyAfter(s.startedAt) })
 	home, _ := s.seen.Home(h.name)
 	// With no leader for long, or none that any agent tells of, a restart is how a revert gets through.
-	blind := home.Report == nil && !home.Ready && !slices.ContainsFunc(s.seen.Reports(), (*member.Report).Healthy)
+	blind := home.Report == nil && !home.Ready && !slices.ContainsFunc(s.seen.Reports(), tellsOfQuorum)
 	hopeless := blind || h.longLeaderless() || h.process.leaderSince >= s.startedAt
 	switch {
 	case voters > 2 && !majority(others, voters) && !hopeless:
@@ -181,7 +192,11 @@ func (w *world) checkSpread(s *survey, h *fakeHome) {
 
 func (w *world) checkRemoval(s *survey, h *fakeHome) {
 	crowded := slices.ContainsFunc(s.seen.Homes, func(home plan.Home) bool { return home.Problem.Kind == plan.Crowded })
-	if h.seenHealthy(s) && !h.claimChanged && !crowded && w.voterCount() <= s.spec.Replicas {
+	abandoning := s.spec.Adoption == plan.AdoptAbandon && s.seen.Founding.Course.Adopting
+	if home, _ := s.seen.Home(h.name); home.State() == member.Serving && home.Damage == "" && h.seenHealthy(s) {
+		w.violate(DrainBeforeRemove, "%s serves clients", h.name)
+	}
+	if h.seenHealthy(s) && !h.claimChanged && !crowded && !abandoning && w.voterCount() <= s.spec.Replicas {
 		w.violate(AddBeforeRemove, "%s is to be removed from %d voters, and the spec asks for %d", h.name, w.voterCount(), s.spec.Replicas)
 	}
 }

@@ -27,6 +27,16 @@ func TestMutantsAreFound(t *testing.T) {
 		{"an empty disk that founds by itself", func(p *sim.Policy) { p.GrantItself = initialCluster }, sim.EmptyDiskWaits},
 		{"turns skipped", func(p *sim.Policy) { p.MayLeave = ignoringTurns }, sim.StopKeepsQuorum},
 		{"a planner that never promotes", func(p *sim.Policy) { p.Next = neverPromoting }, sim.Settles},
+		{"a removal with no drain", func(p *sim.Policy) { p.Next = neverDraining }, sim.DrainBeforeRemove},
+		{"straight to the spec's version", func(p *sim.Policy) { p.Next = switchingTo(theSpecs) }, sim.OneMinorAtATime},
+		{"no patch floors", func(p *sim.Policy) { p.Next = switchingTo(theNextMinor) }, sim.FloorFirst},
+		{"a downgrade by swapping binaries", func(p *sim.Policy) { p.Next = swappingBinaries }, sim.DataStaysReadable},
+		{"a join during a downgrade", func(p *sim.Policy) { p.EndsDowngradeToAdd = false }, sim.Settles},
+		{"a rotation that waits for no files", func(p *sim.Policy) { p.Next = editing(assumeFiles) }, sim.PeersTrustEachOther},
+		{"a rotation with no restarts", func(p *sim.Policy) { p.Next = editing(assumeLoaded) }, sim.PeersTrustEachOther},
+		{"every peer secured at once", func(p *sim.Policy) { p.Next, p.MayChange = securingAll, anySecure }, sim.PeersCanDial},
+		{"Join taken for TakeOver", func(p *sim.Policy) { p.Next = alwaysTakingOver }, sim.OldMembersStay},
+		{"scaling to zero in an adoption", func(p *sim.Policy) { p.Next = alwaysParking }, sim.OldMembersKeepQuorum},
 	} {
 		t.Run(mutant.name, func(t *testing.T) {
 			t.Parallel()

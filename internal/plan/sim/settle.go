@@ -24,7 +24,16 @@ const (
 func (w *world) endStorm() {
 	w.storm.over, w.storm.slow, w.coordinators[1].life = true, 0, 0
 	w.logf("THE STORM ENDS")
-	w.edit(func(spec *fakeSpec) { spec.template, spec.Paused = spec.lastSound, false })
+	w.edit(func(spec *fakeSpec) {
+		spec.template, spec.Paused = spec.lastSound, false
+		if w.store.adopting() {
+			spec.Replicas = max(spec.Replicas, 1)
+		}
+		if spec.Adoption != "" && spec.Adoption != plan.AdoptAbandon {
+			spec.Adoption = plan.AdoptTakeOver
+		}
+	})
+	w.correctVersion()
 	spec := w.store.spec
 	share := max((spec.Replicas+len(spec.Zones)-1)/len(spec.Zones), 3-spec.Replicas)
 	for _, zone := range spec.Zones {
@@ -41,19 +50,22 @@ func (w *world) endStorm() {
 
 // followRemedies does the little that Quorate leaves to a person, and names in its stalls.
 func (w *world) followRemedies() {
+	w.tendAdoption()
+	w.correctVersion()
 	if crowded := w.homesThat(func(h *fakeHome) bool { return h.problem().Kind == plan.Crowded }); len(crowded) > 0 {
-		// No healthy voter gives up its node while the cluster is short of voters, nor one in another zone.
+		// No healthy voter gives up its node while the cluster is short of voters or being adopted, nor one in another zone.
 		h := crowded[0]
-		if w.decision.Reason == plan.ReasonUnplaceable && (w.voterCount() < w.store.spec.Replicas || h.pinned != w.store.spec.Pinned) {
+		if w.decision.Reason == plan.ReasonUnplaceable && (w.voterCount() < w.store.spec.Replicas || w.store.adopting() || h.pinned != w.store.spec.Pinned) {
 			w.logf("a person makes room for %s", h.name)
 			w.count("a person makes room")
 			w.addNode(h.zone)
 			h.respawn()
 		}
 	}
-	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && !h.retiring }) {
+	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && !h.retiring && !h.old }) {
 		unplaceable := !h.listedAsVoter() && h.problem().Kind != plan.NoProblem
-		if w.store.spec.HealAfter == 0 || w.store.founding == nil || unplaceable {
+		unseen := w.store.adopting() && w.countHomes(func(o *fakeHome) bool { return o.answers(0) }) == 0
+		if w.store.spec.HealAfter == 0 || w.store.founding == nil || unplaceable || unseen {
 			w.logf("a person replaces %s", h.name)
 			w.count("a person replaces a member")
 			h.retiring = true
@@ -78,10 +90,10 @@ func (h *fakeHome) intact() bool {
 // recoverable reports whether a quorum of voters still has its data.
 func (w *world) recoverable() bool {
 	founding := w.store.founding
-	if founding == nil {
+	voters := w.voterCount()
+	if founding == nil && voters == 0 {
 		return true
 	}
-	voters := w.voterCount()
 	if voters == 0 {
 		voters = len(founding.Founders)
 	}
@@ -91,7 +103,7 @@ func (w *world) recoverable() bool {
 func (w *world) mustSettle() {
 	restless := w.now
 	atRest := func() bool {
-		if w.decision.Verdict != plan.Settled && w.recoverable() || w.countHomes(isTerminating) > 0 {
+		if w.decision.Verdict != plan.Settled && !w.abandoned() && w.recoverable() || w.countHomes(isTerminating) > 0 {
 			restless = w.now
 		}
 		return w.since(max(restless, w.lastAct)) >= restTime
@@ -99,6 +111,13 @@ func (w *world) mustSettle() {
 	w.runUntil(w.now+settleLimit, atRest)
 	if !atRest() {
 		w.violate(Settles, "after %s: %s", settleLimit, w.decision)
+		return
+	}
+	if w.abandoned() {
+		w.count("ends abandoned")
+		if old := w.countHomes(isOld); old != len(w.etcd.members) {
+			w.violate(Settles, "the planner says that the adoption is abandoned, but %d of %d members are old", old, len(w.etcd.members))
+		}
 		return
 	}
 	if w.decision.Verdict != plan.Settled {
@@ -128,10 +147,13 @@ func (w *world) differenceFromSpec() string {
 	if len(w.homes) != spec.Replicas || len(w.etcd.members) != spec.Replicas {
 		return fmt.Sprintf("there are %d homes and %d members", len(w.homes), len(w.etcd.members))
 	}
+	if authority := w.store.authority; authority.phase != "" || w.etcd.format != (fakeFormat{minor: parseRelease(spec.Version).minor}) {
+		return fmt.Sprintf("the CAs are %+v, and etcd's version is %+v", authority, w.etcd.format)
+	}
 	inZone := map[member.Zone]int{}
 	for _, h := range w.homes {
-		if state, _ := h.state(); state != member.Serving || h.template != spec.template || h.class != spec.class || h.retiring || h.claimChanged {
-			return fmt.Sprintf("%s is %s on template %v and class %d", h.name, state, h.template, h.class)
+		if difference := h.differenceFrom(spec); difference != "" {
+			return difference
 		}
 		inZone[h.node.zone]++
 	}
@@ -140,6 +162,23 @@ func (w *world) differenceFromSpec() string {
 	}
 	if spec.Pinned && !evenlySpread(spec.Spec, inZone) {
 		return fmt.Sprintf("the zones hold %v", inZone)
+	}
+	return ""
+}
+
+func (h *fakeHome) differenceFrom(spec fakeSpec) string {
+	wanted := spec.template
+	wanted.version, wanted.release = spec.Version, parseRelease(spec.Version)
+	peer, _ := h.peer()
+	switch state, _ := h.state(); {
+	case h.old:
+		return fmt.Sprintf("%s is still a member", h.name)
+	case state != member.Serving || h.template != wanted || h.class != spec.class || h.retiring || h.claimChanged:
+		return fmt.Sprintf("%s is %s on template %v and class %d", h.name, state, h.template, h.class)
+	case peer.Plain() || h.process.plain:
+		return fmt.Sprintf("%s takes raft traffic with no TLS", h.name)
+	case h.process.trust != h.store.authority.trust():
+		return fmt.Sprintf("%s trusts the CAs %v", h.name, h.process.trust)
 	}
 	return ""
 }

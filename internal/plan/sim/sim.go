@@ -21,12 +21,14 @@ type Policy struct {
 	MayChange func(order member.MembershipOrder, self *member.Report, peers []*member.Report) error
 	// GrantItself is what an agent starts etcd with when its disk is empty. Nil makes it wait.
 	GrantItself func(founding *plan.Founding, disk member.DiskID) *member.Grant
+	// EndsDowngradeToAdd is whether the leader's agent ends a downgrade before it adds a learner.
+	EndsDowngradeToAdd bool
 }
 
 // Product is the policy that Quorate ships.
 func Product() Policy {
 	return Policy{
-		Next: plan.Next, MayLeave: quorum.MayLeave, MayChange: quorum.MayChange,
+		Next: plan.Next, MayLeave: quorum.MayLeave, MayChange: quorum.MayChange, EndsDowngradeToAdd: true,
 		GrantItself: func(*plan.Founding, member.DiskID) *member.Grant { return nil },
 	}
 }
@@ -64,7 +66,7 @@ func (r Result) String() string {
 // stormLength is how long faults and spec changes go on. It outlasts a pod's grace period.
 const stormLength = 8 * time.Minute
 
-// Run simulates one cluster from its founding, through a storm of faults and spec changes, until it has
+// Run simulates one cluster from its founding or adoption, through a storm of faults and spec changes, until it has
 // been quiet for a while. Even seeds run on Kubernetes, and odd ones on hosts.
 func Run(seed uint64, policy Policy) Result {
 	w := newWorld(seed, policy)
@@ -107,6 +109,9 @@ func newWorld(seed uint64, policy Policy) *world {
 		}
 	}
 	w.store.spec = w.firstSpec()
+	if w.oneIn(4) {
+		w.startOldCluster(pick(w, 1, 3, 3), w.oneIn(2))
+	}
 	w.logf("kubernetes=%t, %d nodes, %s", w.kubernetes, len(w.nodes), w.store.spec)
 	for i := range w.coordinators {
 		w.coordinators[i] = &fakeCoordinator{world: w, name: fmt.Sprintf("coordinator %d", i+1)}
@@ -119,6 +124,7 @@ func newWorld(seed uint64, policy Policy) *world {
 func (w *world) runUntil(end time.Duration, done func() bool) {
 	for w.result.Violation == nil && !done() && w.advance(end) {
 		w.runRaft()
+		w.monitorVersions()
 		for _, h := range w.homes {
 			h.trackHealth()
 			h.probe()

@@ -26,6 +26,7 @@ var (
 var mustOccur = strings.Split(
 	"plan.CreateHomes,plan.RecordFounding,plan.RecordClusterID,plan.DeliverGrants,plan.Restart,plan.Resize,plan.HandOff,"+
 		"plan.SetAside,plan.Retire,plan.Drain,plan.Discard,plan.Park,plan.Wake,commit AddLearner,commit Promote,commit Remove,"+
+		"plan.SetCourse,plan.Downgrade,etcd upgrades,etcd downgrades,rotation completes,commit Secure,removed while it votes,ends abandoned,"+
 		"stop in turn,turn withdrawn,eviction refused,order fenced,ends settled", ",")
 
 func TestCampaign(t *testing.T) {

@@ -29,6 +29,33 @@ type fakeTemplate struct {
 	flaw     flaw
 	// memory can be changed in place.
 	memory int
+	// These follow from the founding record, and not from the spec alone.
+	version  string
+	release  fakeRelease
+	adopting bool
+}
+
+func (t fakeTemplate) String() string {
+	return fmt.Sprintf("{%d %s %d %s}", t.revision, t.flaw, t.memory, t.version)
+}
+
+// templateUnder is what members should run, given the founding record.
+func (w *world) templateUnder(spec fakeSpec, founding *plan.Founding) fakeTemplate {
+	wanted := member.Template{Version: spec.Version}
+	if spec.Adoption != "" {
+		wanted.Adoption = &member.Adoption{}
+	}
+	wanted = founding.Template(wanted)
+	t := spec.template
+	t.version, t.release, t.adopting = wanted.Version, parseRelease(wanted.Version), wanted.Adoption != nil
+	switch {
+	case t.release.patch != missingPatch || t.flaw == forbidden:
+	case w.kubernetes:
+		t.flaw = noImage
+	default:
+		t.flaw = rejected
+	}
+	return t
 }
 
 // fakeSpec is the whole document.
@@ -37,18 +64,21 @@ type fakeSpec struct {
 	generation int64
 	template   fakeTemplate
 	// lastSound is the template that a revert goes back to.
-	lastSound fakeTemplate
-	class     int
+	lastSound     fakeTemplate
+	class         int
+	versionBefore string
 }
 
 func (s fakeSpec) String() string {
-	return fmt.Sprintf("replicas=%d zones=%v pinned=%t majority=%q leader=%q heal=%s paused=%t template=%v class=%d",
-		s.Replicas, s.Zones, s.Pinned, s.MajorityZone, s.LeaderZone, s.HealAfter, s.Paused, s.template, s.class)
+	return fmt.Sprintf("replicas=%d zones=%v pinned=%t majority=%q leader=%q heal=%s paused=%t template=%v class=%d version=%s adopt=%q",
+		s.Replicas, s.Zones, s.Pinned, s.MajorityZone, s.LeaderZone, s.HealAfter, s.Paused, s.template, s.class, s.Version, s.Adoption)
 }
 
 func (w *world) firstSpec() fakeSpec {
 	spec := fakeSpec{generation: 1, template: fakeTemplate{flaw: sound}, lastSound: fakeTemplate{flaw: sound}}
 	spec.Prefix, spec.Replicas, spec.HealAfter = "m", pick(w, 1, 3, 3, 3, 3, 5, 5, 7), pick(w, 0, healAfter, healAfter, healAfter)
+	spec.Version, spec.Quota = pick(w, releases...), 1<<30
+	spec.versionBefore = spec.Version
 	w.changeZones(&spec)
 	return spec
 }
