@@ -104,8 +104,13 @@ func find(data []byte) (*yaml.Node, error) {
 
 func syntaxError(err error, data []byte) error {
 	message := "it is not valid YAML or JSON: " + strings.TrimPrefix(err.Error(), "yaml: ")
-	if bytes.Contains(data, []byte("\n\t")) {
+	switch {
+	case bytes.Contains(data, []byte("\n\t")):
 		message += "; indent with spaces, not tabs"
+	case bytes.ContainsRune(data, '\u00a0'):
+		message += "; replace its no-break spaces, as from a web page, with plain ones"
+	case bytes.HasPrefix(data, []byte("```")):
+		message += "; remove the ``` lines around it"
 	}
 	return errors.New(message)
 }

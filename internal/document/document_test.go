@@ -79,6 +79,8 @@ func TestRefusalsNameTheFieldAndTheFix(t *testing.T) {
 		head + "spec: {etcd: {flags: {a: 1, --a: 2}}}":           "it is the same flag as",
 		head + "spec: {etcd: {flags: {a: [1]}}}":                 "give it a string, a number or a boolean",
 		head + "spec: {etcd: {flags: {a: }}}":                    "give it a string, a number or a boolean",
+		head + "spec:\u00a0{}\nstatus: {}":                       "no-break spaces",
+		"```yaml\n" + head + "```":                               "remove the ``` lines",
 		head + "spec:\n\treplicas: 3":                            "indent with spaces, not tabs",
 		head + "spec: &loop {<<: *loop}":                         "write it out without aliases",
 		bomb:                                                     "write it out without aliases",
