@@ -25,13 +25,17 @@ $(HOST_TOOLS)/kubernetes/bin/kube-apiserver:
 	$(call conda_create,kubernetes,kubernetes-server=1.34.3)
 
 $(HOST_TOOLS)/aws/bin/moto_server:
-	$(call conda_create,aws,cfn-lint moto flask flask-cors awscli)
+	$(call conda_create,aws,moto flask flask-cors awscli)
+
+# conda-forge's builds of cfn-lint 1.x do not start: their launcher imports a module that they lack.
+$(HOST_TOOLS)/cfn-lint/bin/cfn-lint:
+	$(call conda_create,cfn-lint,cfn-lint=1.47.1)
 
 e2e-hosts: hosts-root $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Boot the rendered files under real systemd; needs root
 	$(e2e_test) ./test/hosts
 
-e2e-aws: $(HOST_TOOLS)/aws/bin/moto_server ## Check the templates with cfn-lint, and create their stacks in moto
-	QUORATE_AWS_TOOLS=$(HOST_TOOLS)/aws/bin $(e2e_test) ./test/hosts/aws
+e2e-aws: $(HOST_TOOLS)/aws/bin/moto_server $(HOST_TOOLS)/cfn-lint/bin/cfn-lint ## Check the templates with cfn-lint, and create their stacks in moto
+	QUORATE_AWS_TOOLS=$(HOST_TOOLS) $(e2e_test) ./test/hosts/aws
 
 e2e-clients: $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
 	$(call need_debian,patroni python3-etcd python3-idna postgresql)

@@ -219,7 +219,7 @@ spec:
                     - name
                     type: object
                   instanceType:
-                    description: InstanceType is a Nitro type, m7i.large by default.
+                    description: InstanceType is a Nitro type, m6i.large by default.
                     type: string
                   subnets:
                     description: Subnets are where clients run, and where members

@@ -25,7 +25,7 @@ type AWS struct {
 	// AdminCIDRs are where the command line and monitoring run. By default they are the subnets.
 	// +optional
 	AdminCIDRs []string `json:"adminCIDRs,omitempty"`
-	// InstanceType is a Nitro type, m7i.large by default.
+	// InstanceType is a Nitro type, m6i.large by default.
 	// +optional
 	InstanceType string `json:"instanceType,omitempty"`
 	// HostedZone gives clients names that outlast the members' addresses: NAME-0.ZONE, NAME-1.ZONE and so on.

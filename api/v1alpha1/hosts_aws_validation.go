@@ -65,7 +65,7 @@ func (a *AWS) validate(path *field.Path) field.ErrorList {
 	}
 	zone := a.HostedZone
 	check(vpcIDPattern.MatchString(a.VPCID), a.VPCID, "use an ID such as vpc-0123456789abcdef0", "vpcID")
-	check(instanceTypePattern.MatchString(a.InstanceType) && !xenTypePattern.MatchString(a.InstanceType), a.InstanceType, "use a Nitro type, such as m7i.large or t3.medium", "instanceType")
+	check(instanceTypePattern.MatchString(a.InstanceType) && !xenTypePattern.MatchString(a.InstanceType), a.InstanceType, "use a Nitro type, such as m6i.large or t3.medium", "instanceType")
 	check(zone == HostedZone{} || len(zone.Name) <= 200 && len(validation.IsDNS1123Subdomain(zone.Name)) == 0, zone.Name, "use a lower-case domain with no final dot, such as etcd.internal", "hostedZone", "name")
 	check(hostedZoneIDPattern.MatchString(zone.ID), zone.ID, "use an ID such as Z0123456789ABCDEFGHIJ", "hostedZone", "id")
 	if a.VPCCIDR != "" {

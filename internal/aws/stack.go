@@ -21,7 +21,7 @@ import (
 // MaxInlineTemplate is the size above which CloudFormation takes a template only from S3.
 const MaxInlineTemplate = 51_200
 
-const defaultInstanceType = "m7i.large"
+const defaultInstanceType = "m6i.large"
 
 // StackPolicy has CloudFormation refuse an update that would replace anything, such as a new image for every instance.
 const StackPolicy = `{

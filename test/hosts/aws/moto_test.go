@@ -23,9 +23,10 @@ func tool(ctx context.Context, t *testing.T, name string, args ...string) *exec.
 	if dir == "" {
 		t.Fatal("run these tests with `make e2e-aws`")
 	}
-	cmd := exec.CommandContext(ctx, filepath.Join(dir, name), args...)
+	program := filepath.Join(dir, name)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = []string{
-		"PATH=" + dir, "HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
+		"PATH=" + filepath.Dir(program), "HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=testing", "AWS_SECRET_ACCESS_KEY=testing", "AWS_DEFAULT_REGION=eu-west-1",
 	}
 	return cmd
@@ -39,14 +40,14 @@ type moto struct {
 func startMoto(t *testing.T) moto {
 	port := fmt.Sprint(local.FreePort(t))
 	m := moto{t: t, endpoint: "http://127.0.0.1:" + port}
-	local.Background(t, tool(context.Background(), t, "moto_server", "--host=127.0.0.1", "--port="+port))
+	local.Background(t, tool(context.Background(), t, "aws/bin/moto_server", "--host=127.0.0.1", "--port="+port))
 	local.Eventually(t, "moto", func() bool { code, _ := local.Get(m.endpoint + "/moto-api/"); return code == http.StatusOK })
 	return m
 }
 
 func (m moto) aws(args ...string) string {
 	m.t.Helper()
-	cmd := tool(m.t.Context(), m.t, "aws", append([]string{"--endpoint-url", m.endpoint, "--output=json"}, args...)...)
+	cmd := tool(m.t.Context(), m.t, "aws/bin/aws", append([]string{"--endpoint-url", m.endpoint, "--output=json"}, args...)...)
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()

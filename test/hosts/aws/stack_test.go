@@ -54,7 +54,7 @@ func TestTemplatesPassCfnLint(t *testing.T) {
 		_, template := render(t, flags...)
 		args = append(args, template)
 	}
-	if out, err := tool(t.Context(), t, "cfn-lint", args...).CombinedOutput(); err != nil {
+	if out, err := tool(t.Context(), t, "cfn-lint/bin/cfn-lint", args...).CombinedOutput(); err != nil {
 		t.Errorf("cfn-lint: %v\n%s", err, out)
 	}
 }
