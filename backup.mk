@@ -9,7 +9,7 @@ $(MINIO_DIR)/minio:
 	$(call conda_create,minio,minio-server)
 
 e2e-backup: $(MINIO_DIR)/minio $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Test backups with S3, a full disk, older etcd and kube-apiserver; needs root
-	$(backup_test) -tags e2e -parallel 5 -run '^TestE2E' ./test/backup
+	$(backup_test) -tags e2e -parallel 8 -run '^TestE2E' ./test/backup
 
 e2e-backup-kubernetes: $(MINIO_DIR)/minio e2e-programs ## Test backups, restores and recovery on real kubelets; needs root
 	$(call in_lab,,e2e,$(E2E) -test.timeout=15m -test.run='^TestBackup' -minio $(MINIO_DIR)/minio)

@@ -1,9 +1,13 @@
+//go:build linux
+
 package backup
 
 import (
 	"os"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"quorate.dev/quorate/internal/load"
 	"quorate.dev/quorate/internal/member"
@@ -12,15 +16,12 @@ import (
 
 // takeAway puts a file where the store's directory was, which stops even root from writing there.
 func (d directory) takeAway(t *testing.T) (putBack func()) {
-	check(t, os.Rename(string(d), string(d)+".away"))
-	local.Eventually(t, "the store to be away", func() bool {
-		return os.RemoveAll(string(d)) == nil && os.WriteFile(string(d), []byte("not a directory"), 0o600) == nil
-	})
-	return func() {
-		local.Eventually(t, "the store to be back", func() bool {
-			return os.RemoveAll(string(d)) == nil && os.Rename(string(d)+".away", string(d)) == nil
-		})
-	}
+	other := string(d) + ".away"
+	check(t, os.WriteFile(other, nil, 0o600))
+	// In one step, since a store that is missing for a moment is rightly taken for an empty one.
+	swap := func() { check(t, unix.Renameat2(unix.AT_FDCWD, string(d), unix.AT_FDCWD, other, unix.RENAME_EXCHANGE)) }
+	swap()
+	return swap
 }
 
 func TestAStoreThatIsDownHarmsNoClientAndIsCaughtUp(t *testing.T) {
@@ -55,6 +56,8 @@ func TestAStoreThatIsDownHarmsNoClientAndIsCaughtUp(t *testing.T) {
 	if store.fingerprint(t) != fingerprint {
 		t.Error("something was written while the cluster was idle")
 	}
+	check(t, os.Rename(string(store), string(store)+".lost"))
+	local.Eventually(t, "a snapshot in the emptied store", func() bool { return len(store.files(t, "snapshots")) == 1 })
 }
 
 func TestALogThatFallsBehindCompactionStartsAfresh(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/member"
 )
 
@@ -62,7 +63,8 @@ func (r *Recorder) doChores(ctx context.Context) {
 			}
 		case why == "" && verificationDue(chain, head, r.Policy, now):
 			r.verify(ctx, member.Task{Kind: member.TaskVerify})
-		case why == "" && (now.After(tidyAt) || r.failing(listing) || r.failing(pruning)):
+		// Looking for the snapshot finds a store that has been emptied, or is down while there is nothing to write.
+		case why == "" && (now.After(tidyAt) || r.failing(listing) || r.failing(pruning) || !r.Repo.Has(ctx, chain.Key(chain.Snapshot))):
 			r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
 			tidyAt = time.Now().Add(min(tidyEvery, r.Policy.KeepFor))
 		case why == "":
@@ -152,7 +154,9 @@ func (r *Recorder) verify(ctx context.Context, task member.Task) member.TaskStat
 		r.Log.Warn("verifying what the store already has", "error", err)
 	}
 	state := r.Verify(ctx, task)
-	if ctx.Err() != nil || task.Restore.To != (member.Point{}) {
+	// Members that are meant to have no private key cannot verify, which says nothing of the backups.
+	keyless := len(r.Policy.Recipients) > 0 && r.Repo.Secrets[store.KeyFile] == "" && r.Policy.VerifyEvery == 0
+	if ctx.Err() != nil || task.Restore.To != (member.Point{}) || keyless {
 		return state
 	}
 	r.Log.Info("the backups were verified", "revision", state.Point.Revision, "error", state.Error)

@@ -61,7 +61,10 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 	}
 	if parsed.Scheme == "file" {
 		// Rooted here, the bucket can be opened while the directory is away.
-		s.dir, s.path = filepath.Clean(parsed.Path), strings.Trim(filepath.Clean(parsed.Path), "/")
+		if s.dir, err = filepath.EvalSymlinks(parsed.Path); err != nil { // A listing follows no link.
+			s.dir = filepath.Clean(parsed.Path)
+		}
+		s.path = strings.Trim(s.dir, "/")
 		s.bucket, err = fileblob.OpenBucket("/", &fileblob.Options{NoTempDir: true, DirFileMode: 0o700, Metadata: fileblob.MetadataDontWrite})
 	} else {
 		parsed.Path, parsed.RawPath = "", ""
@@ -73,20 +76,33 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 	return s, nil
 }
 
+// SamePlace reports whether two URLs differ at most in how they are spelled and how the store is spoken to.
+func SamePlace(a, b string) bool {
+	place := func(text string) string {
+		parsed, err := url.Parse(text)
+		if err != nil {
+			return text
+		}
+		return fmt.Sprintln(parsed.Scheme, parsed.Host, strings.Trim(parsed.Path, "/"), strings.TrimRight(parsed.Query().Get("endpoint"), "/"))
+	}
+	return place(a) == place(b)
+}
+
 // Close releases the store's connections.
 func (s *Store) Close() { _ = s.bucket.Close() }
 
 // at returns the bucket's key for one of the store's. The empty key is the URL itself.
 func (s *Store) at(key string) string { return strings.Trim(s.path+"/"+key, "/") }
 
-// IsObject reports whether the URL names one object, and not a place with many.
-func (s *Store) IsObject(ctx context.Context) bool {
+// Has reports whether an object is seen to be there. Of the empty key, it tells whether the URL names one
+// object, and not a place with many.
+func (s *Store) Has(ctx context.Context, key string) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if s.path == "" {
+	if s.at(key) == "" {
 		return false
 	}
-	attributes, err := s.bucket.Attributes(ctx, s.path)
+	attributes, err := s.bucket.Attributes(ctx, s.at(key))
 	return err == nil && attributes.Size > 0
 }
 

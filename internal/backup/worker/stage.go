@@ -60,7 +60,7 @@ func (s *session) nextEpoch() member.Epoch {
 	if task := s.Task; task.Token != "" {
 		next = task.Epoch.After(task.Token)
 		next.Lineage = archive.HistoryOf(task.Token, task.Epoch).Lineage
-	} else if own := task.Template.Backup; own != nil && own.URL == task.Restore.From.URL && len(s.catalog) > 0 {
+	} else if s.fromOwnStore() && len(s.catalog) > 0 {
 		next.Lineage = s.catalog[0].Lineage
 	}
 	for _, shelf := range s.catalog {

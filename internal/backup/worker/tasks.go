@@ -13,6 +13,7 @@ import (
 	"quorate.dev/quorate/internal/backup/duty"
 	"quorate.dev/quorate/internal/backup/rebuild"
 	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/durable"
 	"quorate.dev/quorate/internal/member"
 )
@@ -102,7 +103,7 @@ func (s *session) load(ctx context.Context) error {
 		return err
 	}
 	found, err := s.place.Load(ctx)
-	if s.catalog = found.Catalog; err != nil || !s.fromOwnStore() {
+	if s.catalog = found.Catalog; err != nil || s.Task.Token == "" || !s.fromOwnStore() {
 		return err
 	}
 	lineage := archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
@@ -115,7 +116,7 @@ func (s *session) load(ctx context.Context) error {
 
 func (s *session) fromOwnStore() bool {
 	own := s.Task.Template.Backup
-	return s.Task.Token != "" && own != nil && own.URL == s.Task.Restore.From.URL
+	return own != nil && store.SamePlace(own.URL, s.Task.Restore.From.URL)
 }
 
 func (s *session) list(ctx context.Context) error {
@@ -151,7 +152,7 @@ func (s *session) rebuild(ctx context.Context) error {
 		return err
 	}
 	to := s.Task.Restore.To
-	if s.place.IsObject(ctx) {
+	if s.place.Has(ctx, "") {
 		if to != (member.Point{}) {
 			return fmt.Errorf("%s is one snapshot file, which holds one point; ask for no revision or time", s.place.Name)
 		}
