@@ -52,6 +52,7 @@ func TestEditedClusterEqualsAFreshOne(t *testing.T) {
 		seen[essence(t, c)] = true
 	}
 	check()
+	local.Says(t, essence(t, c), "--auto-compaction-retention=1h")
 	// With no zones listed, members stay where they are, and so keep the zones that they had.
 	zones := regexp.MustCompile(`ZoneResilient \w+`)
 	if edited, fresh := essence(t, c), essence(t, local.Up(t, "")); zones.ReplaceAllString(edited, "") != zones.ReplaceAllString(fresh, "") || len(seen) != len(stages) {

@@ -135,15 +135,19 @@ func TestDrainMovesClientsAndOutlivesARestart(t *testing.T) {
 	c.Signal(syscall.SIGCONT, frozen.EtcdPID)
 }
 
+func raise(c *local.Cluster, alarm pb.AlarmType, by v1alpha1.MemberStatus) {
+	request := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: must(strconv.ParseUint(by.ID, 16, 64)), Alarm: alarm}
+	must(pb.NewMaintenanceClient(c.Client().ActiveConnection()).Alarm(c.Context(), request))
+}
+
 func TestAnAlarmRestartsNothingAndLeavesMembersReady(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "replicas: 1")
 	c.Run("pause") // Otherwise the alarm would be cleared.
-	before, client := c.Status(), c.Client()
+	before := c.Status()
 	m := before.Members[0]
 	for _, alarm := range []pb.AlarmType{pb.AlarmType_NOSPACE, pb.AlarmType_CORRUPT} {
-		id := must(strconv.ParseUint(m.ID, 16, 64))
-		must(pb.NewMaintenanceClient(client.ActiveConnection()).Alarm(c.Context(), &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: id, Alarm: alarm}))
+		raise(c, alarm, m)
 		c.Await("the alarm is seen", func(s local.Status) bool { return slices.Contains(s.Members[0].Alarms, alarm.String()) })
 		probes(t, m, http.StatusOK, http.StatusOK)
 	}

@@ -7,11 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
 	"go.etcd.io/bbolt"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -92,6 +94,7 @@ func TestDefragmentationFailsNoRequest(t *testing.T) {
 	check()
 }
 
+// The victim is made the leader, whose side etcd's own alarm always takes.
 func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "")
@@ -115,9 +118,17 @@ func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
 	if err := errors.Join(err, db.Close()); err != nil {
 		t.Fatal(err)
 	}
+	c.Run("pause")
 	c.Signal(syscall.SIGCONT, victim.AgentPID)
+	back := c.Await("it is back", func(s local.Status) bool { return s.Healthy() && s.Member(victim.Name).EtcdPID != victim.EtcdPID })
+	must(c.Client(back.Member(back.Leader).ClientURL).MoveLeader(c.Context(), must(strconv.ParseUint(victim.ID, 16, 64))))
+	raise(c, pb.AlarmType_CORRUPT, back.Member(back.Leader))
+	raise(c, pb.AlarmType_CORRUPT, victim) // This one would outlive its member.
+	c.Run("resume")
 
-	awaitSuccessor(c, victim)
+	if after := awaitSuccessor(c, victim); after.Member(back.Leader).ID != back.Member(back.Leader).ID {
+		t.Errorf("%s, which was blamed and right, was replaced", back.Leader)
+	}
 	kept, _ := filepath.Glob(filepath.Join(victim.DataDir, "set-aside/*/etcd/member/snap/db"))
 	if data, _ := os.ReadFile(strings.Join(kept, "")); !bytes.Contains(data, []byte("wrong 0")) {
 		t.Errorf("the altered database was not kept: %v", kept)

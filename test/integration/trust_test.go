@@ -3,7 +3,9 @@ package integration
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -147,6 +149,25 @@ func connectAs(t *testing.T, c *local.Cluster, user member.UserName) *clientv3.C
 	return client
 }
 
+// putThroughGateway logs in over HTTP, as Patroni does, and writes the key /gateway/.
+func putThroughGateway(t *testing.T, config *tls.Config, endpoint, user, password string) {
+	t.Helper()
+	var answer struct{ Token string }
+	for _, call := range [][2]string{{"auth/authenticate", fmt.Sprintf(`{"name": %q, "password": %q}`, user, password)}, {"kv/put", `{"key": "L2dhdGV3YXkv"}`}} {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, endpoint+"/v3/"+call[0], strings.NewReader(call[1])))
+		if answer.Token != "" {
+			request.Header.Set("Authorization", answer.Token)
+		}
+		response, err := (&http.Transport{TLSClientConfig: config, DisableKeepAlives: true}).RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(json.NewDecoder(response.Body).Decode(&answer), response.Body.Close()); err != nil || response.StatusCode != http.StatusOK {
+			t.Errorf("%s: %s, %v", call[0], response.Status, err)
+		}
+	}
+}
+
 func TestUsersStayInsideTheirPrefixes(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "")
@@ -176,6 +197,7 @@ func TestUsersStayInsideTheirPrefixes(t *testing.T) {
 		_ = anonymous.Close()
 	}
 	password := string(must(hostdir.Dir(c.Dir).User("gateway").Read(pki.PasswordFile)))
+	putThroughGateway(t, must(pki.ClientTLS(nobody)), c.Endpoints()[0], "gateway", password)
 	output += c.Run("restart", "--wait") + c.Apply("auth: {users: [{name: gateway, credential: Password, permissions: [{prefix: /other/}]}]}")
 	traffic.MustBeClean()
 	for who, client := range map[string]*clientv3.Client{"/app/key": app, "/gateway/key": gateway} {
@@ -193,9 +215,10 @@ func TestUsersStayInsideTheirPrefixes(t *testing.T) {
 	check()
 }
 
-func TestAuthWithoutTLS(t *testing.T) {
+func TestAuthWithoutTLSBreaksNoProbeRolloutOrBackup(t *testing.T) {
 	t.Parallel()
-	c := local.Up(t, "tls: {client: Disabled}\nauth: {users: [{name: app, permissions: [{prefix: /app/}]}]}")
+	plain := "tls: {client: Disabled}\nbackup: {url: \"file://" + t.TempDir() + "\"}"
+	c := local.Up(t, plain+"\nauth: {users: [{name: app, permissions: [{prefix: /app/}]}]}")
 	if _, err := c.Client().Get(c.Context(), "/app/key"); !errors.Is(err, rpctypes.ErrUserEmpty) {
 		t.Errorf("with no password: %v", err)
 	}
@@ -203,7 +226,9 @@ func TestAuthWithoutTLS(t *testing.T) {
 		t.Error(err)
 	}
 	c.Run("drill")
-	c.Apply("tls: {client: Disabled}\nauth: {enabled: false}")
+	c.Run("backup", "now")
+	c.Run("backup", "verify")
+	c.Apply(plain + "\nauth: {enabled: false}")
 	if _, err := c.Client().Get(c.Context(), "/app/key"); err != nil {
 		t.Errorf("with auth off again: %v", err)
 	}
