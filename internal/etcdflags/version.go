@@ -42,6 +42,9 @@ var (
 	stops = map[int]int{5: 36, 6: 17}
 )
 
+// Stop is the release by which a path goes through v's minor. For the newest minor it is v.
+func (v Version) Stop() Version { return Version{v.Minor, cmp.Or(stops[v.Minor], v.Patch)} }
+
 // Toward returns the next release on the way to the target.
 func (v Version) Toward(target Version) Version {
 	minor := v.Minor + cmp.Compare(target.Minor, v.Minor)

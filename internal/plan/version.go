@@ -62,7 +62,24 @@ func steerVersion(s *situation) *Decision {
 	case next.Minor == from.Minor && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
 		return s.turnTo(next, "turning back from etcd %s to %s", now, next)
 	}
+	if stop := s.surerStop(now, want); stop != now {
+		return s.turnTo(stop, "no member runs etcd %s, so the way to %s leads through %s", now, want, stop)
+	}
 	return nil
+}
+
+// surerStop replaces a release that an earlier spec named, and that no member has reached: it may not exist.
+func (s *situation) surerStop(now, want etcdflags.Version) etcdflags.Version {
+	reached := func(seat Seat) bool { return seat.runs() == now && seat.Report.Running }
+	if !s.Quorate() || slices.ContainsFunc(s.Seats, reached) {
+		return now
+	}
+	if seat, ok := first(s.Seats, func(seat Seat) bool {
+		return seat.Healthy() && seat.runs().Minor == now.Minor && !seat.belowFloorOf(want)
+	}); ok {
+		return seat.runs()
+	}
+	return now.Stop()
 }
 
 // completedUpgrade returns the release that the data needs, if that is a later minor than the course's.

@@ -133,7 +133,7 @@ func (w *world) changeVersion() {
 func (w *world) correctVersion() {
 	if parseRelease(w.store.spec.Version).patch == missingPatch {
 		w.edit(func(spec *fakeSpec) { spec.Version = pick(w, releases...) })
-	} else if stop := w.templateUnder(w.store.spec, w.store.founding).release; stop.patch == missingPatch && w.since(w.lastAct) > time.Minute {
+	} else if stop := w.templateUnder(w.store.spec, w.store.founding).release; stop.patch == missingPatch && w.decision.Verdict != plan.Act {
 		i := slices.IndexFunc(releases, func(text string) bool { return parseRelease(text).minor == stop.minor })
 		w.count("a person corrects a stop")
 		w.edit(func(spec *fakeSpec) { spec.Version = releases[i] })
