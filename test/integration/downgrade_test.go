@@ -1,0 +1,38 @@
+package integration
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/test/etcdbuild"
+	"quorate.dev/quorate/test/local"
+)
+
+// etcd lets no release join while a downgrade is enabled.
+func TestMemberLostDuringADowngradeIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := local.New(t)
+	c.UseEtcd(etcdbuild.V35, etcdbuild.V36)
+	c.Start("-f", c.File("version: "+etcdbuild.V36))
+	c.AwaitHealthy()
+	check := c.Seed()
+
+	c.Run("apply", "-f", c.File("version: "+etcdbuild.V35))
+	downgraded := func(m v1alpha1.MemberStatus) bool { return m.Version == etcdbuild.V35 }
+	c.Await("a member is downgraded", func(s local.Status) bool { return slices.ContainsFunc(s.Members, downgraded) })
+	c.Run("pause")
+	midway := c.Await("every member serves", func(s local.Status) bool { return s.FaultTolerance == 1 && s.Leader != "" })
+	if !slices.ContainsFunc(midway.Members, func(m v1alpha1.MemberStatus) bool { return !downgraded(m) }) {
+		t.Fatal("the downgrade ended before it was paused")
+	}
+	lost := midway.Members[slices.IndexFunc(midway.Members, downgraded)]
+	if err := os.RemoveAll(lost.DataDir); err != nil {
+		t.Fatal(err)
+	}
+	c.Await("the loss is seen", func(s local.Status) bool { return s.FaultTolerance == 0 })
+	c.Run("resume")
+	allRun(t, c.AwaitHealthy(), etcdbuild.V35)
+	check()
+}
