@@ -27,7 +27,6 @@ $(HOST_TOOLS)/kubernetes/bin/kube-apiserver:
 $(HOST_TOOLS)/aws/bin/moto_server:
 	$(call conda_create,aws,moto flask flask-cors awscli)
 
-# conda-forge's builds of cfn-lint 1.x do not start: their launcher imports a module that they lack.
 $(HOST_TOOLS)/cfn-lint/bin/cfn-lint:
 	$(call conda_create,cfn-lint,cfn-lint=1.47.1)
 

@@ -41,7 +41,8 @@ func save(t *testing.T, text string) string {
 func TestTemplatesPassCfnLint(t *testing.T) {
 	t.Parallel()
 	file := local.New(t).File
-	args := []string{"--regions=eu-west-1", "--include-checks=I", "--template"}
+	// This is cfn-lint's own entry point. The launcher in conda-forge's package names a module that does not exist.
+	args := []string{"-c", "from cfnlint.runner import main; main()", "--regions=eu-west-1", "--include-checks=I", "--template"}
 	for _, flags := range [][]string{
 		{"-f", examples + "aws.yaml"},
 		{"-f", examples + "aws.yaml", "--without", "main-10-0-1-4"},
@@ -54,7 +55,7 @@ func TestTemplatesPassCfnLint(t *testing.T) {
 		_, template := render(t, flags...)
 		args = append(args, template)
 	}
-	if out, err := tool(t.Context(), t, "cfn-lint/bin/cfn-lint", args...).CombinedOutput(); err != nil {
+	if out, err := tool(t.Context(), t, "cfn-lint/bin/python", args...).CombinedOutput(); err != nil {
 		t.Errorf("cfn-lint: %v\n%s", err, out)
 	}
 }
