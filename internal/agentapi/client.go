@@ -84,6 +84,8 @@ func (p *Pool) transport(address string) *http.Transport {
 			TLSHandshakeTimeout: 3 * dialTimeout,
 			IdleConnTimeout:     idleTimeout,
 			ForceAttemptHTTP2:   true,
+			// Header compression would keep several kilobytes for each of a fleet's connections.
+			HTTP2: &http.HTTP2Config{MaxDecoderHeaderTableSize: 1, MaxEncoderHeaderTableSize: 1},
 		}
 	}
 	return p.transports[address]

@@ -3,18 +3,24 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 )
 
@@ -42,16 +48,38 @@ type monitoringObject struct {
 
 type object = map[string]any
 
-// scrapeConfig stands in for the Prometheus Operator, which the lab does not have.
-func (m *monitoringObject) scrapeConfig() object {
-	endpoint := m.Spec.PodMetricsEndpoints[0]
-	discovery := object{
-		"role": "pod", "kubeconfig_file": theLab.Kubeconfig(),
-		"selectors": []object{{"role": "pod", "label": labels.FormatLabels(m.Spec.Selector.MatchLabels)}},
-	}
+var notInLabelNames = regexp.MustCompile(`\W`)
+
+// discover writes the targets that Prometheus's own discovery would find, which Debian's build lacks.
+func (m *monitoringObject) discover(ctx context.Context, path string) error {
+	options := []client.ListOption{client.MatchingLabels(m.Spec.Selector.MatchLabels)}
 	if !m.Spec.NamespaceSelector.Any {
-		discovery["namespaces"] = object{"names": []string{m.Metadata.Namespace}}
+		options = append(options, client.InNamespace(m.Metadata.Namespace))
 	}
+	var pods corev1.PodList
+	if err := kube.List(ctx, &pods, options...); err != nil {
+		return err
+	}
+	targets := []object{}
+	for _, pod := range slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.Status.PodIP == "" }) {
+		for _, port := range pod.Spec.Containers[0].Ports {
+			meta := object{"__meta_kubernetes_namespace": pod.Namespace, "__meta_kubernetes_pod_name": pod.Name, "__meta_kubernetes_pod_container_port_name": port.Name}
+			for kind, pairs := range map[string]map[string]string{"label": pod.Labels, "annotation": pod.Annotations} {
+				for key, value := range pairs {
+					meta["__meta_kubernetes_pod_"+kind+"_"+notInLabelNames.ReplaceAllString(key, "_")] = value
+				}
+			}
+			targets = append(targets, object{"targets": []string{net.JoinHostPort(pod.Status.PodIP, fmt.Sprint(port.ContainerPort))}, "labels": meta})
+		}
+	}
+	encoded, err := json.Marshal(targets)
+	time.Sleep(time.Second)
+	return errors.Join(err, os.WriteFile(path+".new", encoded, 0o600), os.Rename(path+".new", path))
+}
+
+// scrapeConfig stands in for the Prometheus Operator, which the lab does not have.
+func (m *monitoringObject) scrapeConfig(targets string) object {
+	endpoint := m.Spec.PodMetricsEndpoints[0]
 	relabel := []object{
 		{"source_labels": []string{"__meta_kubernetes_pod_container_port_name"}, "regex": endpoint.Port, "action": "keep"},
 		{"source_labels": []string{"__meta_kubernetes_namespace"}, "target_label": "namespace"},
@@ -62,7 +90,7 @@ func (m *monitoringObject) scrapeConfig() object {
 	}
 	return object{
 		"job_name": m.Metadata.Name, "scrape_interval": endpoint.Interval, "honor_labels": endpoint.HonorLabels,
-		"kubernetes_sd_configs": []object{discovery}, "relabel_configs": relabel,
+		"file_sd_configs": []object{{"files": []string{targets}}}, "relabel_configs": relabel,
 	}
 }
 
@@ -84,12 +112,15 @@ func startPrometheus(t *testing.T) {
 		var m monitoringObject
 		switch must(t, yaml.Unmarshal([]byte(document), &m)); m.Kind {
 		case "PodMonitor":
-			scrapes = append(scrapes, m.scrapeConfig())
+			targets := filepath.Join(dir, m.Metadata.Name+".json")
+			meanwhile(t, func() error { return m.discover(t.Context(), targets) })
+			scrapes = append(scrapes, m.scrapeConfig(targets))
 		case "PrometheusRule":
 			rules = append(rules, write("rules.yaml", object{"groups": m.Spec.Groups}))
 		}
 	}
 	config := write("prometheus.yaml", object{"global": object{"evaluation_interval": "2s"}, "scrape_configs": scrapes, "rule_files": rules})
+	run(t, "promtool", "check", "config", config)
 	server := exec.CommandContext(t.Context(), "prometheus", "--config.file="+config, "--storage.tsdb.path="+filepath.Join(dir, "data"),
 		"--web.listen-address="+prometheusAddress, "--log.level=error")
 	server.Stderr = t.Output()

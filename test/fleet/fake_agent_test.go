@@ -38,7 +38,6 @@ func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
 	if err != nil {
 		return nil, err
 	}
-	server.NextProtos = []string{"h2"}
 	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
 		Name: config.Name, Sequence: 1, State: member.Waiting, Disk: member.Random[member.DiskID](), Run: member.Random[member.RunID](),
 		Revision: config.Template.Revision(), Version: config.Template.Version, Upkeep: member.Upkeep{Certificates: pki.Inspect(files)},
@@ -99,14 +98,14 @@ func (a *fakeAgent) setDead(dead bool) {
 	a.dead, a.conns = dead, nil
 }
 
-func (a *fakeAgent) accept(conn net.Conn) (*tls.Config, error) {
+func (a *fakeAgent) accept(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.dead {
 		return nil, errors.New("the agent is dead")
 	}
-	a.conns = append(a.conns, conn)
-	return a.tls, nil
+	a.conns = append(a.conns, hello.Conn)
+	return a.tls.GetConfigForClient(hello)
 }
 
 // fakeAgents share one listener, and are told apart by the loopback address that was dialled.
@@ -136,7 +135,7 @@ func serveFakeAgents(b *testing.B) *fakeAgents {
 	})
 	server := &http.Server{Handler: mux, ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			return f.dialled(hello.Conn.LocalAddr()).accept(hello.Conn)
+			return f.dialled(hello.Conn.LocalAddr()).accept(hello)
 		},
 	}}
 	listener, err := new(net.ListenConfig).Listen(b.Context(), "tcp4", ":"+strconv.Itoa(manifest.AgentPort))

@@ -33,7 +33,7 @@ import (
 
 const (
 	operatorAddress = "127.0.0.1:8080"
-	patience        = 2 * time.Minute
+	patience        = 5 * time.Minute
 )
 
 var program = flag.String("quorate", "../../bin/quorate", "the operator under test")

@@ -76,7 +76,7 @@ func Command() *cobra.Command {
 			controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			klog.SetSlogLogger(log)
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(40) // The heap is nearly all caches and connections, and little is garbage.
+				debug.SetGCPercent(20) // The heap is nearly all caches and connections, and little is garbage.
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
