@@ -28,25 +28,17 @@ func TestEditingTheListAndRebuildingMachines(t *testing.T) {
 	})
 	check := s.Seed()
 	id := func(number int) string { return s.Status().Member(name(number)).ID }
-	rebuild := func(number int, keepData bool) {
-		m := s.machine(number)
-		m.PowerOff()
-		if m.NewSystemDisk(); !keepData {
-			m.NewDataDisk()
-		}
-		s.install(number)
-	}
 
 	step(t, "a rebuilt machine with its old disk", func() {
 		before := id(12)
-		rebuild(12, true)
+		s.rebuild(12, true)
 		if s.awaitMembers(three...); id(12) != before {
 			t.Errorf("member %s came back as %s", before, id(12))
 		}
 	})
 	step(t, "a rebuilt machine with an empty disk", func() {
 		before := id(11)
-		rebuild(11, false)
+		s.rebuild(11, false)
 		if s.awaitMembers(three...); id(11) == before {
 			t.Errorf("member %s came back under its old ID", before)
 		}
@@ -88,18 +80,29 @@ func TestEditingTheListAndRebuildingMachines(t *testing.T) {
 		s.Apply(listing("abc", 11, 13, 15))
 	})
 	check()
-	step(t, "every data disk lost", func() {
-		for _, number := range []int{11, 13, 15} {
-			s.machine(number).PowerOff()
-			s.machine(number).NewDataDisk()
-		}
-		for _, number := range []int{11, 13, 15} {
-			s.machine(number).PowerOn()
-			s.machine(number).Run("sh /root/host/install.sh; systemctl start quorate-agent")
-			s.machine(number).Run("grep -q founders /etc/quorate/state/seed.json")
-		}
-		s.Await("no second cluster is founded", func(status local.Status) bool { return status.Reason() == "DataLost" })
-	})
+	step(t, "every data disk lost", func() { s.loseEveryDataDisk(11, 13, 15) })
+}
+
+func (s *site) rebuild(number int, keepData bool) {
+	m := s.machine(number)
+	m.PowerOff()
+	if m.NewSystemDisk(); !keepData {
+		m.NewDataDisk()
+	}
+	s.install(number)
+}
+
+func (s *site) loseEveryDataDisk(numbers ...int) {
+	for _, number := range numbers {
+		s.machine(number).PowerOff()
+		s.machine(number).NewDataDisk()
+	}
+	for _, number := range numbers {
+		s.machine(number).PowerOn()
+		s.machine(number).Run("sh /root/host/install.sh; systemctl start quorate-agent")
+		s.machine(number).Run("grep -q founders /etc/quorate/state/seed.json")
+	}
+	s.Await("no second cluster is founded", func(status local.Status) bool { return status.Reason() == "DataLost" })
 }
 
 // storedSpecs returns what each machine has on its own disk.
