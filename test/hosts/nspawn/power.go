@@ -4,6 +4,7 @@ package nspawn
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,11 +35,13 @@ func (m *Machine) PowerOn() {
 	m.t.Helper()
 	m.Plug()
 	b := &boot{ended: make(chan struct{})}
-	// With no systemd outside to give each machine a cgroup, they would all share one.
+	// With no systemd outside to give each machine a cgroup, they would all share one. It has one name
+	// in every hierarchy, since systemd-nspawn would otherwise make that name in the others.
+	name := "quorate-" + m.name() + "-" + rand.Text()[:8]
 	for _, hierarchy := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/systemd", "/sys/fs/cgroup/unified"} {
 		if _, err := os.Stat(filepath.Join(hierarchy, "cgroup.procs")); err == nil {
-			cgroup, err := os.MkdirTemp(hierarchy, "quorate-"+m.name()+"-")
-			if err = errors.Join(err, os.Chmod(cgroup, 0o755)); err != nil {
+			cgroup := filepath.Join(hierarchy, name)
+			if err := os.Mkdir(cgroup, 0o755); err != nil {
 				m.t.Fatal(err)
 			}
 			b.cgroups = append(b.cgroups, cgroup)
