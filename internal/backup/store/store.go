@@ -20,10 +20,11 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
-// An upload holds a few parts in memory, and may have 10,000 of them. S3 takes none smaller.
+// An upload sends one part while it fills the next, which is most of a worker's memory. It may have
+// 10,000 parts, and S3 takes none smaller.
 const (
 	PartSize    = 5 << 20
-	PartsAtOnce = 2
+	PartsAtOnce = 1
 )
 
 // TuneUpload sets what only a cloud's own library can. The package that links the clouds replaces it.
