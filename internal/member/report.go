@@ -164,6 +164,8 @@ type Report struct {
 
 	// Old has what was seen at each endpoint of a cluster that is being adopted.
 	Old []Report `json:"old,omitempty"`
+	// Agentless marks the entries of Old.
+	Agentless bool `json:"agentless,omitempty"`
 	// PlainPeer is set while etcd takes raft traffic with no TLS, as that cluster's members do.
 	PlainPeer bool `json:"plainPeer,omitempty"`
 

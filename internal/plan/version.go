@@ -55,7 +55,7 @@ func steerVersion(s *situation) *Decision {
 	}
 	next := now.Toward(want)
 	switch {
-	case next == now || course.Adopting && want.Minor != now.Minor:
+	case next == now:
 		return nil
 	case next.Minor == now.Minor:
 		return s.turnTo(next, "changing etcd from %s to %s%s", now, next, onTheWay(next, want))
@@ -70,13 +70,11 @@ func steerVersion(s *situation) *Decision {
 
 // surerStop replaces a release that an earlier spec named, and that no member has reached: it may not exist.
 func (s *situation) surerStop(now, want etcdflags.Version) etcdflags.Version {
-	reached := func(seat Seat) bool { return seat.runs() == now && seat.Report.Running }
-	if !s.Quorate() || slices.ContainsFunc(s.Seats, reached) {
+	running := filter(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.Running })
+	if len(running) == 0 || slices.ContainsFunc(running, func(seat Seat) bool { return seat.runs() == now }) {
 		return now
 	}
-	if seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.Healthy() && seat.runs().Minor == now.Minor && !seat.belowFloorOf(want)
-	}); ok {
+	if seat, ok := first(running, func(seat Seat) bool { return seat.runs().Minor == now.Minor && !seat.belowFloorOf(want) }); ok {
 		return seat.runs()
 	}
 	return now.Stop()

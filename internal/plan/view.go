@@ -49,7 +49,7 @@ func NewView(seen Observation) View {
 		} else {
 			reports = append(reports, r)
 		}
-		if r := home.Report; r != nil && (r.Certificates.Unloaded || r.PlainPeer && seen.Founding != nil && !seen.Founding.Course.Adopting) {
+		if startedUnderOldTrust(home.Report, seen.Founding) {
 			seat.Drift = NeedsRestart
 		}
 		view.Seats = append(view.Seats, seat)
@@ -68,12 +68,23 @@ func NewView(seen Observation) View {
 			view.Strangers = append(view.Strangers, peer)
 		}
 	}
-	for i, seat := range view.Seats {
-		if seat.Healthy() && seat.Report.Leads() && (view.Leader == nil || seat.Report.Term > view.Leader.Report.Term) {
-			view.Leader = &view.Seats[i]
+	view.Leader = latestLeader(view.Seats)
+	return view
+}
+
+// startedUnderOldTrust reports whether etcd must restart to load other CAs, or to listen with TLS.
+func startedUnderOldTrust(r *member.Report, founding *Founding) bool {
+	return r != nil && (r.Certificates.Unloaded || r.PlainPeer && founding != nil && !founding.Course.Adopting)
+}
+
+func latestLeader(seats []Seat) *Seat {
+	var leader *Seat
+	for i, seat := range seats {
+		if seat.Healthy() && seat.Report.Leads() && (leader == nil || seat.Report.Term > leader.Report.Term) {
+			leader = &seats[i]
 		}
 	}
-	return view
+	return leader
 }
 
 // Quorate reports whether etcd is seen to have a leader with a quorum behind it.

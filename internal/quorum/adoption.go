@@ -10,7 +10,7 @@ import (
 // LeaderAmong returns the member whose agent has an order or, for an order on behalf of an old member, the
 // old member that leads. The rest are its peers.
 func LeaderAmong(forOld bool, self *member.Report, peers []*member.Report) (*member.Report, []*member.Report) {
-	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.Leads() && r.Disk == "" })
+	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.Leads() && r.Agentless })
 	if !forOld || i < 0 {
 		return self, peers
 	}

@@ -39,3 +39,17 @@ func TestAClientlessMemberIsOutOfTheWayOfItsOwnRemovalOnly(t *testing.T) {
 		t.Error("it is counted as healthy")
 	}
 }
+
+func TestALeaderlessOldMemberHoldsUpNoRestart(t *testing.T) {
+	c := healthyCluster(3)
+	for _, r := range c {
+		r.State, r.Leader = member.Isolated, 0
+	}
+	c[1].Agentless, c[2].Agentless = true, true
+	if quorum.MayLeave(c[0], c.without(0)) == nil {
+		t.Error("a member stops the moment it has lost its leader")
+	}
+	if c[0].LeaderFor = quorum.LeaderlessLimit; quorum.MayLeave(c[0], c.without(0)) != nil {
+		t.Error(quorum.MayLeave(c[0], c.without(0)))
+	}
+}

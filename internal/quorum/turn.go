@@ -56,8 +56,9 @@ func fellows(self *member.Report, peers []*member.Report) []*member.Report {
 }
 
 // HadLeaderLately reports whether the member runs and has not been without a leader for LeaderlessLimit.
+// Nobody times that for an old member, which has no agent: it counts only while it has a leader.
 func HadLeaderLately(r *member.Report) bool {
-	return r != nil && r.Running && (r.Leader != 0 || r.LeaderFor < LeaderlessLimit)
+	return r != nil && r.Running && (r.Leader != 0 || r.LeaderFor < LeaderlessLimit && !r.Agentless)
 }
 
 // compareTurns is the fixed order of waiting members: sick ones, followers, the leader.

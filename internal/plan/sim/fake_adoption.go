@@ -52,7 +52,7 @@ func (h *fakeHome) lookAt(old *fakeHome) member.Report {
 		return member.Report{State: member.Unreachable, Detail: string(old.name) + " does not answer"}
 	}
 	r := member.Report{
-		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Running: true, Settled: true, Version: old.template.version,
+		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Running: true, Settled: true, Agentless: true, Version: old.template.version,
 		ClusterID: clusterID, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied,
 	}
 	if old.healthy() {

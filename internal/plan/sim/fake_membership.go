@@ -39,10 +39,7 @@ func (w *world) changeMembers(order member.MembershipOrder, announcedAt time.Dur
 	voters, started, connected := w.votersBesides(order.ID)
 	switch {
 	case order.Change == member.AddLearner:
-		learner := member.Peer{ID: member.ID(0x100 + w.newID()), PeerURL: member.SecureURL(order.PeerURL), Learner: true}
-		if learner.PeerURL != order.PeerURL {
-			learner.Listed = order.PeerURL
-		}
+		learner := w.newLearner(order.PeerURL)
 		taken := slices.ContainsFunc(w.etcd.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL })
 		if taken || voters > 1 && !majority(connected, voters+1) {
 			return
@@ -73,6 +70,14 @@ func (w *world) changeMembers(order member.MembershipOrder, announcedAt time.Dur
 	w.logf("etcd commits %s %s%s", order.Change, target.PeerURL, order.PeerURL)
 	w.count("commit " + string(order.Change))
 	w.checkChange(order, announcedAt)
+}
+
+func (w *world) newLearner(listed string) member.Peer {
+	learner := member.Peer{ID: member.ID(0x100 + w.newID()), PeerURL: member.SecureURL(listed), Learner: true}
+	if learner.PeerURL != listed {
+		learner.Listed = listed
+	}
+	return learner
 }
 
 func (w *world) votersBesides(id member.ID) (voters, started, connected int) {

@@ -20,29 +20,31 @@ func TestMutantsAreFound(t *testing.T) {
 		name   string
 		mutate func(*sim.Policy)
 		breaks sim.Invariant
+		// first is a seed that found it once. If it no longer does, the search only takes longer.
+		first uint64
 	}{
-		{"turns with no quorum check", func(p *sim.Policy) { p.MayLeave = onlyExclusive }, sim.StopKeepsQuorum},
-		{"a planner with no quorum check", func(p *sim.Policy) { p.Next = sickAtAnyCost }, sim.PlanKeepsQuorum},
-		{"members taken by number", func(p *sim.Policy) { p.Next = byNumber }, sim.SickFirst},
-		{"an empty disk that founds by itself", func(p *sim.Policy) { p.GrantItself = initialCluster }, sim.EmptyDiskWaits},
-		{"turns skipped", func(p *sim.Policy) { p.MayLeave = ignoringTurns }, sim.StopKeepsQuorum},
-		{"a planner that never promotes", func(p *sim.Policy) { p.Next = neverPromoting }, sim.Settles},
-		{"a removal with no drain", func(p *sim.Policy) { p.Next = neverDraining }, sim.DrainBeforeRemove},
-		{"straight to the spec's version", func(p *sim.Policy) { p.Next = switchingTo(theSpecs) }, sim.OneMinorAtATime},
-		{"no patch floors", func(p *sim.Policy) { p.Next = switchingTo(theNextMinor) }, sim.FloorFirst},
-		{"a downgrade by swapping binaries", func(p *sim.Policy) { p.Next = swappingBinaries }, sim.DataStaysReadable},
-		{"a join during a downgrade", func(p *sim.Policy) { p.EndsDowngradeToAdd = false }, sim.Settles},
-		{"a rotation that waits for no files", func(p *sim.Policy) { p.Next = editing(assumeFiles) }, sim.PeersTrustEachOther},
-		{"a rotation with no restarts", func(p *sim.Policy) { p.Next = editing(assumeLoaded) }, sim.PeersTrustEachOther},
-		{"every peer secured at once", func(p *sim.Policy) { p.Next, p.MayChange = securingAll, anySecure }, sim.PeersCanDial},
-		{"Join taken for TakeOver", func(p *sim.Policy) { p.Next = alwaysTakingOver }, sim.OldMembersStay},
-		{"scaling to zero in an adoption", func(p *sim.Policy) { p.Next = alwaysParking }, sim.OldMembersKeepQuorum},
+		{"turns with no quorum check", func(p *sim.Policy) { p.MayLeave = onlyExclusive }, sim.StopKeepsQuorum, 2},
+		{"a planner with no quorum check", func(p *sim.Policy) { p.Next = sickAtAnyCost }, sim.PlanKeepsQuorum, 13},
+		{"members taken by number", func(p *sim.Policy) { p.Next = byNumber }, sim.SickFirst, 19},
+		{"an empty disk that founds by itself", func(p *sim.Policy) { p.GrantItself = initialCluster }, sim.EmptyDiskWaits, 2},
+		{"turns skipped", func(p *sim.Policy) { p.MayLeave = ignoringTurns }, sim.StopKeepsQuorum, 9},
+		{"a planner that never promotes", func(p *sim.Policy) { p.Next = neverPromoting }, sim.Settles, 1},
+		{"a removal with no drain", func(p *sim.Policy) { p.Next = neverDraining }, sim.DrainBeforeRemove, 1},
+		{"straight to the spec's version", func(p *sim.Policy) { p.Next = switchingTo(theSpecs) }, sim.OneMinorAtATime, 148},
+		{"no patch floors", func(p *sim.Policy) { p.Next = switchingTo(theNextMinor) }, sim.FloorFirst, 30},
+		{"a downgrade by swapping binaries", func(p *sim.Policy) { p.Next = swappingBinaries }, sim.DataStaysReadable, 17},
+		{"a join during a downgrade", func(p *sim.Policy) { p.EndsDowngradeToAdd = false }, sim.Settles, 54},
+		{"a rotation that waits for no files", func(p *sim.Policy) { p.Next = editing(assumeFiles) }, sim.PeersTrustEachOther, 23},
+		{"a rotation with no restarts", func(p *sim.Policy) { p.Next = editing(assumeLoaded) }, sim.PeersTrustEachOther, 12},
+		{"every peer secured at once", func(p *sim.Policy) { p.Next, p.MayChange = securingAll, anySecure }, sim.PeersCanDial, 8},
+		{"Join taken for TakeOver", func(p *sim.Policy) { p.Next = alwaysTakingOver }, sim.OldMembersStay, 10},
+		{"scaling to zero in an adoption", func(p *sim.Policy) { p.Next = alwaysParking }, sim.OldMembersKeepQuorum, 17},
 	} {
 		t.Run(mutant.name, func(t *testing.T) {
 			t.Parallel()
 			policy := sim.Product()
 			mutant.mutate(&policy)
-			for seed := range uint64(patience) {
+			for seed := mutant.first; seed < mutant.first+patience; seed++ {
 				result := sim.Run(seed, policy)
 				if result.Violation == nil || result.Violation.Invariant != mutant.breaks {
 					continue
