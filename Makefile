@@ -16,8 +16,8 @@ build: ## Build quorate and quorate-agent into bin/
 CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
 
 test: ## Run the tests with the race detector and real etcd; needs only Go
-	CGO_ENABLED=1 go test -race $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -vF $(CLUSTER_TESTS:.%=-e %))
-	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel 6 -timeout 20m -v $(CLUSTER_TESTS)
+	CGO_ENABLED=1 go test -race -vet=off $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -vF $(CLUSTER_TESTS:.%=-e %))
+	CGO_ENABLED=1 go test -race -vet=off -count=1 -p 1 -parallel 6 -timeout 20m -v $(CLUSTER_TESTS)
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
