@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, bench, soak]
+  build-tags: [e2e, bench, soak, disable_grpc_modules]
   timeout: 15m
   allow-serial-runners: true
 linters:

@@ -1,10 +1,12 @@
 # `make help` lists the targets.
 
 PACKAGES ?= ./...
+# The tag leaves out a way to Google's storage that is never taken, and with it 150 packages.
+export GOFLAGS += -tags=disable_grpc_modules
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
+.PHONY: help build test lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator soak-versions fuzz bench bench-local
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -12,12 +14,17 @@ help: ## List the targets
 build: ## Build quorate and quorate-agent into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
-# These run real clusters, and so come after the rest: a compiler that takes both cores would cause elections.
+# These link Kubernetes' client, which takes minutes to compile a second time. `make soak` has them with the race detector.
+CLIENT_TESTS := ./internal/kube/ledger ./internal/kube/operator ./internal/kube/platform ./test/lab
+# These run real clusters, and so come last: a compiler that takes both cores would cause elections.
 CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
+other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -v $(patsubst .%,-e '%$$',$(CLIENT_TESTS) $(CLUSTER_TESTS)))
+race_test = CGO_ENABLED=1 go test -race -vet=off
 
-test: ## Run the tests with the race detector and real etcd; needs only Go
-	CGO_ENABLED=1 go test -race -vet=off $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -vF $(CLUSTER_TESTS:.%=-e %))
-	CGO_ENABLED=1 go test -race -vet=off -count=1 -p 1 -parallel 6 -timeout 20m -v $(CLUSTER_TESTS)
+test: build ## Run the tests with the race detector and real etcd; needs only Go
+	$(race_test) $(other_tests)
+	CGO_ENABLED=0 go test -vet=off $(CLIENT_TESTS)
+	$(race_test) -count=1 -p 1 -parallel 5 -timeout 20m -v $(CLUSTER_TESTS)
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
@@ -44,7 +51,7 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 5 -skip Planted -seed $(SEED)
 
-soak: soak-simulator soak-local fuzz soak-backup soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: soak-simulator soak-versions soak-local fuzz soak-backup soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144
@@ -52,7 +59,10 @@ soak-local: local-tools ## Strike local clusters with 1,008 faults, and show tha
 
 soak-simulator:
 	CGO_ENABLED=0 go test -count=1 -timeout 1h ./internal/plan/sim -run 'Campaign|Forecast' -sim.seeds 20000
-	CGO_ENABLED=0 go test -count=1 -tags soak ./internal/etcdflags
+	$(race_test) $(CLIENT_TESTS)
+
+soak-versions: ## Upgrade and downgrade real clusters through 3.5, 3.6 and 3.7; needs only Go
+	CGO_ENABLED=0 go test -count=1 -v -timeout 30m -p 1 -tags soak -run '^TestSoak' ./internal/etcdflags ./test/integration
 
 fuzz: ## Fuzz every parser for FUZZ_TIME
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \

@@ -1,3 +1,5 @@
+//go:build soak
+
 package integration
 
 import (
@@ -11,7 +13,7 @@ import (
 )
 
 // etcd lets no release join while a downgrade is enabled.
-func TestMemberLostDuringADowngradeIsReplaced(t *testing.T) {
+func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 	t.Parallel()
 	c := local.New(t)
 	c.UseEtcd(etcdbuild.V35, etcdbuild.V36)

@@ -1,3 +1,5 @@
+//go:build soak
+
 package integration
 
 import (
@@ -18,7 +20,7 @@ func allRun(t *testing.T, s local.Status, version string) {
 	}
 }
 
-func TestUpgradeAndDowngradeFailNoRequest(t *testing.T) {
+func TestSoakUpgradeAndDowngradeFailNoRequest(t *testing.T) {
 	t.Parallel()
 	// Each of these is spelled differently in some release on the way.
 	const flags = "\netcd: {flags: {experimental-watch-progress-notify-interval: 5s, experimental-enable-lease-checkpoint: true}}"
