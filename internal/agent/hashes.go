@@ -71,7 +71,8 @@ func (a *Agent) askForHashes(ctx context.Context, self *member.Report, voters []
 		peer, _ := self.Members.Find(voter.ID)
 		address, _ := member.AddressOfPeer(peer.PeerURL)
 		group.Go(func() {
-			hash, err := member.Hash{}, error(nil)
+			var hash member.Hash
+			var err error
 			if voter.ID == self.ID {
 				hash, err = a.serveHash(ctx, order)
 			} else {
