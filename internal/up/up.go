@@ -45,7 +45,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer unlock()
-	if err := prepare(options); err != nil {
+	if err := prepare(&options); err != nil {
 		return explainFullDisk(options.Dir, err)
 	}
 	handle, err := options.Dir.Open()
@@ -101,7 +101,8 @@ func lock(dir hostdir.Dir) (unlock func(), err error) {
 }
 
 // prepare makes the cluster if there is none, and refuses what cannot work before anything starts.
-func prepare(options Options) error {
+// It drops a document that is stored already, which if applied late could undo a later apply.
+func prepare(options *Options) error {
 	dir := options.Dir
 	known, err := dir.Known()
 	if err != nil && !errors.Is(err, hostdir.ErrNoCluster) {
@@ -117,12 +118,18 @@ func prepare(options Options) error {
 		return err
 	}
 	if known.Record == nil {
-		return create(options)
+		first := *options
+		options.Document = nil
+		return create(first)
 	}
 	record := *known.Record
 	if options.Document != nil {
-		if record, _, err = dir.Propose(record, options.Document); err != nil {
+		var changed bool
+		if record, changed, err = dir.Propose(record, options.Document); err != nil {
 			return err
+		}
+		if !changed {
+			options.Document = nil
 		}
 	}
 	wanted, err := hostdir.DocumentOf(&record)

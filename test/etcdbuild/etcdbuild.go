@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 )
 
 // The etcd releases that Etcd can build.
@@ -50,13 +48,9 @@ func Build(ctx context.Context, pkg string) (string, error) {
 	return target{module: ".", pkg: pkg, output: path.Base(pkg)}.build(ctx)
 }
 
-// Quorate builds quorate and, beside it, quorate-agent, and returns the path of the first. If the
-// caller was built with the race detector, so is the agent, in bin/race/.
-func Quorate(ctx context.Context) (string, error) {
-	race := false
-	if info, ok := debug.ReadBuildInfo(); ok {
-		race = slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	}
+// Quorate builds quorate and, beside it, quorate-agent, and returns the path of the first. With race,
+// both are in bin/race/, and the agent has the race detector.
+func Quorate(ctx context.Context, race bool) (string, error) {
 	dir := ""
 	if race {
 		dir = "race"

@@ -67,7 +67,7 @@ func awaitSuccessor(c *local.Cluster, old v1alpha1.MemberStatus) local.Status {
 
 func TestWipedDiskHeals(t *testing.T) {
 	t.Parallel()
-	c := local.Up(t, "")
+	c := local.UpRaced(t, "")
 	before, check, traffic := c.Status(), c.Seed(), c.Load()
 
 	leader := before.Member(before.Leader)

@@ -48,7 +48,7 @@ func term(t *testing.T, c *local.Cluster) uint64 {
 
 func TestRolloutFailsNoRequestAndTakesTheLeaderLast(t *testing.T) {
 	t.Parallel()
-	c := local.Up(t, "")
+	c := local.UpRaced(t, "")
 	traffic := c.Load()
 	for _, change := range []func(){
 		func() { c.Run("restart", "--wait") },
@@ -148,7 +148,7 @@ func TestRejectedFlagStopsAtOneMemberAndRevertingIsEnough(t *testing.T) {
 
 func TestSIGTERMToEveryAgentIsARollingRestart(t *testing.T) {
 	t.Parallel()
-	c := local.Up(t, "")
+	c := local.UpRaced(t, "")
 	before, traffic := c.Status(), c.Load()
 	for _, m := range before.Members {
 		c.Signal(syscall.SIGTERM, m.AgentPID)

@@ -67,7 +67,7 @@ func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
 
 func TestDefragmentationFailsNoRequest(t *testing.T) {
 	t.Parallel()
-	c := local.Up(t, "compaction: {keep: 1s}\ndefragmentation: {enabled: false}")
+	c := local.UpRaced(t, "compaction: {keep: 1s}\ndefragmentation: {enabled: false}")
 	check, client := c.Seed(), c.Client()
 	for range 32 {
 		if _, err := client.Put(c.Context(), "/churn", strings.Repeat("x", 256<<10)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,12 @@ import (
 const Patience = 2 * time.Minute
 
 // Program builds quorate once, and returns its path.
-var Program = sync.OnceValues(func() (string, error) { return etcdbuild.Quorate(context.Background()) })
+var Program = sync.OnceValues(func() (string, error) { return etcdbuild.Quorate(context.Background(), false) })
+
+var racedProgram = sync.OnceValues(func() (string, error) {
+	info, _ := debug.ReadBuildInfo()
+	return etcdbuild.Quorate(context.Background(), slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}))
+})
 
 // Cluster is a local cluster's directory, and the `quorate up` that runs in it.
 type Cluster struct {
@@ -67,7 +73,22 @@ func NewWith(t testing.TB, program, dir string) *Cluster {
 // Up starts a cluster and waits until it is healthy. The spec is YAML, such as "replicas: 5".
 func Up(t testing.TB, spec string) *Cluster {
 	t.Helper()
-	c := New(t)
+	return New(t).start(spec)
+}
+
+// UpRaced is Up with agents that have the race detector if the test has. They take several times the
+// CPU, so it is for the tests that do the most at once in an agent.
+func UpRaced(t testing.TB, spec string) *Cluster {
+	t.Helper()
+	program, err := racedProgram()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewWith(t, program, t.TempDir()).start(spec)
+}
+
+func (c *Cluster) start(spec string) *Cluster {
+	c.t.Helper()
 	c.Start("-f", c.File(spec))
 	c.AwaitHealthy()
 	return c
