@@ -6,7 +6,7 @@ export GOFLAGS += -tags=disable_grpc_modules
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator soak-versions fuzz bench bench-local
+.PHONY: help build test test-long lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -18,13 +18,18 @@ build: ## Build quorate and quorate-agent into bin/
 CLIENT_TESTS := ./internal/kube/ledger ./internal/kube/operator ./internal/kube/platform ./test/lab
 # These run real clusters, and so come last: a compiler that takes both cores would cause elections.
 CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
+# These of them are left to `make test-long`, which keeps `make test` under five minutes.
+LONG_TESTS := ^Test(Soak|Adoption|AuthWithout|EditedCluster|FullQuota|Scaling|LostMember|DamagedDisk|LeaderMoves|ASlowStart|AnIdle|Wedged|Drill|ClusterThatWasOff|OwnCA|CommandsRun)
 other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -v $(patsubst .%,-e '%$$',$(CLIENT_TESTS) $(CLUSTER_TESTS)))
 race_test = CGO_ENABLED=1 go test -race -vet=off
 
 test: build ## Run the tests with the race detector and real etcd; needs only Go
 	$(race_test) $(other_tests)
 	CGO_ENABLED=0 go test -vet=off $(CLIENT_TESTS)
-	$(race_test) -count=1 -p 1 -parallel 5 -timeout 20m -v $(CLUSTER_TESTS)
+	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m -v -skip '$(LONG_TESTS)' $(CLUSTER_TESTS)
+
+test-long: ## Run the slower tests of local clusters, on etcd 3.5 and 3.6 too; needs only Go
+	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' ./internal/etcdflags $(CLUSTER_TESTS)
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
@@ -49,9 +54,9 @@ local-tools:
 	$(call need_debian,nftables haproxy iproute2 util-linux)
 
 e2e-local: local-tools
-	$(campaign) -parallel 5 -skip Planted -seed $(SEED)
+	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: soak-simulator soak-versions soak-local fuzz soak-backup soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: test-long soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144
@@ -60,9 +65,6 @@ soak-local: local-tools ## Strike local clusters with 1,008 faults, and show tha
 soak-simulator:
 	CGO_ENABLED=0 go test -count=1 -timeout 1h ./internal/plan/sim -run 'Campaign|Forecast' -sim.seeds 20000
 	$(race_test) $(CLIENT_TESTS)
-
-soak-versions: ## Upgrade and downgrade real clusters through 3.5, 3.6 and 3.7; needs only Go
-	CGO_ENABLED=0 go test -count=1 -v -timeout 30m -p 1 -tags soak -run '^TestSoak' ./internal/etcdflags ./test/integration
 
 fuzz: ## Fuzz every parser for FUZZ_TIME
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \

@@ -52,7 +52,13 @@ func TestAskingCostsEtcdNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	began, before := time.Now(), requests()
+	later := func(than float64) (count float64) {
+		local.Eventually(t, "a later scrape", func() bool { count = requests(); return count > than })
+		return count
+	}
+	// The first scrapes may be from before the coordinator's last looks at the new cluster.
+	before := later(later(requests()))
+	began := time.Now()
 	var askers sync.WaitGroup
 	for i := range 1000 {
 		askers.Go(func() {
@@ -64,8 +70,7 @@ func TestAskingCostsEtcdNothing(t *testing.T) {
 		})
 	}
 	askers.Wait()
-	var after float64
-	local.Eventually(t, "a later scrape", func() bool { after = requests(); return after > before })
+	after := later(before)
 	// With nobody asking, the agent makes three requests a second. A scrape may be a second old.
 	if allowed := 3 * (time.Since(began).Seconds() + 3); before == 0 || after-before > allowed {
 		t.Errorf("etcd counted %v requests, from %v; its agent alone makes at most %.0f", after-before, before, allowed)
