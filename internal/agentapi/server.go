@@ -40,7 +40,7 @@ func (route Route[In, Out]) Handle(mux *http.ServeMux, serve func(context.Contex
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(out) //nolint:errchkjson // A caller that has gone needs no answer.
+			_ = json.NewEncoder(w).Encode(out) // A caller that has gone needs no answer.
 		}
 	})
 }

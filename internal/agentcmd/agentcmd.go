@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 
 	"quorate.dev/quorate/internal/version"
 )
@@ -49,5 +50,5 @@ func dispatch(args []string) error {
 		fmt.Println(usage)
 		return nil
 	}
-	return errors.New("unknown command\n" + usage)
+	return errors.New("unknown command\n" + strings.TrimSpace(usage))
 }

@@ -95,7 +95,7 @@ func TestEveryDocumentIsValid(t *testing.T) {
 			texts[page] = append(texts[page], block[2])
 		}
 	}
-	for _, example := range must(filepath.Glob(root + "/examples/*/*.yaml")) {
+	for _, example := range must(filepath.Glob(root + "/examples/kubernetes/*.yaml")) {
 		texts[example] = []string{read(example)}
 	}
 	checked := 0
@@ -114,9 +114,34 @@ func TestEveryDocumentIsValid(t *testing.T) {
 	}
 }
 
+func shell(t *testing.T, c *local.Cluster, dir, script string, programs ...string) {
+	t.Helper()
+	path := os.Getenv("PATH")
+	for _, program := range append(programs, must(local.Program())) {
+		path = filepath.Dir(program) + ":" + path
+	}
+	cmd := exec.CommandContext(c.Context(), "sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, slices.Concat(os.Environ(), c.Env, []string{"PATH=" + path})
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%s\n%v\n%s", script, err, out)
+	}
+}
+
+// Each of these examples begins with the command that takes it.
+func TestExamplesForHostsRender(t *testing.T) {
+	for _, example := range must(filepath.Glob(root + "/examples/hosts/*.yaml")) {
+		dir, text := t.TempDir(), read(example)
+		if err := os.WriteFile(filepath.Join(dir, filepath.Base(example)), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		first, _, _ := strings.Cut(text, "\n")
+		shell(t, local.New(t), dir, strings.TrimPrefix(first, "# ")+"\ntest -d prod")
+	}
+}
+
 // TestCommandsRun follows the pages that work on a local cluster from top to bottom, as a reader would.
 func TestCommandsRun(t *testing.T) {
-	etcdctl, program := must(etcdbuild.Etcdctl(t.Context())), must(local.Program())
+	etcdctl := must(etcdbuild.Etcdctl(t.Context()))
 	for _, page := range []string{"operations.md", "upkeep.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
@@ -129,11 +154,7 @@ func TestCommandsRun(t *testing.T) {
 					}
 				}
 				if block[1] == "sh" {
-					shell := exec.CommandContext(c.Context(), "sh", "-ec", block[2])
-					shell.Dir, shell.Env = dir, slices.Concat(os.Environ(), c.Env, []string{"PATH=" + filepath.Dir(program) + ":" + filepath.Dir(etcdctl) + ":" + os.Getenv("PATH")})
-					if out, err := shell.CombinedOutput(); err != nil {
-						t.Fatalf("%s%v\n%s", block[2], err, out)
-					}
+					shell(t, c, dir, block[2], etcdctl)
 				}
 			}
 		})

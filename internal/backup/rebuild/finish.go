@@ -23,7 +23,7 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
-// UnknownTTL, in seconds, is given to a lease that ended before the log could ask for its TTL.
+// UnknownTTL is the seconds given to a lease that ended before the log could ask for its TTL.
 const UnknownTTL = 60
 
 // Minor is the minor version of the etcd cluster that wrote the database, or 0 if it does not say.

@@ -93,7 +93,7 @@ func (p *Platform) alignSpread(ctx context.Context, seen coordinate.Survey) erro
 		return slices.ContainsFunc(s.homes, func(other *home) bool { return other != h && other.zone() == h.zone() })
 	}
 	if seen.Spec.Pinned || s.notice != nil || len(s.ledger.MovesTried) == 0 && !slices.ContainsFunc(s.homes, sharesZone) {
-		return nil
+		return nil //nolint:nilerr // A notice is reported by itself.
 	}
 	if plan.Next(seen.Spec, seen.Observation).Reason != plan.ReasonSettled {
 		return nil

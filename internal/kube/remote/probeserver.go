@@ -90,7 +90,7 @@ func serveProbe(ctx context.Context, caller net.Conn, connection pki.Source, opt
 		return refuse(err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = caller.SetReadDeadline(time.Now()) })()
-	if answers.Encode(probeMessage{}) == nil {
+	if err := answers.Encode(probeMessage{}); err == nil {
 		_, _ = caller.Read(make([]byte, 1))
 	}
 	result, err := run.Finish(context.WithoutCancel(ctx))
