@@ -56,7 +56,7 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: test-long soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: e2e test-long soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144
