@@ -56,19 +56,21 @@ func TestGate(t *testing.T) {
 		{"small gets", clientv3.OpGet("/first"), 16},
 		{"1 MiB ranges", clientv3.OpGet("/data/", clientv3.WithPrefix()), 4},
 	} {
-		var rates, ratios []float64
-		var latencies, extras []time.Duration
-		for range *runs {
-			through, _ := hammer(t, gated, work.op, work.callers)
-			without, _ := hammer(t, direct, work.op, work.callers)
-			_, slow := hammer(t, gated, work.op, 1)
-			_, quick := hammer(t, direct, work.op, 1)
-			rates, ratios = append(rates, through), append(ratios, through/without)
-			latencies, extras = append(latencies, quick), append(extras, slow-quick)
-		}
-		judge(median(ratios) >= 0.9, "%s through the gate: %.0f a second, %.0f%% of direct; target 90%%", work.name, median(rates), 100*median(ratios))
-		judge(median(extras) <= 200*time.Microsecond, "%s, median latency: %s more than direct's %s; target 200µs",
-			work.name, median(extras).Round(time.Microsecond), median(latencies).Round(time.Microsecond))
+		t.Run(work.name, func(t *testing.T) {
+			var rates, ratios []float64
+			var latencies, extras []time.Duration
+			for range *runs {
+				through, _ := hammer(t, gated, work.op, work.callers)
+				without, _ := hammer(t, direct, work.op, work.callers)
+				_, slow := hammer(t, gated, work.op, 1)
+				_, quick := hammer(t, direct, work.op, 1)
+				rates, ratios = append(rates, through), append(ratios, through/without)
+				latencies, extras = append(latencies, quick), append(extras, slow-quick)
+			}
+			judge(median(ratios) >= 0.9, "%s through the gate: %.0f a second, %.0f%% of direct; target 90%%", work.name, median(rates), 100*median(ratios))
+			judge(median(extras) <= 200*time.Microsecond, "%s, median latency: %s more than direct's %s; target 200µs",
+				work.name, median(extras).Round(time.Microsecond), median(latencies).Round(time.Microsecond))
+		})
 	}
 }
 
