@@ -85,7 +85,7 @@ func TestDefragmentation(t *testing.T) {
 	c := local.Up(t, "etcd: {quota: 4Gi}")
 	store(t, c.Client(), values, size)
 	for range (*runs + 1) / 2 {
-		ours = append(ours, under(t, c.Client(), func() { c.Run("defrag") }))
+		ours = append(ours, under(t, c.Client(), func() { must(c.Command(t.Context(), "defrag").CombinedOutput()) }))
 	}
 	c.Stop()
 
