@@ -103,7 +103,9 @@ func TestWipedDisksNeverStartASecondCluster(t *testing.T) {
 			move(before.Members[i].DataDir, filepath.Join(aside, before.Members[i].Name))
 		}
 		c.Start()
-		now := c.Await("it stalls", func(s local.Status) bool { return s.Reason() == "DataLost" && s.Members[2].AgentPID != 0 })
+		now := c.Await("it stalls, and every agent answers", func(s local.Status) bool {
+			return s.Reason() == "DataLost" && s.Members[0].AgentPID != 0 && s.Members[1].AgentPID != 0 && s.Members[2].AgentPID != 0
+		})
 		out, code := c.Try("status")
 		if local.Says(t, out, "have lost their data", "nothing is changed or deleted"); code != 2 {
 			t.Errorf("status exited with %d", code)
