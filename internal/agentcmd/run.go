@@ -14,8 +14,9 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
-// maxThreads is plenty for copying bytes, and keeps an agent as small on a large machine as on a small one.
-const maxThreads = 4
+// The gate needs about a tenth of etcd's CPU. A spare thread is woken for each message only to find no
+// work, so an agent takes one for every coresPerThread, up to maxThreads.
+const coresPerThread, maxThreads = 4, 4
 
 func run(config member.Config) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -24,8 +25,8 @@ func run(config member.Config) error {
 	signal.Notify(terminate, syscall.SIGTERM)
 	// With a handler, a log that nobody reads any more gives an error instead of ending the agent.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > maxThreads {
-		runtime.GOMAXPROCS(maxThreads)
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0)/coresPerThread, 1), maxThreads))
 	}
 
 	output := &recentLog{}

@@ -3,20 +3,13 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"sync"
 	"syscall"
 	"time"
 )
 
-const (
-	bufferSize = 64 << 10
-	// dialLimit is how long etcd's queue of new connections may stay full.
-	dialLimit = time.Second
-)
-
-var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+// dialLimit is how long etcd's queue of new connections may stay full.
+const dialLimit = time.Second
 
 type stream interface {
 	net.Conn
@@ -67,54 +60,4 @@ func (l *link) cut() {
 func (l *link) close() {
 	_ = l.client.Close()
 	_ = l.etcd.Close()
-}
-
-// pump copies until either end fails. It borrows a buffer only while there are bytes, so that an idle
-// connection has none.
-func pump(to, from stream, h *hold) error {
-	raw, err := from.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var (
-		buffer  *[bufferSize]byte
-		n       int
-		readErr error
-	)
-	read := func(fd uintptr) (done bool) {
-		buffer, _ = buffers.Get().(*[bufferSize]byte)
-		for n, readErr = syscall.Read(int(fd), buffer[:]); errors.Is(readErr, syscall.EINTR); {
-			n, readErr = syscall.Read(int(fd), buffer[:])
-		}
-		if n <= 0 {
-			buffers.Put(buffer)
-			buffer = nil
-		}
-		return !errors.Is(readErr, syscall.EAGAIN)
-	}
-	for {
-		if err := raw.Read(read); err != nil {
-			return err
-		}
-		if n <= 0 {
-			return errors.Join(io.EOF, readErr)
-		}
-		if err := forward(to, buffer, n, h); err != nil {
-			return err
-		}
-	}
-}
-
-func forward(to stream, buffer *[bufferSize]byte, n int, h *hold) error {
-	data := buffer[:n]
-	if h != nil && h.released.Load() != nil {
-		// Thousands of held clients must not pin a whole buffer each.
-		data = append([]byte(nil), data...)
-		buffers.Put(buffer)
-		h.wait()
-	} else {
-		defer buffers.Put(buffer)
-	}
-	_, err := to.Write(data)
-	return err
 }

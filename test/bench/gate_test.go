@@ -17,7 +17,8 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-const burst = 2 * time.Second
+// The machine's speed drifts within seconds, so the two sides take turns in short bursts.
+const burst, burstsPerRun = 250 * time.Millisecond, 4
 
 // hammer repeats an operation from several callers, and returns the rate and the median time of one.
 func hammer(t *testing.T, client *clientv3.Client, op clientv3.Op, callers int) (float64, time.Duration) {
@@ -59,7 +60,7 @@ func TestGate(t *testing.T) {
 		t.Run(work.name, func(t *testing.T) {
 			var rates, ratios []float64
 			var latencies, extras []time.Duration
-			for range *runs {
+			for range *runs * burstsPerRun {
 				through, _ := hammer(t, gated, work.op, work.callers)
 				without, _ := hammer(t, direct, work.op, work.callers)
 				_, slow := hammer(t, gated, work.op, 1)

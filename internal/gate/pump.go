@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"syscall"
+)
+
+const bufferSize = 64 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+// parcel is the bytes that have been read from one socket and not yet written to the other. It borrows a
+// buffer only while there are some, so that an idle connection has none.
+type parcel struct {
+	buffer *[bufferSize]byte
+	data   []byte
+	err    error
+}
+
+// pump copies until either end fails. The hold may be nil.
+func pump(to, from stream, h *hold) error {
+	source, err := from.SyscallConn()
+	if err != nil {
+		return err
+	}
+	sink, err := to.SyscallConn()
+	if err != nil {
+		return err
+	}
+	p := &parcel{}
+	defer p.returnBuffer()
+	for read, write := p.read, p.write; ; p.returnBuffer() {
+		if err := source.Read(read); err != nil || p.err != nil {
+			return errors.Join(err, p.err)
+		}
+		if h != nil && h.released.Load() != nil {
+			// Thousands of held clients must not pin a whole buffer each.
+			p.data = bytes.Clone(p.data)
+			p.returnBuffer()
+			h.wait()
+		}
+		if err := sink.Write(write); err != nil || p.err != nil {
+			return errors.Join(err, p.err)
+		}
+	}
+}
+
+func (p *parcel) read(fd uintptr) (done bool) {
+	p.buffer, _ = buffers.Get().(*[bufferSize]byte)
+	for {
+		n, err := readSocket(fd, p.buffer[:])
+		switch {
+		case errors.Is(err, syscall.EINTR):
+			continue
+		case errors.Is(err, syscall.EAGAIN):
+			p.returnBuffer()
+			return false
+		case err != nil:
+			p.err = err
+		case n == 0:
+			p.err = io.EOF
+		default:
+			p.data = p.buffer[:n]
+		}
+		return true
+	}
+}
+
+func (p *parcel) write(fd uintptr) (done bool) {
+	for len(p.data) > 0 && p.err == nil {
+		switch n, err := writeSocket(fd, p.data); {
+		case errors.Is(err, syscall.EAGAIN):
+			return false
+		case err == nil:
+			p.data = p.data[n:]
+		case !errors.Is(err, syscall.EINTR):
+			p.err = err
+		}
+	}
+	p.data = nil
+	return true
+}
+
+func (p *parcel) returnBuffer() {
+	if p.buffer != nil {
+		buffers.Put(p.buffer)
+		p.buffer = nil
+	}
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package gate
+
+import "syscall"
+
+func readSocket(fd uintptr, data []byte) (int, error) { return syscall.Read(int(fd), data) }
+
+func writeSocket(fd uintptr, data []byte) (int, error) { return syscall.Write(int(fd), data) }
