@@ -100,7 +100,7 @@ func (a *Agent) gatesOf(leader *member.Report, peers []*member.Report) []agentap
 	for _, peer := range peers {
 		entry, _ := leader.Members.Find(peer.ID)
 		address, err := member.AddressOfPeer(entry.PeerURL)
-		if err == nil && peer.Leader == leader.ID && !entry.Learner && peer.Disk != "" && peer.Name != a.config.Name {
+		if err == nil && peer.Leader == leader.ID && !entry.Learner && !peer.Agentless && peer.Name != a.config.Name {
 			gates = append(gates, a.peers.At(address.Agent()))
 		}
 	}

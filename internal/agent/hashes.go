@@ -59,7 +59,7 @@ func (a *Agent) steadyVoters(ctx context.Context, self *member.Report) []*member
 	}) {
 		return nil
 	}
-	return slices.DeleteFunc(all, func(r *member.Report) bool { return !r.Healthy() || r.Token != self.Token || r.Disk == "" })
+	return slices.DeleteFunc(all, func(r *member.Report) bool { return !r.Healthy() || r.Token != self.Token || r.Agentless })
 }
 
 func (a *Agent) askForHashes(ctx context.Context, self *member.Report, voters []*member.Report, second bool) quorum.Comparison {

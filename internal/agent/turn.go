@@ -80,7 +80,7 @@ func (a *Agent) readPeers(ctx context.Context, members member.Peers, freshness o
 	reports, grant := a.oldPeers(), a.disk.State().Grant
 	asked := map[string]bool{a.config.Address.PeerURL(): true}
 	old := func(id member.ID) bool {
-		return isOld(grant, id) || slices.ContainsFunc(reports, func(r *member.Report) bool { return r.ID == id && r.Disk == "" })
+		return isOld(grant, id) || slices.ContainsFunc(reports, func(r *member.Report) bool { return r.ID == id && r.Agentless })
 	}
 	for range 2 {
 		var agents []agentapi.Agent

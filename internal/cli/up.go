@@ -20,6 +20,9 @@ import (
 	"quorate.dev/quorate/internal/up"
 )
 
+// quietStart is longer than an ordinary start, whose steps are of no interest in a log.
+const quietStart = 3 * time.Second
+
 func (a *app) upCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "up", Short: "Run a local cluster in the foreground", Args: cobra.NoArgs, Long: `Run a local cluster in the foreground: three members with mutual TLS, unless a file says otherwise.
 
@@ -73,7 +76,7 @@ func (a *app) upOptions(etcdDir string) (up.Options, error) {
 
 // narrate shows progress until the cluster first serves, then how to connect, and then each change.
 func (a *app) narrate(screen *display.Screen, options up.Options) func(*v1alpha1.EtcdCluster) {
-	introduced, changing := false, false
+	began, introduced, changing := time.Now(), false, false
 	return func(c *v1alpha1.EtcdCluster) {
 		ready := display.Condition(c.Status, v1alpha1.ConditionReady)
 		settled := ready.Status == metav1.ConditionTrue
@@ -84,7 +87,7 @@ func (a *app) narrate(screen *display.Screen, options up.Options) func(*v1alpha1
 			screen.Print(display.Status(c, time.Now()))
 			screen.Printf("\nTo connect, in another terminal:\n  eval \"$(%s)\"\n  etcdctl put hello world\n\nLogs are in %s. Ctrl-C stops the cluster and keeps its data.",
 				a.envInvocation(options), options.Dir.Path("logs"))
-		case !introduced && ready.Status == metav1.ConditionUnknown:
+		case !introduced && (ready.Status == metav1.ConditionUnknown || !screen.IsTerminal() && time.Since(began) < quietStart):
 		case !introduced:
 			screen.Progress(c)
 		case changing || !settled:

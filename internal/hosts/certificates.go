@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -64,10 +65,10 @@ func (r *Record) UpdateAuthority(original pki.Dir, update func(pki.Authority) (p
 }
 
 // follow keeps the host in step with what the record says besides the template.
-func (n *Node) follow(ctx context.Context) {
+func (n *Node) follow(ctx context.Context, seed *Record) {
 	var said string
 	for {
-		err := n.takeUp()
+		err := n.takeUp(seed)
 		if err != nil && err.Error() != said {
 			said = err.Error()
 			n.log.Error("the certificates are not up to date", "error", err)
@@ -81,12 +82,8 @@ func (n *Node) follow(ctx context.Context) {
 	}
 }
 
-func (n *Node) takeUp() error {
-	record := n.keeper.copy().Record
-	if record == nil {
-		seed, _ := ReadCopy(n.config.Seed) // NewNode has said what is wrong with it.
-		record = seed.Record
-	}
+func (n *Node) takeUp(seed *Record) error {
+	record := cmp.Or(n.keeper.copy().Record, seed)
 	if record != nil {
 		n.agent.Expect(record.Founding.Template(record.Template).Adoption)
 	}

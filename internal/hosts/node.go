@@ -62,7 +62,7 @@ func (n *Node) Run(ctx context.Context) {
 	platform := NewPlatform(n.agent.Peers(), n.seed)
 	platform.Credentials = pki.Dir(n.config.CertDir)
 	coordinator := coordinate.New(platform)
-	go n.follow(ctx)
+	go n.follow(ctx, n.seed.Record)
 	began := time.Now()
 	for ctx.Err() == nil {
 		self := n.agent.Report()

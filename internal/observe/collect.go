@@ -53,11 +53,8 @@ func AwaitChange(ctx context.Context, agents []agentapi.Agent, seen []*member.Re
 				_, _ = agentapi.NextReport.Call(ctx, agent, agentapi.ReportQuery{After: seen[i].Sequence})
 				return
 			}
-			for ctx.Err() == nil {
-				select {
-				case <-time.After(redialEvery):
-				case <-ctx.Done():
-				}
+			// Agents that start together miss each other by milliseconds.
+			for pause := redialEvery / 16; sleep(ctx, pause); pause = min(2*pause, redialEvery) {
 				if _, err := agentapi.Report.Call(ctx, agent, agentapi.ReportQuery{}); err == nil {
 					return
 				}

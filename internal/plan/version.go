@@ -118,7 +118,7 @@ func (s *situation) recordVersion() *Decision {
 	if want := release(s.want.Version); want.Minor == newest.Minor {
 		newest = want
 	}
-	return act(s.setCourse("record the version", func(c *Course) { c.Version = newest.String() }), ReasonFounding, "the data is that of etcd %s", newest)
+	return act(s.setCourse("record the version", func(c *Course) { c.Version = newest.String() }), ReasonFounding, "recording that the members run etcd %s", newest)
 }
 
 func onTheWay(next, want etcdflags.Version) string {
