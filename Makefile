@@ -6,7 +6,7 @@ export GOFLAGS += -tags=disable_grpc_modules
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test test-long lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
+.PHONY: help build test test-long test-releases lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -30,6 +30,12 @@ test: build ## Run the tests with the race detector and real etcd; needs only Go
 
 test-long: ## Run the slower tests of local clusters, on etcd 3.5 and 3.6 too; needs only Go
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' ./internal/etcdflags $(CLUSTER_TESTS)
+
+UPKEEP_TESTS := ^Test(CARotation|Defragmentation|FullQuota|AlteredDatabase|UsersStay|EachPort|AuthWithout|Rollout|WipedDiskHeals)
+
+test-releases: ## Run the tests of rollouts, healing and upkeep on etcd 3.5 and 3.6; needs only Go
+	for release in 3.5.36 3.6.17; do \
+		CGO_ENABLED=0 go test -count=1 -parallel 3 -timeout 20m -v -run '$(UPKEEP_TESTS)' ./test/integration -etcd $$release || exit; done
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
@@ -56,7 +62,7 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: e2e test-long soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: e2e test-long test-releases soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144

@@ -3,7 +3,9 @@
 MINIO_DIR := $(HOST_TOOLS)/minio/bin
 backup_test = CGO_ENABLED=0 PATH="$$PATH:$(MINIO_DIR):$(HOST_TOOLS)/kubernetes/bin" go test -count=1 -v $(TEST_FLAGS)
 
-.PHONY: e2e-backup e2e-backup-kubernetes soak-backup bench-backup
+.PHONY: minio e2e-backup e2e-backup-kubernetes soak-backup bench-backup
+
+minio: $(MINIO_DIR)/minio
 
 $(MINIO_DIR)/minio:
 	$(call conda_create,minio,minio-server)

@@ -63,8 +63,8 @@ e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, o
 	$(LAB) setup --etcd 3.6.17
 	$(call in_lab,--ipv6-first,e2e,$(E2E) -test.timeout=45m -test.run='^TestLong')
 
-soak-kubernetes: e2e-programs ## Strike a cluster in the lab with 64 faults; E2E_FLAGS="-seed=2 -faults=500"; needs root
-	$(call in_lab,,e2e,$(E2E) -test.timeout=12h -test.run='^TestCampaign')
+soak-kubernetes: e2e-programs minio ## Strike a cluster in the lab with 64 faults; E2E_FLAGS="-seed=2 -faults=500"; needs root
+	$(call in_lab,,e2e,$(E2E) -test.timeout=12h -test.run='^TestCampaign' -minio $(MINIO_DIR)/minio)
 
 bench-kubernetes: e2e-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
 	$(call in_lab,,e2e,$(E2E) $(BENCH))

@@ -1325,6 +1325,11 @@ spec:
                 type: string
             type: object
         type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.adopt
+          message: only a new cluster can adopt another; use another name
+          rule: '!has(self.spec.adopt) || has(oldSelf.spec.adopt) || !has(oldSelf.status.clusterID)
+            || size(oldSelf.status.clusterID) == 0 || has(oldSelf.status.adopting)'
     served: true
     storage: true
     subresources:

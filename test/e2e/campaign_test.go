@@ -15,11 +15,13 @@ import (
 	"testing"
 	"time"
 
+	"filippo.io/age"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 
 	remotecluster "quorate.dev/quorate/internal/cluster"
 	"quorate.dev/quorate/test/campaign"
+	"quorate.dev/quorate/test/minio"
 )
 
 var (
@@ -28,7 +30,13 @@ var (
 )
 
 func TestCampaign(t *testing.T) {
-	c := newCluster(t, "shareNodes: true") // Five members must fit.
+	key, err := age.GenerateX25519Identity()
+	must(t, err)
+	c := newNamespace(t)
+	c.storeSecret("store", key)
+	// Five members must fit on three nodes.
+	c.apply(fmt.Sprintf("shareNodes: true, backup: {url: %q, secretName: store}", minio.New(t, *minioProgram, clientHost).URL("main")))
+	c.awaitReady()
 	s := &siege{cluster: c, handle: c.open(), etcd: c.dial(), dataDirs: map[string]string{}}
 	result := campaign.Run(t.Context(), campaign.Subject{
 		Client: s.etcd, Status: s.look, Faults: s.faults(), Changes: s.changes(), Restart: c.restart,
@@ -39,6 +47,8 @@ func TestCampaign(t *testing.T) {
 		t.Fatal(result)
 	}
 	t.Log(result)
+	c.quorate("backup", "now")
+	c.quorate("backup", "verify")
 }
 
 // siege is a cluster under a campaign, whose faults overlap.
@@ -162,6 +172,7 @@ func (s *siege) changes() []campaign.Change {
 	}
 	return []campaign.Change{
 		verb("restart", "restart"), verb("defragment", "defrag", "--timeout=30s"), verb("renew certificates", "certs", "rotate"),
+		verb("back up", "backup", "now"),
 		{Name: "scale", Start: func(random *rand.Rand, _ memberStatus) {
 			s.background("kubectl", "scale", "etcd/main", fmt.Sprint("--replicas=", 3+2*random.IntN(2)))
 		}},

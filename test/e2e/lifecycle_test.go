@@ -29,6 +29,9 @@ func TestAnywhereFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
 	c.kubectl("wait", "--for=jsonpath={.status.phase}=Succeeded", "pod/etcd-client", "--timeout="+patience.String())
 	contains(t, c.etcdctl("get", "greeting"), "hello")
 
+	output, _ := c.tryApply(c.document("adopt: {endpoints: ['http://old:2379']}"))
+	contains(t, output, "spec.adopt", "only a new cluster can adopt another")
+
 	kept := c.remember()
 	began := time.Now()
 	c.kubectl("delete", "etcd/main", "--cascade=foreground")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,7 @@ var steadyLoad = load.Options{Writers: 4, Pause: 20 * time.Millisecond}
 // traffic is writers, a watch and a lease.
 type traffic struct {
 	t      testing.TB
+	began  time.Time
 	finish func(context.Context) (load.Result, error)
 }
 
@@ -57,9 +59,10 @@ func (c *cluster) traffic() *traffic {
 
 func startTraffic(t testing.TB, client *clientv3.Client, options load.Options) *traffic {
 	t.Helper()
+	began := time.Now()
 	run, err := load.Start(t.Context(), client, options)
 	must(t, err)
-	flow := &traffic{t: t, finish: run.Finish}
+	flow := &traffic{t: t, began: began, finish: run.Finish}
 	t.Cleanup(func() {
 		if flow.finish != nil {
 			_, _ = flow.finish(t.Context())
@@ -73,6 +76,9 @@ func (f *traffic) end() load.Result {
 	result, err := f.finish(f.t.Context())
 	f.finish = nil
 	f.t.Logf("%s in %s", result, result.Duration.Round(100*time.Millisecond))
+	if i := slices.IndexFunc(result.Samples, func(s load.Sample) bool { return s.Took == result.Slowest }); i >= 0 {
+		f.t.Logf("the slowest was sent at %s", f.began.Add(result.Samples[i].At).UTC().Format("15:04:05.000"))
+	}
 	must(f.t, err)
 	return result
 }

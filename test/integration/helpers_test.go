@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/url"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,6 +46,18 @@ func occupy(t *testing.T, address string) (release func()) {
 	release = func() { _ = listener.Close() }
 	t.Cleanup(release)
 	return release
+}
+
+// whileDown kills a member's etcd, and lets its agent start it again only after the damage is done.
+func whileDown(t *testing.T, c *local.Cluster, m v1alpha1.MemberStatus, damage func() error) {
+	t.Helper()
+	c.Signal(syscall.SIGSTOP, m.AgentPID)
+	c.Signal(syscall.SIGKILL, m.EtcdPID)
+	occupy(t, peerAddress(t, m))()
+	if err := damage(); err != nil {
+		t.Fatal(err)
+	}
+	c.Signal(syscall.SIGCONT, m.AgentPID)
 }
 
 func probes(t *testing.T, m v1alpha1.MemberStatus, live, ready int) {

@@ -91,15 +91,6 @@ func TestDamagedDiskIsSetAsideAndReplaced(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "")
 	check := c.Seed()
-	whileDown := func(m v1alpha1.MemberStatus, damage func() error) {
-		c.Signal(syscall.SIGSTOP, m.AgentPID)
-		c.Signal(syscall.SIGKILL, m.EtcdPID)
-		occupy(t, peerAddress(t, m))()
-		if err := damage(); err != nil {
-			t.Fatal(err)
-		}
-		c.Signal(syscall.SIGCONT, m.AgentPID)
-	}
 	replaced := func(m v1alpha1.MemberStatus, cause member.Fault) {
 		awaitSuccessor(c, m)
 		local.Says(t, c.Log(m.Name), `"fault":"`+string(cause)+`"`)
@@ -110,20 +101,20 @@ func TestDamagedDiskIsSetAsideAndReplaced(t *testing.T) {
 
 	followers := c.Status().Followers()
 	corrupt, rolledBack := followers[0], followers[1]
-	whileDown(corrupt, func() error {
+	whileDown(t, c, corrupt, func() error {
 		return os.WriteFile(filepath.Join(corrupt.DataDir, "etcd/member/snap/db"), bytes.Repeat([]byte("junk"), 1<<15), 0o600)
 	})
 	replaced(corrupt, member.Corrupt)
 
 	etcdDir, old := filepath.Join(rolledBack.DataDir, "etcd"), filepath.Join(t.TempDir(), "old")
-	whileDown(rolledBack, func() error { return os.CopyFS(old, os.DirFS(etcdDir)) })
+	whileDown(t, c, rolledBack, func() error { return os.CopyFS(old, os.DirFS(etcdDir)) })
 	rolledBack = c.Await("it is back", func(s local.Status) bool {
 		return s.Healthy() && s.Member(rolledBack.Name).EtcdPID != rolledBack.EtcdPID
 	}).Member(rolledBack.Name)
 	if _, err := c.Client(rolledBack.ClientURL).Put(c.Context(), "later", "write"); err != nil {
 		t.Fatal(err)
 	}
-	whileDown(rolledBack, func() error { return errors.Join(os.RemoveAll(etcdDir), os.Rename(old, etcdDir)) })
+	whileDown(t, c, rolledBack, func() error { return errors.Join(os.RemoveAll(etcdDir), os.Rename(old, etcdDir)) })
 	replaced(rolledBack, member.RolledBack)
 	check()
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"go.etcd.io/bbolt"
@@ -47,10 +46,15 @@ func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
 		_, err := client.Put(c.Context(), "/again", "")
 		return err == nil
 	}
+	traffic := c.Load()
 	fill(t, c, client, func(int) string { return "/churn" })
 	c.Await("the alarm is raised", func(s local.Status) bool { return !s.Healthy() })
 	c.AwaitHealthy()
 	local.Eventually(t, "writes to be taken", writes)
+	result := traffic.Finish()
+	if result.Failed != result.Errors[rpctypes.ErrNoSpace.Error()] || result.LeaseExpired {
+		t.Errorf("the repair cost more than the writes that etcd had no space for: %v", result)
+	}
 
 	// etcd grows its file ahead of need, so the first alarm may still leave room to be freed.
 	live, full := 0, local.Status{}
@@ -94,32 +98,31 @@ func TestDefragmentationFailsNoRequest(t *testing.T) {
 	check()
 }
 
-// The victim is made the leader, whose side etcd's own alarm always takes.
-func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
-	t.Parallel()
-	c := local.Up(t, "")
-	check := c.Seed()
-	victim := c.Status().Followers()[0]
-	local.Eventually(t, "the keys to reach the file", func() bool {
-		data, _ := os.ReadFile(databaseOf(victim))
-		return bytes.Contains(data, []byte("value 19"))
-	})
-	c.Signal(syscall.SIGSTOP, victim.AgentPID)
-	c.Signal(syscall.SIGKILL, victim.EtcdPID)
-	db, err := bbolt.Open(databaseOf(victim), 0o600, &bbolt.Options{Timeout: local.Patience})
+func alterFirstValue(database string) error {
+	db, err := bbolt.Open(database, 0o600, &bbolt.Options{Timeout: local.Patience})
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	err = db.Update(func(tx *bbolt.Tx) error {
 		keys := tx.Bucket([]byte("key"))
 		revision, stored := keys.Cursor().First()
 		return keys.Put(revision, bytes.Replace(stored, []byte("value"), []byte("wrong"), 1))
 	})
-	if err := errors.Join(err, db.Close()); err != nil {
-		t.Fatal(err)
-	}
+	return errors.Join(err, db.Close())
+}
+
+// The victim is made the leader, whose side etcd's own alarm always takes.
+func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "")
+	check, traffic := c.Seed(), c.Load()
+	victim := c.Status().Followers()[0]
+	local.Eventually(t, "the keys to reach the file", func() bool {
+		data, _ := os.ReadFile(databaseOf(victim))
+		return bytes.Contains(data, []byte("value 19"))
+	})
 	c.Run("pause")
-	c.Signal(syscall.SIGCONT, victim.AgentPID)
+	whileDown(t, c, victim, func() error { return alterFirstValue(databaseOf(victim)) })
 	back := c.Await("it is back", func(s local.Status) bool { return s.Healthy() && s.Member(victim.Name).EtcdPID != victim.EtcdPID })
 	must(c.Client(back.Member(back.Leader).ClientURL).MoveLeader(c.Context(), must(strconv.ParseUint(victim.ID, 16, 64))))
 	raise(c, pb.AlarmType_CORRUPT, back.Member(back.Leader))
@@ -134,5 +137,6 @@ func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
 		t.Errorf("the altered database was not kept: %v", kept)
 	}
 	local.Says(t, c.Log(victim.Name), "its data differs from the majority's")
+	traffic.Finish()
 	check()
 }

@@ -237,6 +237,7 @@ func TestAuthWithoutTLSBreaksNoProbeRolloutOrBackup(t *testing.T) {
 func TestEachPortTakesOnlyItsOwnCertificates(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "replicas: 1")
+	defer c.Load().MustBeClean()
 	address, dir, other := addressOf(t, c.Status().Members[0]), hostdir.Dir(c.Dir), must(pki.NewAuthority(time.Now()))
 	showing := func(source pki.Source, cert, key string) *tls.Config {
 		pair := must(tls.X509KeyPair(must(source.Read(cert)), must(source.Read(key))))

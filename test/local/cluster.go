@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,8 @@ import (
 
 // Patience is how long anything may take. It is far more than enough, and measures nothing.
 const Patience = 2 * time.Minute
+
+var release = flag.String("etcd", "", "the etcd release of every cluster whose spec names none; by default the one linked into quorate")
 
 // Program builds quorate once, and returns its path.
 var Program = sync.OnceValues(func() (string, error) { return etcdbuild.Quorate(context.Background(), false) })
@@ -63,6 +66,9 @@ func Installed(t testing.TB, program string) *Cluster {
 func NewWith(t testing.TB, program, dir string) *Cluster {
 	c := &Cluster{t: t, program: program, Dir: dir}
 	c.Env = []string{"KUBECONFIG=" + filepath.Join(c.Dir, "no-kubeconfig"), "QUORATE_DIR=" + c.Dir}
+	if *release != "" {
+		c.UseEtcd(*release)
+	}
 	t.Cleanup(func() {
 		c.Stop()
 		c.inspectLogs()
@@ -90,7 +96,9 @@ func UpRaced(t testing.TB, spec string) *Cluster {
 func (c *Cluster) start(spec string) *Cluster {
 	c.t.Helper()
 	c.Start("-f", c.File(spec))
-	c.AwaitHealthy()
+	if runs := c.AwaitHealthy().Members[0].Version; *release != "" && runs != *release && !strings.Contains(spec, "version:") {
+		c.t.Fatalf("the cluster runs etcd %s, not %s", runs, *release)
+	}
 	return c
 }
 
@@ -109,6 +117,9 @@ func (c *Cluster) UseEtcd(versions ...string) {
 // File writes an EtcdCluster with the given spec, and returns its path.
 func (c *Cluster) File(spec string) string {
 	c.t.Helper()
+	if *release != "" && !strings.Contains(spec, "version:") {
+		spec = "version: " + *release + "\n" + spec
+	}
 	path := filepath.Join(c.t.TempDir(), "cluster.yaml")
 	text := "apiVersion: quorate.dev/v1alpha1\nkind: EtcdCluster\nmetadata: {name: main}\nspec:\n  " + strings.ReplaceAll(spec, "\n", "\n  ") + "\n"
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
