@@ -24,14 +24,15 @@ type Exit struct {
 	Detail string
 }
 
-// causes is tried in order on etcd's last words. A full disk comes first: it can look like damage.
+// causes is tried in order on etcd's last words. Faults of the machine come first: they can look like damage.
 var causes = []struct {
 	fault   member.Fault
 	pattern *regexp.Regexp
 }{
 	{member.DiskFull, regexp.MustCompile(`no space left on device|disk quota exceeded`)},
 	{member.PortInUse, regexp.MustCompile(`address already in use`)},
-	{member.Crashed, regexp.MustCompile(`permission denied|too many open files|cannot allocate memory|read-only file system|already locked`)},
+	{member.Crashed, regexp.MustCompile(`permission denied|too many open files|cannot allocate memory|read-only file system|already locked|` +
+		`input/output error|stale (NFS )?file handle|transport endpoint is not connected|no such device|connection timed out`)},
 	{member.Rejected, regexp.MustCompile(`^flag provided but not defined|^invalid (boolean )?value|^bad flag syntax|^failed to verify flags|unrecognized level|unknown log level`)},
 	{member.NewerData, regexp.MustCompile(`invalid downgrade; server version is lower|version "3\.\d+\.0" is not supported`)},
 	{member.RolledBack, regexp.MustCompile(`tocommit\(\d+\) is out of range|has already been bootstrapped`)},

@@ -19,6 +19,7 @@ func TestExitIsExplainedInEtcdsOwnWords(t *testing.T) {
 		`{"level":"fatal","msg":"invalid downgrade; server version is lower"}`:                                     {Fault: member.NewerData, Detail: "invalid downgrade; server version is lower"},
 		`{"level":"fatal","msg":"discovery failed","error":"version \"3.7.0\" is not supported"}`:                  {Fault: member.NewerData, Detail: `discovery failed: version "3.7.0" is not supported`},
 		`{"level":"fatal","msg":"failed to read WAL","error":"permission denied"}`:                                 {Fault: member.Crashed, Detail: "failed to read WAL: permission denied"},
+		`{"level":"fatal","msg":"failed to read WAL","error":"input/output error"}`:                                {Fault: member.Crashed, Detail: "failed to read WAL: input/output error"},
 		`{"level":"fatal","msg":"discovery failed","error":"bind: address already in use"}`:                        {Fault: member.PortInUse, Detail: "discovery failed: bind: address already in use"},
 		`{"level":"warn","msg":"server error","error":"the member has been permanently removed from the cluster"}`: {Removed: true, Fault: member.Crashed, Detail: "etcd ended with signal: killed"},
 	} {
