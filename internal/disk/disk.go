@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"quorate.dev/quorate/internal/durable"
 	"quorate.dev/quorate/internal/member"
@@ -21,6 +20,7 @@ const (
 	stateFile   = "state.json"
 	etcdDir     = "etcd"
 	setAsideDir = "set-aside"
+	learnerMark = "learner-"
 )
 
 // Disk is safe for concurrent use. Reading its state never waits for a write to reach the disk.
@@ -138,31 +138,6 @@ func (d *Disk) Free() int64 {
 		return 0
 	}
 	return int64(stat.Bavail) * int64(stat.Bsize) //nolint:unconvert // The types differ between systems.
-}
-
-// SetAside moves whatever etcd has here out of the way, and starts a new life of the disk.
-// etcd must not be running.
-func (d *Disk) SetAside() error {
-	if err := d.moveEtcdDir(); err != nil {
-		return fmt.Errorf("set the old data aside: %w", err)
-	}
-	return d.Update(func(s *State) {
-		*s = State{Format: Format, Disk: member.Random[member.DiskID](), Generation: s.Generation, Parked: s.Parked}
-	})
-}
-
-func (d *Disk) moveEtcdDir() error {
-	if _, err := os.Stat(d.EtcdDir()); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := os.MkdirAll(d.path(setAsideDir), 0o700); err != nil {
-		return err
-	}
-	target, err := os.MkdirTemp(d.path(setAsideDir), time.Now().UTC().Format("20060102T150405Z-"))
-	if err != nil {
-		return err
-	}
-	return durable.Rename(d.EtcdDir(), filepath.Join(target, etcdDir))
 }
 
 func holds(dir string, match func(name string) bool) (bool, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -117,4 +119,27 @@ func FuzzParseState(f *testing.F) {
 			t.Errorf("%+v came back as %+v, %v", state, again, err)
 		}
 	})
+}
+
+func TestEveryVotersDataIsKeptAndOnlyTheLastLearners(t *testing.T) {
+	dir := t.TempDir()
+	d := open(t, dir)
+	for _, life := range []string{"voter 1", "learner 1", "voter 2", "learner 2", "learner 3"} {
+		write(t, dir, wal, []byte(life))
+		err := d.Update(func(s *State) {
+			s.ID, s.Members = 7, member.Peers{{ID: 7, Learner: strings.HasPrefix(life, "learner")}}
+		})
+		if err = errors.Join(err, d.SetAside()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var kept []string
+	paths, _ := filepath.Glob(filepath.Join(dir, setAsideDir, "*", wal))
+	for _, path := range paths {
+		life, _ := os.ReadFile(path)
+		kept = append(kept, string(life))
+	}
+	if slices.Sort(kept); !slices.Equal(kept, []string{"learner 3", "voter 1", "voter 2"}) {
+		t.Errorf("kept %q", kept)
+	}
 }
