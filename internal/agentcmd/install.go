@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 )
 
+const copyStep = 2 << 20
+
 // install copies this program, for an image that has no cp, and quorate from beside it. That is the backup
 // worker, and is there even with backups off: a pod cannot be changed while a recovery waits for it.
 func install(dir string) error {
@@ -21,7 +23,8 @@ func install(dir string) error {
 	)
 }
 
-// copyProgram does not sync, since the copy is scratch.
+// copyProgram syncs as it goes. The end of the container would otherwise write the whole copy back at
+// once, and every etcd on the same disk would wait for that.
 func copyProgram(source, target string) error {
 	from, err := os.Open(source)
 	if err != nil {
@@ -32,7 +35,10 @@ func copyProgram(source, target string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(to, from)
+	for copied := int64(copyStep); copied > 0 && err == nil; {
+		copied, err = io.Copy(to, io.LimitReader(from, copyStep))
+		err = errors.Join(err, to.Sync())
+	}
 	if err = errors.Join(err, to.Close()); err != nil {
 		return fmt.Errorf("copy %s to %s: %w", source, target, err)
 	}
