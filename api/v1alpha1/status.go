@@ -65,7 +65,8 @@ type EtcdClusterStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Members []MemberStatus `json:"members"`
-	// Conditions are Ready, Reconciling, Stalled, Quorate and ZoneResilient.
+	// Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent
+	// and, with backups on, BackedUp and BackupVerified.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -76,7 +77,7 @@ type EtcdClusterStatus struct {
 
 // MemberStatus is one member as last observed.
 type MemberStatus struct {
-	// Name is never used twice in one cluster.
+	// Name is never used twice in one cluster, except by a dedicated host that joins again.
 	Name string `json:"name"`
 	// ID is etcd's member ID, in hexadecimal. It is empty until the member has joined.
 	// +optional

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"quorate.dev/quorate/internal/agentapi"
@@ -65,26 +64,26 @@ func (a *Agent) steadyVoters(ctx context.Context, self *member.Report) []*member
 func (a *Agent) askForHashes(ctx context.Context, self *member.Report, voters []*member.Report, second bool) quorum.Comparison {
 	a.check(ctx)
 	order := member.HashOrder{Round: member.Random[member.RunID](), Revision: a.known().status.Revision, Second: second}
-	answers := make([]*member.Report, len(voters))
-	var group sync.WaitGroup
-	for i, voter := range voters {
-		peer, _ := self.Members.Find(voter.ID)
-		address, _ := member.AddressOfPeer(peer.PeerURL)
-		group.Go(func() {
-			var hash member.Hash
-			var err error
-			if voter.ID == self.ID {
-				hash, err = a.serveHash(ctx, order)
-			} else {
-				hash, err = agentapi.Hash.Call(ctx, a.peers.At(address.Agent()), order)
-			}
-			if err == nil {
-				answers[i] = &member.Report{ID: voter.ID, Upkeep: member.Upkeep{Hash: hash}}
-			}
-		})
+	var answers []*member.Report
+	// A member applies nothing while it hashes, so they take turns.
+	for _, voter := range voters {
+		if hash, err := a.hashOf(ctx, self, voter.ID, order); err == nil {
+			answers = append(answers, &member.Report{ID: voter.ID, Upkeep: member.Upkeep{Hash: hash}})
+		}
 	}
-	group.Wait()
 	return quorum.Compare(a.known().hash, self.Members.Voters(), answers)
+}
+
+func (a *Agent) hashOf(ctx context.Context, self *member.Report, id member.ID, order member.HashOrder) (member.Hash, error) {
+	if id == self.ID {
+		return a.serveHash(ctx, order)
+	}
+	peer, _ := self.Members.Find(id)
+	address, err := member.AddressOfPeer(peer.PeerURL)
+	if err != nil {
+		return member.Hash{}, err
+	}
+	return agentapi.Hash.Call(ctx, a.peers.At(address.Agent()), order)
 }
 
 func (a *Agent) serveHash(ctx context.Context, order member.HashOrder) (member.Hash, error) {

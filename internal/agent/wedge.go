@@ -40,7 +40,11 @@ func (w *wedgeDetector) observe(now time.Time, effort etcdproc.Effort) bool {
 	return w.idle >= idleWedgeLimit || w.silent >= busyWedgeLimit
 }
 
-// restartIfWedged never kills an etcd that is loading, replaying, looking for peers or defragmenting.
+// slowForGoodReason reports whether etcd is loading, replaying, looking for peers or defragmenting.
+func (f *facts) slowForGoodReason() bool {
+	return !f.answered || f.defragmenting || f.check.defragmenting
+}
+
 func (a *Agent) restartIfWedged(w *wedgeDetector) {
 	f := a.known()
 	if f.run == nil || f.check.answered || f.leaving {
@@ -48,7 +52,7 @@ func (a *Agent) restartIfWedged(w *wedgeDetector) {
 		return
 	}
 	effort := f.run.process.Effort()
-	if excused := !f.answered || f.defragmenting || f.check.defragmenting; excused && !effort.Frozen {
+	if f.slowForGoodReason() && !effort.Frozen {
 		*w = wedgeDetector{}
 		return
 	}

@@ -32,3 +32,18 @@ func TestOnlyAnEtcdThatDoesNoWorkIsWedged(t *testing.T) {
 		}
 	}
 }
+
+func TestAStartOrADefragmentationMayTakeAnyTime(t *testing.T) {
+	for name, f := range map[string]facts{
+		"starting":                       {},
+		"defragmenting for the agent":    {answered: true, defragmenting: true},
+		"defragmenting for someone else": {answered: true, check: check{defragmenting: true}},
+	} {
+		if !f.slowForGoodReason() {
+			t.Errorf("an etcd that is %s may be killed", name)
+		}
+	}
+	if (&facts{answered: true}).slowForGoodReason() {
+		t.Error("an etcd that has served and is silent is never killed")
+	}
+}

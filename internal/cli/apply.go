@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cluster"
 	"quorate.dev/quorate/internal/display"
 	"quorate.dev/quorate/internal/document"
@@ -50,12 +51,14 @@ func (a *app) applyCommand() *cobra.Command {
 			return err
 		}
 		return a.run(cmd, optional(args), proposed, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+			before, _ := handle.Get(ctx) // There may be none yet.
 			change, err := handle.Apply(ctx, proposed)
 			if err != nil {
 				return err
 			}
 			if change.Changed {
 				screen.Printf("%s: stored as generation %d", proposed.Name, change.Generation)
+				showChanges(ctx, handle, screen, before)
 			} else {
 				screen.Printf("%s: unchanged", proposed.Name)
 			}
@@ -63,4 +66,16 @@ func (a *app) applyCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// showChanges tells a user whose file left something out, since a file replaces the whole spec.
+func showChanges(ctx context.Context, handle cluster.Handle, screen *display.Screen, before *v1alpha1.EtcdCluster) {
+	if before == nil {
+		return
+	}
+	if after, err := handle.Get(ctx); err == nil {
+		for _, change := range display.Changes(before, after.Spec) {
+			screen.Print("  " + change + "\n")
+		}
+	}
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,6 +95,9 @@ func addStoreFlags(cmd *cobra.Command) *storeFlags {
 func (s *storeFlags) place(survey coordinate.Survey) (member.Place, error) {
 	if s.from != "" {
 		url, err := storeURL(s.from)
+		if _, missing := os.Stat(s.from); !strings.Contains(s.from, "://") && missing != nil {
+			err = fmt.Errorf("--from: %w", missing)
+		}
 		return member.Place{URL: string(url), SecretDir: s.secretDir}, err
 	}
 	if survey.Template.Backup == nil {

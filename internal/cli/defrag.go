@@ -19,7 +19,8 @@ import (
 func (a *app) defragCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "defrag", Short: "Shrink every member's database now: one at a time, drained first, the leader last", Long: `Shrink every member's database now: one at a time, drained first, the leader last.
 
-This also happens by itself when it would free enough; see spec.defragmentation.`}
+This also happens by itself when it would free enough; see spec.defragmentation. A pause holds
+back only that, and not this command.`}
 	compact := cmd.Flags().Bool("compact", false, "first drop all history; watches that are behind must then list again")
 	timeout := cmd.Flags().Duration("timeout", 2*time.Hour, "how long to go on")
 	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
@@ -41,6 +42,7 @@ This also happens by itself when it would free enough; see spec.defragmentation.
 				survey.AwaitChange(ctx, orderRetry)
 			}
 		}
+		screen.Printf("Every member is defragmented.")
 		return nil
 	})
 }

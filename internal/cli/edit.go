@@ -34,7 +34,7 @@ func (a *app) pauseCommand() *cobra.Command {
 	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		_, err := handle.Edit(ctx, func(spec *v1alpha1.EtcdClusterSpec) { spec.Paused = new(true) })
 		if err == nil {
-			screen.Printf("Paused. A step in progress finishes; no other starts, healing included, until `quorate resume`.")
+			screen.Printf("Paused. A step in progress finishes; no other starts by itself, healing included, until `quorate resume`.")
 		}
 		return err
 	})

@@ -36,7 +36,12 @@ func (a *app) memberCommand() *cobra.Command {
 // onMember makes a command of the form `VERB NAME [CLUSTER]`.
 func (a *app) onMember(cmd *cobra.Command, act func(context.Context, chosen) error) *cobra.Command {
 	cmd.Use += " NAME [CLUSTER]"
-	cmd.Args = cobra.RangeArgs(1, 2)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("name the member, as in `%s main-0`; `quorate status` lists them", cmd.CommandPath())
+		}
+		return cobra.MaximumNArgs(2)(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return a.run(cmd, optional(args[1:]), nil, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 			m := chosen{Home: plan.Home{Name: member.Name(args[0])}, handle: handle, screen: screen}
@@ -87,6 +92,9 @@ func (a *app) replaceCommand() *cobra.Command {
 			return err
 		}
 		m.screen.Printf("%s is to be replaced. Its data will be kept.", m.Name)
+		if !plan.NewView(m.survey.Observation).Quorate() {
+			m.screen.Printf("That happens once there is quorum again, after a recovery too.")
+		}
 		if !waiting.wait {
 			return nil
 		}

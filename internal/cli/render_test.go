@@ -233,7 +233,9 @@ func TestRenderingIntoTheUsersOwnDirectoryOverwritesNothing(t *testing.T) {
 	for _, name := range own {
 		mustContain(t, readText(t, dir, name), "mine")
 	}
-	mustContain(t, readText(t, dir, "pki", ".gitignore"), "*")
+	for _, secret := range []string{"/cluster.json", "/pki/", "/users/", "/data/"} {
+		mustContain(t, readText(t, dir, ".gitignore"), "\n"+secret+"\n")
+	}
 }
 
 func TestALargeTemplateIsToBeDeployedThroughS3(t *testing.T) {

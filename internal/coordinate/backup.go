@@ -2,7 +2,6 @@ package coordinate
 
 import (
 	"context"
-	"errors"
 
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/member"
@@ -22,17 +21,7 @@ func (c *Coordinator) restore(ctx context.Context, seen Survey, step plan.Step) 
 		grant := member.Grant{Token: step.Token, Epoch: seen.epoch(), Staged: true}
 		return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.StartEpoch, member.GrantOrder{Fence: seen.Fence(), Grant: grant, Template: &seen.Template})
 	case plan.Supersede:
-		results := make(chan error)
-		for _, name := range step.Names {
-			go func() {
-				results <- agentapi.Send(ctx, seen.Agents[name], agentapi.Supersede, member.SupersedeOrder{Epoch: step.Epoch})
-			}()
-		}
-		var err error
-		for range step.Names {
-			err = errors.Join(err, <-results)
-		}
-		return err
+		return TellAll(ctx, seen, step.Names, agentapi.Supersede, member.SupersedeOrder{Epoch: step.Epoch})
 	}
 	return c.keepUp(ctx, seen, step)
 }

@@ -121,14 +121,23 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 }
 
 func deliver(ctx context.Context, seen Survey, step plan.DeliverGrants) error {
-	results := make(chan error)
-	for _, delivery := range step.Grants {
+	return atOnce(step.Grants, func(delivery plan.Delivery) error {
 		delivery.Grant.Epoch = seen.epoch()
-		order := member.GrantOrder{Fence: seen.Fence(), Grant: delivery.Grant, Template: &seen.Template}
-		go func() { results <- agentapi.Send(ctx, seen.Agents[delivery.To], agentapi.Grant, order) }()
+		return agentapi.Send(ctx, seen.Agents[delivery.To], agentapi.Grant, member.GrantOrder{Fence: seen.Fence(), Grant: delivery.Grant, Template: &seen.Template})
+	})
+}
+
+// TellAll sends one order to several members at once.
+func TellAll[In any](ctx context.Context, seen Survey, names []member.Name, route agentapi.Route[In, agentapi.Done], order In) error {
+	return atOnce(names, func(name member.Name) error { return agentapi.Send(ctx, seen.Agents[name], route, order) })
+}
+
+func atOnce[T any](items []T, do func(T) error) (err error) {
+	results := make(chan error)
+	for _, item := range items {
+		go func() { results <- do(item) }()
 	}
-	var err error
-	for range step.Grants {
+	for range items {
 		err = errors.Join(err, <-results)
 	}
 	return err

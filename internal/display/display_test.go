@@ -54,3 +54,22 @@ func TestAPipeGetsEachLineOnce(t *testing.T) {
 		t.Errorf("%q", out.String())
 	}
 }
+
+func TestANarrowTerminalKeepsEachRowOnOneLine(t *testing.T) {
+	got := strings.Join(fit("Now       waiting for the first election\nmain-0  leader  Serving  https://127.0.0.1:2379\n", 30), "|")
+	if want := "Now       waiting for the|  first election|main-0  leader  Serving  http…"; got != want {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestChangesListWhatAFileLeavesOutAndNoRestoreThatIsOver(t *testing.T) {
+	current := &v1alpha1.EtcdCluster{}
+	current.Spec.Backup, current.Spec.Restore = &v1alpha1.Backup{}, &v1alpha1.Restore{ID: "a"}
+	current.Spec.Backup.URL = "s3://bucket"
+	pending := strings.Join(Changes(current, v1alpha1.EtcdClusterSpec{}), "\n")
+	current.Status.Restore = &v1alpha1.RestoreStatus{ID: "a"}
+	over := strings.Join(Changes(current, v1alpha1.EtcdClusterSpec{}), "\n")
+	if !strings.Contains(pending, "- spec.restore.id") || strings.Contains(over, "restore") || !strings.Contains(over, "- spec.backup.url") {
+		t.Errorf("while it is pending:\n%s\nonce it is over:\n%s", pending, over)
+	}
+}

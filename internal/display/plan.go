@@ -20,7 +20,7 @@ func Plan(preview cluster.Preview, outlook model.Outlook) string {
 	name := strong.Render(line(preview.Proposed.Name))
 	if preview.Current == nil {
 		fmt.Fprintf(&text, "%s does not exist yet.\n", name)
-	} else if changes := Changes(preview.Current.Spec, preview.Proposed.Spec); len(changes) == 0 {
+	} else if changes := Changes(preview.Current, preview.Proposed.Spec); len(changes) == 0 {
 		fmt.Fprintf(&text, "The spec of %s would not change.\n", name)
 	} else {
 		fmt.Fprintf(&text, "The spec of %s would change:\n  %s\n", name, strings.Join(changes, "\n  "))
@@ -44,7 +44,11 @@ func Plan(preview cluster.Preview, outlook model.Outlook) string {
 	case end.Reason == plan.ReasonScaledToZero:
 		text.WriteString("\nAfterwards every member is stopped, and its data is kept.\n")
 	default:
-		fmt.Fprintf(&text, "\nAfterwards it survives the loss of %s.\n", Count(outlook.After.Members, "member"))
+		survives := "the loss of " + Count(outlook.After.Members, "member")
+		if outlook.After.Members == 0 {
+			survives = "no loss of a member"
+		}
+		fmt.Fprintf(&text, "\nAfterwards it survives %s.\n", survives)
 		if !outlook.After.Unzoned {
 			_, zones := summary.ZoneReport(outlook.After)
 			fmt.Fprintf(&text, "Zones: %s.\n", line(zones))
@@ -53,8 +57,12 @@ func Plan(preview cluster.Preview, outlook model.Outlook) string {
 	return text.String()
 }
 
-// Changes has one line for each field that differs.
-func Changes(from, to v1alpha1.EtcdClusterSpec) []string {
+// Changes has one line for each field that differs. Dropping a restore that is over changes nothing.
+func Changes(current *v1alpha1.EtcdCluster, to v1alpha1.EtcdClusterSpec) []string {
+	from := current.Spec
+	if over := current.Status.Restore; to.Restore == nil && from.Restore != nil && over != nil && over.ID == from.Restore.ID {
+		from.Restore = nil
+	}
 	before, after := flatten(from), flatten(to)
 	all := maps.Clone(before)
 	maps.Copy(all, after)

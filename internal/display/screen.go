@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -82,7 +81,7 @@ func (s *Screen) draw(permanent, live string) {
 	if live != "" {
 		// A block that the terminal wrapped or scrolled could not be erased again.
 		if width, rows, err := term.GetSize(int(s.terminal.Fd())); err == nil && width > 1 && rows > 1 {
-			lines := strings.Split(strings.TrimSuffix(lipgloss.Wrap(live, width-1, ""), "\n"), "\n")
+			lines := fit(live, width-1)
 			live = strings.Join(lines[:min(len(lines), rows-1)], "\n") + "\n"
 		}
 		s.height = strings.Count(live, "\n")

@@ -3,11 +3,13 @@ package display
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 )
 
 var (
@@ -21,6 +23,9 @@ var (
 // Plain makes text from users or from etcd safe for a terminal. It keeps line breaks.
 func Plain(text string) string {
 	return strings.Map(func(r rune) rune {
+		if r == '\t' {
+			return ' '
+		}
 		if r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
 			return unicode.ReplacementChar
 		}
@@ -76,4 +81,21 @@ func Bytes(n int64) string {
 // Milliseconds is a latency.
 func Milliseconds(d time.Duration) string {
 	return fmt.Sprintf("%.1f ms", float64(d)/float64(time.Millisecond))
+}
+
+// tableRow has several gaps between columns, which no sentence has.
+var tableRow = regexp.MustCompile(`(\S  +.*){3}`)
+
+// fit cuts a table's rows to the width, and wraps other lines with an indent.
+func fit(block string, width int) (lines []string) {
+	const indent = "  "
+	for text := range strings.SplitSeq(strings.TrimSuffix(block, "\n"), "\n") {
+		if lipgloss.Width(text) <= width || width <= len(indent) || tableRow.MatchString(text) {
+			lines = append(lines, ansi.Truncate(text, width, "…"))
+			continue
+		}
+		wrapped := lipgloss.Wrap(text, width-len(indent), "")
+		lines = append(lines, strings.Split(strings.ReplaceAll(wrapped, "\n", "\n"+indent), "\n")...)
+	}
+	return lines
 }

@@ -18,8 +18,8 @@ const maxQuantity = 40
 var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 var examples = map[reflect.Type]string{
-	reflect.TypeFor[resource.Quantity](): "a quantity, such as 4Gi, 512Mi or 500m",
-	reflect.TypeFor[metav1.Duration]():   "a time with its unit, such as 30s or 10m",
+	reflect.TypeFor[resource.Quantity](): "a quantity, such as 4Gi or 512Mi, or 500m of a CPU",
+	reflect.TypeFor[metav1.Duration]():   "a time with its unit, such as 30s, 10m or, for a day, 24h",
 }
 
 func quote(text string) json.RawMessage {

@@ -23,7 +23,7 @@ func WriteFile(path string, data []byte) error {
 	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(dir)); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return SyncDir(dir)
 }
 
 // Rename moves a file or a directory.
@@ -31,7 +31,7 @@ func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	return errors.Join(syncDir(filepath.Dir(to)), syncDir(filepath.Dir(from)))
+	return errors.Join(SyncDir(filepath.Dir(to)), SyncDir(filepath.Dir(from)))
 }
 
 // ReadFile reads a file of at most limit bytes.
@@ -48,7 +48,8 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	return data, err
 }
 
-func syncDir(path string) error {
+// SyncDir makes the names in a directory outlive a crash.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package etcdflags
 
 import (
 	"regexp"
-	"strings"
 )
 
 // ownership lists the flags that users may not set, and what to do instead.
@@ -33,13 +32,4 @@ func Owned(name string) (fix string, owned bool) {
 		}
 	}
 	return "", false
-}
-
-// OwnedPattern matches every owned flag, with or without dashes. The CRD's rule is checked against it.
-func OwnedPattern() string {
-	names := make([]string, len(ownership))
-	for i, owned := range ownership {
-		names[i] = owned.names
-	}
-	return `^-*(` + strings.Join(names, "|") + `)$`
 }

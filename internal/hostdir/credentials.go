@@ -3,6 +3,7 @@ package hostdir
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
@@ -44,15 +45,29 @@ func (d Dir) createCredentials(record *hosts.Record, document *v1alpha1.EtcdClus
 		return err
 	}
 	record.Rotation = authority.Rotation()
-	// Private keys must not reach a repository by way of `git add .`.
-	ignoring := pki.Dir(d)
-	if _, err := ignoring.Read(".gitignore"); err == nil { // It is the user's own.
-		ignoring = d.Credentials()
-	}
-	if err := errors.Join(ignoring.Write(pki.Files{".gitignore": []byte("*\n")}), d.Credentials().Write(authority.File())); err != nil {
+	if err := errors.Join(d.keepOutOfGit(), d.Credentials().Write(authority.File())); err != nil {
 		return fmt.Errorf("store the cluster's certificates: %w", err)
 	}
 	return d.provide(record)
+}
+
+// keepOutOfGit keeps private keys from reaching a repository by way of `git add .`. The record holds the
+// CAs once they have been rotated. A user's own .gitignore is added to.
+func (d Dir) keepOutOfGit() error {
+	const name, secrets = ".gitignore", "\n# Quorate's private keys and data\n/cluster.json\n/pki/\n/users/\n/data/\n"
+	own, err := pki.Dir(d).Read(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return pki.Dir(d).Write(pki.Files{name: []byte("*\n")})
+	case err != nil || string(own) == "*\n" || strings.Contains(string(own), secrets):
+		return err
+	}
+	file, err := os.OpenFile(d.Path(name), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(secrets)
+	return errors.Join(err, file.Close())
 }
 
 // withUsersOwn takes in the directories that a document names. The record is nil for a new cluster.

@@ -63,6 +63,15 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 	return true, storeMachines(record, document)
 }
 
+func editDocument(record *hosts.Record, edit func(*v1alpha1.EtcdClusterSpec)) (changed bool, _ error) {
+	document, err := DocumentOf(record)
+	if err != nil {
+		return false, err
+	}
+	edit(&document.Spec)
+	return storeDocument(record, document)
+}
+
 // merged is the document as it would be stored: what `pause` and `restart` set outlives an apply.
 func merged(record *hosts.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.EtcdCluster, error) {
 	current, err := DocumentOf(record)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/cluster"
@@ -83,6 +85,11 @@ func (h *Handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 		}
 	}
 	document.Status = summary.Status(outcome, nil, time.Now())
+	if quorate := meta.FindStatusCondition(document.Status.Conditions, v1alpha1.ConditionQuorate); quorate != nil && quorate.Reason == summary.ReasonUnobserved {
+		if _, local := h.dir.Binaries(); local {
+			quorate.Message += "; `quorate up` starts them"
+		}
+	}
 	return document, nil
 }
 
@@ -99,14 +106,7 @@ func (h *Handle) Apply(ctx context.Context, document *v1alpha1.EtcdCluster) (clu
 
 // Edit implements cluster.Handle.
 func (h *Handle) Edit(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) (cluster.Change, error) {
-	return h.change(ctx, func(record *hosts.Record) (bool, error) {
-		document, err := DocumentOf(record)
-		if err != nil {
-			return false, err
-		}
-		edit(&document.Spec)
-		return storeDocument(record, document)
-	})
+	return h.change(ctx, func(record *hosts.Record) (bool, error) { return editDocument(record, edit) })
 }
 
 func (h *Handle) change(ctx context.Context, change func(*hosts.Record) (bool, error)) (cluster.Change, error) {

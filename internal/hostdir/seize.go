@@ -10,12 +10,7 @@ import (
 // Seize is Edit for a cluster that has lost the majority of its agents.
 func (h *Handle) Seize(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) error {
 	_, err := h.platform.Seize(ctx, func(record *hosts.Record) error {
-		document, err := DocumentOf(record)
-		if err != nil {
-			return err
-		}
-		edit(&document.Spec)
-		_, err = storeDocument(record, document)
+		_, err := editDocument(record, edit)
 		return err
 	})
 	h.remember()

@@ -138,22 +138,10 @@ func (p *Platform) Discard(ctx context.Context, name member.Name) error {
 
 // Park implements coordinate.Platform.
 func (p *Platform) Park(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
-	return tellAll(ctx, seen, names, agentapi.Shutdown, member.ShutdownOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}, Keep: true})
+	return coordinate.TellAll(ctx, seen, names, agentapi.Shutdown, member.ShutdownOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}, Keep: true})
 }
 
 // Wake implements coordinate.Platform.
 func (p *Platform) Wake(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
-	return tellAll(ctx, seen, names, agentapi.Wake, member.WakeOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}})
-}
-
-func tellAll[In any](ctx context.Context, seen coordinate.Survey, names []member.Name, route agentapi.Route[In, agentapi.Done], order In) error {
-	results := make(chan error)
-	for _, name := range names {
-		go func() { results <- agentapi.Send(ctx, seen.Agents[name], route, order) }()
-	}
-	var err error
-	for range names {
-		err = errors.Join(err, <-results)
-	}
-	return err
+	return coordinate.TellAll(ctx, seen, names, agentapi.Wake, member.WakeOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}})
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Name names a member's home: a pod and its claim, or a host. A name is never used twice.
+// Name names a member's home: a pod and its claim, or a host. A name never passes to another home.
 type Name string
 
 // NameFor returns the name of a cluster's home with the given ordinal.

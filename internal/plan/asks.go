@@ -3,12 +3,13 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"quorate.dev/quorate/internal/member"
 	"quorate.dev/quorate/internal/quorum"
 )
 
-// CanStop says why stopping a member now could cost quorum. Unlike a turn, it makes no exception for
+// CanStop says why stopping a member now could cost quorum or every client. Unlike a turn, it makes no exception for
 // one or two voters, since whoever asks wants to know whether the cluster stays up.
 func (v View) CanStop(name member.Name) error {
 	seat, _ := first(v.Seats, func(seat Seat) bool { return seat.Name == name })
@@ -21,6 +22,9 @@ func (v View) CanStop(name member.Name) error {
 	others := filter(v.Seats, func(other Seat) bool { return other.Name != name && other.Healthy() })
 	if need := quorum.Of(len(v.Tally)); seat.Voter() && len(others) < need {
 		return fmt.Errorf("stopping %s leaves %d of %d voters healthy, and a quorum is %d", name, len(others), len(v.Tally), need)
+	}
+	if seat.State() == member.Serving && !slices.ContainsFunc(others, func(other Seat) bool { return other.State() == member.Serving }) {
+		return fmt.Errorf("%s is the last member that serves clients; resume another first", name)
 	}
 	return nil
 }

@@ -147,5 +147,6 @@ func (s *situation) foundFromBackup(planned Founding) *Decision {
 	if staged.Error != "" {
 		return stall(ReasonRestoreFailed, "spec.restoreFrom cannot be restored, and is tried again: %s", staged.Error)
 	}
-	return act(RecordFounding{Founding{Restores: planned.Restores}.succeededBy(seat.Name, "", staged.TaskResult)}, ReasonRestoring, "recording that the cluster begins with the data on %s", seat.Name)
+	founding := Founding{Restores: planned.Restores}.succeededBy(SettleRestore{Seed: seat.Name, Staged: &staged.TaskResult, AuthOff: s.want.AuthOff})
+	return act(RecordFounding{founding}, ReasonRestoring, "recording that the cluster begins with the data on %s", seat.Name)
 }

@@ -12,15 +12,18 @@ type AdvanceRotation struct{ Reached member.Stage }
 func (AdvanceRotation) String() string { return "advance the CA rotation" }
 func (AdvanceRotation) step()          {}
 
+// Lags reports whether the member is not seen to use the certificates of a stage.
+func (h Home) Lags(stage member.Stage) bool {
+	return h.Report == nil || !h.Report.Certificates.Stage.Reached(stage) || h.Report.Certificates.Unloaded
+}
+
 // rotateCAs never runs ahead of a member: one that lagged by a phase would be cut off from the others.
 func rotateCAs(s *situation) *Decision {
 	rotation := s.seen.Rotation
 	if rotation.Phase == "" {
 		return nil
 	}
-	behind := filter(s.Seats, func(seat Seat) bool {
-		return seat.Report == nil || !seat.Report.Certificates.Stage.Reached(rotation.Stage) || seat.Report.Certificates.Unloaded
-	})
+	behind := filter(s.Seats, func(seat Seat) bool { return seat.Lags(rotation.Stage) })
 	switch {
 	case slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Voter() && !seat.Healthy() }):
 		return nil

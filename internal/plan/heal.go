@@ -24,7 +24,7 @@ func removeDamaged(s *situation) *Decision {
 
 // stallOnLostData has nothing to say while a quorum of voters may still have its data.
 func (s *situation) stallOnLostData() *Decision {
-	const remedy = `nothing is changed or deleted. Put the disks back, or see "Lost quorum" in the operations manual`
+	const remedy = "nothing is changed or deleted. Put the disks back, or see what is left with `quorate recover --dry-run`"
 	voters, lost := len(s.Tally), filter(s.Seats, func(seat Seat) bool { return seat.Voter() && seat.damage() != "" })
 	if len(s.Members) == 0 { // No survivor says who the voters are.
 		voters, lost = len(s.Seats), filter(s.Seats, func(seat Seat) bool { return seat.empty() || seat.damage() != "" })

@@ -107,7 +107,7 @@ func parkOrWake(s *situation) *Decision {
 	}
 	switch {
 	case s.want.Replicas > 0 && len(parked) > 0:
-		return act(Wake{parked}, ReasonWaking, "starting the members again on the data that they kept")
+		return act(Wake{parked}, ReasonWaking, "starting the members that were stopped")
 	case s.want.Replicas > 0 || s.course().Adopting: // The old members may need the votes.
 		return nil
 	case len(awake) > 0:

@@ -42,6 +42,8 @@ type SettleRestore struct {
 	Seed    member.Name
 	Staged  *member.TaskResult
 	Refusal string
+	// AuthOff is set if the spec wants auth off, which the restored data may not have.
+	AuthOff bool
 }
 
 // RecordIn applies the step to a stored record.
@@ -52,22 +54,27 @@ func (s SettleRestore) RecordIn(stored *Founding) *Founding {
 	founding := *stored
 	founding.Restores = founding.Restores.spend(s.ID)
 	if s.Staged != nil {
-		return new(founding.succeededBy(s.Seed, s.ID, *s.Staged))
+		return new(founding.succeededBy(s))
 	}
 	founding.Restores.Last = RestoreOutcome{ID: s.ID, Refused: true, Message: s.Refusal}
 	return &founding
 }
 
-// succeededBy keeps only the version that the members run. The restored users may be any, so they are set again.
-func (f Founding) succeededBy(seed member.Name, id string, staged member.TaskResult) Founding {
+// succeededBy keeps the version that the members run. The restored users may be any, so they are set
+// again, unless the spec has never had a say in them.
+func (f Founding) succeededBy(s SettleRestore) Founding {
+	staged, course := *s.Staged, Course{Version: f.Course.Version, AuthOn: f.Course.AuthOn}
+	if f.Course.Users != "" || s.AuthOff {
+		course.Users = unknownUsers
+	}
 	point := fmt.Sprintf("revision %d", staged.Point.Revision)
 	if !staged.Point.Time.IsZero() {
 		point += ", of " + staged.Point.Time.UTC().Format(time.RFC3339) + ","
 	}
 	message := fmt.Sprintf("epoch %d began at revision %d, with %s from %s", staged.Epoch.Number, staged.FirstRevision, point, staged.Source)
 	return Founding{
-		Token: staged.Token, Epoch: staged.Epoch, Course: Course{Version: f.Course.Version},
-		Restores: Restores{Spent: f.Restores.Spent, Seed: seed, Last: RestoreOutcome{ID: id, Message: strings.Join(append([]string{message}, staged.Notes...), "; ")}},
+		Token: staged.Token, Epoch: staged.Epoch, Course: course,
+		Restores: Restores{Spent: f.Restores.Spent, Seed: s.Seed, Last: RestoreOutcome{ID: s.ID, Message: strings.Join(append([]string{message}, staged.Notes...), "; ")}},
 	}
 }
 
@@ -130,7 +137,7 @@ func restore(s *situation) *Decision {
 	if request.ID == "" || founding == nil || slices.Contains(founding.Restores.Spent, request.ID) {
 		return nil
 	}
-	settle := SettleRestore{Token: founding.Token, ID: request.ID}
+	settle := SettleRestore{Token: founding.Token, ID: request.ID, AuthOff: s.want.AuthOff}
 	refuse := func(why string) *Decision {
 		settle.Refusal = why
 		return act(settle, ReasonRestoreFailed, "the request %s is refused, and nothing is changed: %s", request.ID, why)

@@ -57,6 +57,16 @@ func TestARestoreSetsNoOtherDataAsideUntilTheNewEpochServesAndHappensOnce(t *tes
 	}
 }
 
+func TestARestoreBringsBackNoUserThatTheSpecHasDropped(t *testing.T) {
+	for _, authOff := range []bool{true, false} {
+		spec, seen := running(t)
+		spec.AuthOff, spec.Backups.Request = authOff, member.Restore{ID: "a", From: store}
+		if steps, _, _ := settle(t, spec, seen); strings.Contains(steps, "update the users") != authOff {
+			t.Errorf("with auth turned off in the spec %t: %s", authOff, steps)
+		}
+	}
+}
+
 func TestARecoveryWithQuorumIsSpent(t *testing.T) {
 	spec, seen := running(t)
 	spec.Backups.Request = member.Restore{ID: "a", Recover: true}

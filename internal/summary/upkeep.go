@@ -19,12 +19,10 @@ const ExpiryWarning = 30 * 24 * time.Hour
 // RotationReport says how far new certificates have come, and whether no more happens without a person.
 func RotationReport(seen plan.Observation) (message string, atRest bool) {
 	rotation := seen.Rotation
-	behind := slices.IndexFunc(seen.Homes, func(h plan.Home) bool {
-		return h.Report == nil || !h.Report.Certificates.Stage.Reached(rotation.Stage) || h.Report.Certificates.Unloaded
-	})
+	behind := slices.IndexFunc(seen.Homes, func(h plan.Home) bool { return h.Lags(rotation.Stage) })
 	switch {
 	case behind >= 0 && rotation.Phase == "":
-		return fmt.Sprintf("%s is not seen to have the current certificates", seen.Homes[behind].Name), false
+		return fmt.Sprintf("the current certificates are not yet seen on %s", seen.Homes[behind].Name), false
 	case rotation.Phase == "":
 		return "every member has the current certificates, and no CA rotation is in progress", true
 	case behind < 0 && rotation.Phase == member.Reissuing && rotation.NeedsConsent:

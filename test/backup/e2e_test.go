@@ -94,6 +94,22 @@ func TestE2EAFullStore(t *testing.T) {
 	}))
 }
 
+func TestE2ELowerRetentionFreesAFullStore(t *testing.T) {
+	t.Parallel()
+	store := newStore(t)
+	check(t, os.Mkdir(string(store), 0o700))
+	check(t, syscall.Mount("tmpfs", string(store), "tmpfs", 0, "size=4m"))
+	t.Cleanup(func() { check(t, syscall.Unmount(string(store), syscall.MNT_DETACH)) })
+	c := local.Up(t, "replicas: 1\n"+store.spec("snapshotEvery: 2s"))
+	must(c.Client().Put(c.Context(), "/big", noise(0, 900<<10)))(t)
+	c.Await("the full store is reported", func(s local.Status) bool { return strings.Contains(backedUp(s).Message, "no space left") })
+	lowered := time.Now()
+	c.Apply("replicas: 1\n" + store.spec("snapshotEvery: 2s", "retention: {count: 1}"))
+	c.Await("a snapshot fits again", func(s local.Status) bool {
+		return s.Backup != nil && s.Backup.SnapshotTime != nil && s.Backup.SnapshotTime.After(lowered)
+	})
+}
+
 func TestE2EStockEtcdutlRestoresAnExport(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)

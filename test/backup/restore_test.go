@@ -146,6 +146,7 @@ func TestDamageIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 	local.Eventually(t, "a snapshot to take the damaged piece's place", func() bool { return len(store.files(t, "snapshots")) == 2 })
 	c.Run("backup", "verify")
 	c.Refused([]string{"backup", "verify", "--all"}, filepath.Base(damaged))
+	c.Refused([]string{"backup", "list", "--from", string(store) + "-mistyped"}, "no such file")
 }
 
 func TestANewClusterNeedsOnlyTheStore(t *testing.T) {

@@ -126,6 +126,7 @@ func TestDrainMovesClientsAndOutlivesARestart(t *testing.T) {
 	})
 	c.Run("member", "drain", second.Name)
 	c.Refused([]string{"member", "drain", last.Name}, "last member that serves")
+	c.Refused([]string{"member", "can-stop", last.Name}, "last member that serves")
 	c.Run("member", "resume", leader.Name)
 	probes(t, leader, http.StatusOK, http.StatusOK)
 	c.Run("member", "drain", second.Name, "--for", "1s")

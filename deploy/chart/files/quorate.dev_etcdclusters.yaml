@@ -1125,8 +1125,9 @@ spec:
                 description: ClusterID is etcd's cluster ID, in hexadecimal.
                 type: string
               conditions:
-                description: Conditions are Ready, Reconciling, Stalled, Quorate and
-                  ZoneResilient.
+                description: |-
+                  Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent
+                  and, with backups on, BackedUp and BackupVerified.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1239,7 +1240,8 @@ spec:
                         until the member has joined.
                       type: string
                     name:
-                      description: Name is never used twice in one cluster.
+                      description: Name is never used twice in one cluster, except
+                        by a dedicated host that joins again.
                       type: string
                     node:
                       description: Node is the machine that the member runs on.

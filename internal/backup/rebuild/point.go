@@ -31,6 +31,8 @@ type Refusal struct {
 	Cause error
 	// LastGood is zero if there is none.
 	LastGood member.Point
+	// avoidable is set where only a verification minds the cause.
+	avoidable bool
 }
 
 func (r *Refusal) Unwrap() error { return r.Cause }
@@ -38,6 +40,9 @@ func (r *Refusal) Unwrap() error { return r.Cause }
 func (r *Refusal) Error() string {
 	if r.LastGood.Revision == 0 {
 		return fmt.Sprintf("%v; no earlier point can be restored", r.Cause)
+	}
+	if r.avoidable {
+		return fmt.Sprintf("%v; a restore or an export of revision %d does without it", r.Cause, r.LastGood.Revision)
 	}
 	return fmt.Sprintf("%v; the last good point is revision %d, of %s: ask for it with --revision %[2]d",
 		r.Cause, r.LastGood.Revision, r.LastGood.Time.Format(time.RFC3339))
@@ -141,7 +146,7 @@ func (r Request) refuse(ctx context.Context, target catalog.Target, cause error)
 		if err == nil {
 			last := chain.End()
 			last.Revision = min(last.Revision, target.Revision)
-			return &Refusal{Cause: cause, LastGood: last}
+			return &Refusal{Cause: cause, LastGood: last, avoidable: r.Verify && last.Revision == r.To.Revision}
 		}
 		if !r.exclude(err) {
 			return cause

@@ -57,6 +57,7 @@ func (r *Recorder) doChores(ctx context.Context) {
 		switch why := snapshotDue(chain, head, settings, r.Policy, now); {
 		case why != "" && now.After(retryAt):
 			if _, err := r.snapshot(ctx, why, ""); err != nil {
+				_ = r.tidy(ctx) // A full store needs the room. Of any other fault, the snapshot's error has told.
 				retryAt, backoff = time.Now().Add(backoff), min(2*backoff, maxSnapshotPause)
 			} else {
 				backoff = retryPause

@@ -17,6 +17,7 @@ import (
 	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 
+	"quorate.dev/quorate/internal/durable"
 	"quorate.dev/quorate/internal/member"
 )
 
@@ -142,11 +143,7 @@ func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error
 // syncDirs makes a new file's name outlive a crash, along with any directory that was made for it.
 func syncDirs(dir, top string) error {
 	for ; len(dir) >= len(top) && dir != "/"; dir = filepath.Dir(dir) {
-		opened, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(opened.Sync(), opened.Close()); err != nil {
+		if err := durable.SyncDir(dir); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
@@ -18,8 +19,12 @@ import (
 	"quorate.dev/quorate/internal/member"
 )
 
-// maxFaults bounds how many unusable objects one answer names.
-const maxFaults = 10
+const (
+	// maxFaults bounds how many unusable objects one answer names.
+	maxFaults = 10
+	// noteworthyGap may be an idle cluster, or else a mistyped date or a time with backups off.
+	noteworthyGap = 10 * time.Second
+)
 
 // Perform does the job's task, unless that needs a running etcd.
 func Perform(ctx context.Context, job duty.Job) member.TaskState {
@@ -169,6 +174,9 @@ func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
 		From: s.place, Catalog: s.catalog, To: to, Verify: s.Task.Kind == member.TaskVerify, Path: s.databasePath(),
 	})
 	s.result.Notes = append(s.result.Notes, notes...)
+	if earlier := to.Time.Sub(rebuilt.Point.Time); err == nil && !to.Time.IsZero() && earlier > noteworthyGap {
+		s.note("the last change that the backups had seen by that time is %s older", earlier.Round(time.Second))
+	}
 	return s.take(rebuilt, err)
 }
 
@@ -198,6 +206,9 @@ func (s *session) verify(ctx context.Context) error {
 				}
 			}
 		}
+	}
+	if len(faults) == 0 {
+		s.note("every object in the store has the right checksum")
 	}
 	return errors.Join(faults...)
 }

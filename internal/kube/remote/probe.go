@@ -136,7 +136,6 @@ func (p *probeClient) finish() (load.Result, error) {
 	if err != nil {
 		return load.Result{}, fmt.Errorf("the probe pod gave no result: %w", err)
 	}
-	message.Result.Samples = message.Samples
 	if message.Error != "" {
 		return message.Result, errors.New(message.Error)
 	}

@@ -30,13 +30,12 @@ const (
 )
 
 type probeMessage struct {
-	Error   string        `json:"error,omitempty"`
-	Result  load.Result   `json:"result,omitzero"`
-	Samples []load.Sample `json:"samples,omitempty"`
+	Error  string      `json:"error,omitempty"`
+	Result load.Result `json:"result,omitzero"`
 }
 
 func messageOf(result load.Result, err error) probeMessage {
-	message := probeMessage{Result: result, Samples: result.Samples}
+	message := probeMessage{Result: result}
 	if err != nil {
 		message.Error = err.Error()
 	}
