@@ -46,7 +46,7 @@ func (a *Agent) serveReport(ctx context.Context, query agentapi.ReportQuery) (me
 }
 
 func (a *Agent) serveNextReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, agentapi.LongPoll)
+	ctx, cancel := context.WithTimeout(ctx, query.Hold())
 	defer cancel()
 	return a.withDataRevision(a.NextReport(ctx, query.After), false), nil
 }

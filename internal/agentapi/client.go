@@ -57,7 +57,7 @@ func (p *Pool) At(address string) Agent { return Agent{pool: p, address: address
 // Address is the agent's host and port.
 func (a Agent) Address() string { return a.address }
 
-// Close closes the pool's connections.
+// Close closes the pool's idle connections. A later call dials again.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -84,8 +84,6 @@ func (p *Pool) transport(address string) *http.Transport {
 			TLSHandshakeTimeout: 3 * dialTimeout,
 			IdleConnTimeout:     idleTimeout,
 			ForceAttemptHTTP2:   true,
-			// Header compression would keep several kilobytes for each of a fleet's connections.
-			HTTP2: &http.HTTP2Config{MaxDecoderHeaderTableSize: 1, MaxEncoderHeaderTableSize: 1},
 		}
 	}
 	return p.transports[address]
@@ -101,8 +99,14 @@ func (p *Pool) forget(address string, transport *http.Transport) {
 	transport.CloseIdleConnections()
 }
 
+// A Way leads to one agent: an Agent, over its pool's connection, or a *Line.
+type Way interface {
+	Address() string
+	roundTrip(*http.Request) (*http.Response, error)
+}
+
 // Call makes the call.
-func (route Route[In, Out]) Call(ctx context.Context, agent Agent, in In) (Out, error) {
+func (route Route[In, Out]) Call(ctx context.Context, agent Way, in In) (Out, error) {
 	var out Out
 	body, err := json.Marshal(in)
 	if err != nil {
@@ -110,12 +114,12 @@ func (route Route[In, Out]) Call(ctx context.Context, agent Agent, in In) (Out, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, route.Timeout)
 	defer cancel()
-	answer, err := agent.post(ctx, route.Path, body)
+	answer, err := deliver(ctx, agent, route.Path, body)
 	if err != nil {
 		return out, err
 	}
 	if err := json.Unmarshal(answer, &out); err != nil {
-		return out, fmt.Errorf("read the answer of the agent at %s: %w", agent.address, err)
+		return out, fmt.Errorf("read the answer of the agent at %s: %w", agent.Address(), err)
 	}
 	return out, nil
 }
@@ -126,32 +130,38 @@ func Send[In any](ctx context.Context, agent Agent, route Route[In, Done], order
 	return err
 }
 
-func (a Agent) post(ctx context.Context, path string, body []byte) ([]byte, error) {
-	if a.pool == nil {
-		return nil, errors.New("the agent has no address")
-	}
-	target := url.URL{Scheme: "https", Host: a.address, Path: path}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("call the agent at %s: %w", a.address, err)
-	}
+func (a Agent) roundTrip(request *http.Request) (*http.Response, error) {
 	transport := a.pool.transport(a.address)
 	response, err := transport.RoundTrip(request)
+	if err != nil && errors.Is(request.Context().Err(), context.DeadlineExceeded) {
+		a.pool.forget(a.address, transport)
+	}
+	return response, err
+}
+
+func deliver(ctx context.Context, agent Way, path string, body []byte) ([]byte, error) {
+	address := agent.Address()
+	if address == "" {
+		return nil, errors.New("the agent has no address")
+	}
+	target := url.URL{Scheme: "https", Host: address, Path: path}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
 	if err != nil {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			a.pool.forget(a.address, transport)
-		}
-		return nil, fmt.Errorf("reach the agent at %s: %w", a.address, err)
+		return nil, fmt.Errorf("call the agent at %s: %w", address, err)
+	}
+	response, err := agent.roundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("reach the agent at %s: %w", address, err)
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(io.LimitReader(response.Body, MaxBody))
 	switch text := strings.TrimSpace(string(answer)); {
 	case err != nil:
-		return nil, fmt.Errorf("read from the agent at %s: %w", a.address, err)
+		return nil, fmt.Errorf("read from the agent at %s: %w", address, err)
 	case response.StatusCode == http.StatusConflict:
 		return nil, &Refusal{Why: text}
 	case response.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("the agent at %s: %s", a.address, text)
+		return nil, fmt.Errorf("the agent at %s: %s", address, text)
 	}
 	return answer, nil
 }

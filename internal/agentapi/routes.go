@@ -29,6 +29,16 @@ type ReportQuery struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// After holds the answer until the report's sequence differs from it.
 	After uint64 `json:"after,omitempty"`
+	// Within ends that wait before LongPoll does. Agents of the first release take no notice of it.
+	Within time.Duration `json:"within,omitempty"`
+}
+
+// Hold is how long the answer may be held.
+func (q ReportQuery) Hold() time.Duration {
+	if q.Within > 0 {
+		return min(q.Within, LongPoll)
+	}
+	return LongPoll
 }
 
 // The routes that every agent serves.

@@ -16,6 +16,8 @@ const (
 	maxRedial = 3 * time.Second
 	// reconnectGrace is how long a report outlives its connection, so that one lost packet is no news.
 	reconnectGrace = 300 * time.Millisecond
+	// lateness is how long after its period an agent's answer is overdue.
+	lateness = time.Second
 	// pollFloor keeps an agent that answers every long poll at once from costing a core.
 	pollFloor = 10 * time.Millisecond
 )
@@ -24,6 +26,7 @@ const (
 type follower struct {
 	name    member.Name
 	agent   agentapi.Agent
+	period  time.Duration
 	changed func()
 	stop    context.CancelFunc
 
@@ -47,27 +50,29 @@ func (f *follower) start(pace *rate.Limiter) {
 }
 
 func (f *follower) run(ctx context.Context) {
-	lastHeard := time.Now()
+	line, lastHeard := f.agent.Line(), time.Now()
+	defer line.Close()
 	for {
-		report := f.ask(ctx, agentapi.Report, 0)
+		report := f.ask(ctx, line, agentapi.Report, agentapi.ReportQuery{})
 		if ctx.Err() != nil {
 			return
 		}
 		f.record(report, nil)
 		if report != nil {
-			f.poll(ctx, report.Sequence)
+			f.poll(ctx, line, report.Sequence)
 			lastHeard = time.Now()
-			_, updates := f.state()
+			updates := f.count()
 			time.AfterFunc(reconnectGrace, func() { f.record(nil, &updates) })
 		}
+		line.Close() // Another member may have answered.
 		if !sleep(ctx, min(maxRedial, redialEvery/2+time.Since(lastHeard)/8)) {
 			return
 		}
 	}
 }
 
-// poll records each change until the connection fails.
-func (f *follower) poll(ctx context.Context, sequence uint64) {
+// poll records each change, and the figures of each period, until the connection fails.
+func (f *follower) poll(ctx context.Context, line *agentapi.Line, sequence uint64) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	f.mu.Lock()
@@ -75,7 +80,7 @@ func (f *follower) poll(ctx context.Context, sequence uint64) {
 	f.mu.Unlock()
 	for {
 		began := time.Now()
-		report := f.ask(ctx, agentapi.NextReport, sequence)
+		report := f.ask(ctx, line, agentapi.NextReport, agentapi.ReportQuery{After: sequence, Within: f.period})
 		if report == nil {
 			return
 		}
@@ -85,26 +90,34 @@ func (f *follower) poll(ctx context.Context, sequence uint64) {
 	}
 }
 
-// refresh renews the figures that change with no new sequence, and finds an agent that hangs.
-// One that is known to be away is left to run, which is dialling it.
-func (f *follower) refresh(ctx context.Context) {
-	connected, updates := f.state()
-	if !connected {
+// expect has the agent asked if it lets its period pass. One that is known to be away is left to run,
+// which is dialling it.
+func (f *follower) expect(ctx context.Context) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if updates := f.updates; f.sighting.Report != nil {
+		time.AfterFunc(time.Until(f.sighting.At.Add(f.period+lateness)), func() { f.refresh(ctx, updates) })
+	}
+}
+
+// refresh finds an agent that hangs, and gets the figures of one that holds a poll for longer than the period.
+func (f *follower) refresh(ctx context.Context, updates uint64) {
+	if f.count() != updates {
 		return
 	}
-	if report := f.ask(ctx, agentapi.Report, 0); report != nil {
+	if report := f.ask(ctx, f.agent, agentapi.Report, agentapi.ReportQuery{}); report != nil {
 		f.record(report, &updates)
 		return
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.hangUp != nil {
+	if f.hangUp != nil && f.updates == updates {
 		f.hangUp()
 	}
 }
 
-func (f *follower) ask(ctx context.Context, route agentapi.Route[agentapi.ReportQuery, member.Report], after uint64) *member.Report {
-	report, err := route.Call(ctx, f.agent, agentapi.ReportQuery{After: after})
+func (f *follower) ask(ctx context.Context, way agentapi.Way, route agentapi.Route[agentapi.ReportQuery, member.Report], query agentapi.ReportQuery) *member.Report {
+	report, err := route.Call(ctx, way, query)
 	// An address may have passed to another member.
 	if err != nil || report.Name != f.name {
 		return nil
@@ -132,10 +145,10 @@ func (f *follower) record(report *member.Report, ifUpdates *uint64) {
 	}
 }
 
-func (f *follower) state() (connected bool, updates uint64) {
+func (f *follower) count() (updates uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.sighting.Report != nil, f.updates
+	return f.updates
 }
 
 func (f *follower) latest() (sighting Sighting, asked bool) {

@@ -27,8 +27,8 @@ type Sighting struct {
 }
 
 // Observer keeps the latest report of every member of many clusters, which are told apart by a Key.
-// Each agent has a long poll of its own for changes, so none delays another, and Run collects from all
-// of them once each period.
+// Each agent has a long poll of its own, so none delays another. It answers at each change and once each
+// period, and Run sees to it that it does.
 type Observer[Key comparable] struct {
 	period  time.Duration
 	changed func(Key)
@@ -60,7 +60,7 @@ func (o *Observer[Key]) Track(key Key, agents map[member.Name]agentapi.Agent) {
 			followers[name] = old
 			continue
 		}
-		f := &follower{name: name, agent: agent, changed: func() { o.changed(key) }}
+		f := &follower{name: name, agent: agent, period: o.period, changed: func() { o.changed(key) }}
 		// New credentials for the same agent are no reason to call it unreachable.
 		if old != nil && old.agent.Address() == agent.Address() {
 			f.sighting, f.asked = old.latest()
@@ -137,19 +137,13 @@ func (o *Observer[Key]) Run(ctx context.Context) {
 	}
 }
 
-// pass waits for no answer. It spreads a fleet's requests over at most half the period.
+// pass waits for no answer.
 func (o *Observer[Key]) pass(ctx context.Context) {
-	const batch, longestRest = 32, 25 * time.Millisecond
 	o.mu.Lock()
 	o.lastPass = time.Now()
 	o.mu.Unlock()
-	followers := o.followers()
-	rest := min(longestRest, o.period/2/time.Duration(len(followers)/batch+1))
-	for i, f := range followers {
-		if i > 0 && i%batch == 0 && !sleep(ctx, rest) {
-			return
-		}
-		go f.refresh(ctx)
+	for _, f := range o.followers() {
+		f.expect(ctx)
 	}
 }
 

@@ -20,17 +20,28 @@ type fakeAgent struct {
 	*httptest.Server
 	news  chan member.Report
 	asked atomic.Int64
+	// hangs makes it answer nothing, and punctual makes it end a poll when it is asked to.
+	hangs, punctual atomic.Bool
 }
 
 func newFakeAgent(t *testing.T, name member.Name) *fakeAgent {
 	a := &fakeAgent{news: make(chan member.Report)}
 	mux := http.NewServeMux()
-	agentapi.Report.Handle(mux, func(context.Context, agentapi.ReportQuery) (member.Report, error) {
-		a.asked.Add(1)
+	agentapi.Report.Handle(mux, func(ctx context.Context, _ agentapi.ReportQuery) (member.Report, error) {
+		if a.asked.Add(1); a.hangs.Load() {
+			<-ctx.Done()
+			return member.Report{}, ctx.Err()
+		}
 		return member.Report{Name: name, Sequence: 1, State: member.Serving}, nil
 	})
-	agentapi.NextReport.Handle(mux, func(ctx context.Context, _ agentapi.ReportQuery) (member.Report, error) {
+	agentapi.NextReport.Handle(mux, func(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
+		var due <-chan time.Time
+		if a.punctual.Load() && !a.hangs.Load() {
+			due = time.After(query.Hold())
+		}
 		select {
+		case <-due:
+			return member.Report{Name: name, Sequence: query.After, State: member.Serving}, nil
 		case report := <-a.news:
 			return report, nil
 		case <-ctx.Done():
@@ -38,7 +49,7 @@ func newFakeAgent(t *testing.T, name member.Name) *fakeAgent {
 		}
 	})
 	a.Server = httptest.NewUnstartedServer(mux)
-	a.EnableHTTP2 = true
+	a.TLS = &tls.Config{NextProtos: []string{"h2", "http/1.1"}}
 	a.StartTLS()
 	t.Cleanup(a.stop)
 	return a
@@ -50,7 +61,7 @@ func (a *fakeAgent) stop() {
 }
 
 func (a *fakeAgent) trust() *tls.Config {
-	return a.Client().Transport.(*http.Transport).TLSClientConfig
+	return &tls.Config{RootCAs: a.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs, ServerName: "127.0.0.1"}
 }
 
 func (a *fakeAgent) handle() agentapi.Agent {
@@ -63,9 +74,9 @@ type watched struct {
 	woke chan struct{}
 }
 
-func watch(t *testing.T) watched {
+func watch(t *testing.T, period time.Duration) watched {
 	w := watched{t: t, woke: make(chan struct{}, 1)}
-	w.Observer = NewObserver(time.Hour, func(string) {
+	w.Observer = NewObserver(period, func(string) {
 		select {
 		case w.woke <- struct{}{}:
 		default:
@@ -95,7 +106,7 @@ func (w watched) await(name member.Name, state member.State) {
 }
 
 func TestAMemberThatHangsDelaysNoOtherAndReadersCostNothing(t *testing.T) {
-	w, a := watch(t), newFakeAgent(t, "a")
+	w, a := watch(t, time.Hour), newFakeAgent(t, "a")
 	hung := agentapi.NewPoolVia(a.trust(), func(context.Context, string, string) (net.Conn, error) {
 		<-t.Context().Done()
 		return nil, context.Canceled
@@ -119,7 +130,7 @@ func TestAMemberThatHangsDelaysNoOtherAndReadersCostNothing(t *testing.T) {
 }
 
 func TestAReportOutlivesNewCredentialsAndNotANewAddress(t *testing.T) {
-	w, a, stranger := watch(t), newFakeAgent(t, "a"), newFakeAgent(t, "stranger")
+	w, a, stranger := watch(t, time.Hour), newFakeAgent(t, "a"), newFakeAgent(t, "stranger")
 	w.Track("main", map[member.Name]agentapi.Agent{"a": a.handle()})
 	w.await("a", member.Serving)
 	if w.Track("main", map[member.Name]agentapi.Agent{"a": a.handle()}); w.state("a") != member.Serving {
@@ -131,5 +142,30 @@ func TestAReportOutlivesNewCredentialsAndNotANewAddress(t *testing.T) {
 	}
 	if w.state("a") != member.Unreachable {
 		t.Error("another member's report was taken for its own")
+	}
+}
+
+func TestEveryAgentIsHeardEachPeriodAndOneThatHangsIsFound(t *testing.T) {
+	for name, punctual := range map[string]bool{"an agent of this release": true, "one that takes no notice of the period": false} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, a := watch(t, 50*time.Millisecond), newFakeAgent(t, "a")
+			a.punctual.Store(punctual)
+			w.Track("main", map[member.Name]agentapi.Agent{"a": a.handle()})
+			w.await("a", member.Serving)
+			heard := func() time.Time {
+				sightings, _ := w.Sightings("main")
+				return sightings["a"].At
+			}
+			for first, deadline := heard(), time.Now().Add(agentapi.LongPoll/2); !heard().After(first); time.Sleep(5 * time.Millisecond) {
+				if time.Now().After(deadline) {
+					t.Fatal("it was not heard again")
+				}
+			}
+			a.hangs.Store(true)
+			w.await("a", member.Unreachable)
+			a.hangs.Store(false)
+			w.await("a", member.Serving)
+		})
 	}
 }

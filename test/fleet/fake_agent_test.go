@@ -71,14 +71,14 @@ func (a *fakeAgent) found(grant member.Grant) {
 	})
 }
 
-func (a *fakeAgent) reportAfter(ctx context.Context, sequence uint64) member.Report {
+func (a *fakeAgent) reportAfter(ctx context.Context, query agentapi.ReportQuery) member.Report {
 	a.mu.Lock()
 	current, changed := a.report.Sequence, a.changed
 	a.mu.Unlock()
-	if current == sequence {
+	if current == query.After {
 		select {
 		case <-changed:
-		case <-time.After(agentapi.LongPoll):
+		case <-time.After(query.Hold()):
 		case <-ctx.Done():
 		}
 	}
@@ -124,7 +124,7 @@ func serveFakeAgents(b *testing.B) *fakeAgents {
 	f := &fakeAgents{}
 	called := func(ctx context.Context) *fakeAgent { return f.dialled(ctx.Value(http.LocalAddrContextKey).(net.Addr)) }
 	report := func(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
-		return called(ctx).reportAfter(ctx, query.After), nil
+		return called(ctx).reportAfter(ctx, query), nil
 	}
 	mux := http.NewServeMux()
 	agentapi.Report.Handle(mux, report)

@@ -63,6 +63,9 @@ func (s *snapshot) note(err error) {
 func (p *Platform) Conclude(outcome coordinate.Outcome) coordinate.Outcome {
 	notice := p.last.notice
 	p.last = nil
+	if outcome.Decision.Verdict == plan.Settled && p.Recall != nil {
+		p.Close() // Only steps use the pool's connections, and a fleet cannot afford to keep them.
+	}
 	if outcome.StepError != nil {
 		if refused := NoticeOf(outcome.StepError); refused.Verdict == plan.Stall {
 			outcome.Decision, outcome.StepError = refused.Decision, nil
