@@ -140,7 +140,19 @@ func (a Agent) roundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func deliver(ctx context.Context, agent Way, path string, body []byte) ([]byte, error) {
-	address := agent.Address()
+	request, err := newRequest(ctx, agent.Address(), path, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := agent.roundTrip(request)
+	if err != nil {
+		return nil, fmt.Errorf("reach the agent at %s: %w", agent.Address(), err)
+	}
+	defer response.Body.Close()
+	return readAnswer(agent.Address(), response)
+}
+
+func newRequest(ctx context.Context, address, path string, body []byte) (*http.Request, error) {
 	if address == "" {
 		return nil, errors.New("the agent has no address")
 	}
@@ -149,19 +161,18 @@ func deliver(ctx context.Context, agent Way, path string, body []byte) ([]byte, 
 	if err != nil {
 		return nil, fmt.Errorf("call the agent at %s: %w", address, err)
 	}
-	response, err := agent.roundTrip(request)
-	if err != nil {
-		return nil, fmt.Errorf("reach the agent at %s: %w", address, err)
-	}
-	defer response.Body.Close()
+	return request, nil
+}
+
+func readAnswer(address string, response *http.Response) ([]byte, error) {
 	answer, err := io.ReadAll(io.LimitReader(response.Body, MaxBody))
-	switch text := strings.TrimSpace(string(answer)); {
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read from the agent at %s: %w", address, err)
 	case response.StatusCode == http.StatusConflict:
-		return nil, &Refusal{Why: text}
+		return nil, &Refusal{Why: strings.TrimSpace(string(answer))}
 	case response.StatusCode != http.StatusOK:
-		return nil, fmt.Errorf("the agent at %s: %s", address, text)
+		return nil, fmt.Errorf("the agent at %s: %s", address, bytes.TrimSpace(answer))
 	}
 	return answer, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A Line is a connection of its own to an agent, for one call at a time. While it waits it has no buffer
-// and no goroutine but its caller's, which makes it a third the size of a pooled one. A fleet has thousands.
+// and no goroutine but its caller's, which matters to a fleet that has thousands.
 type Line struct {
 	agent Agent
 	conn  *tls.Conn

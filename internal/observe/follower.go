@@ -117,12 +117,13 @@ func (f *follower) refresh(ctx context.Context, updates uint64) {
 }
 
 func (f *follower) ask(ctx context.Context, way agentapi.Way, route agentapi.Route[agentapi.ReportQuery, member.Report], query agentapi.ReportQuery) *member.Report {
-	report, err := route.Call(ctx, way, query)
+	// A whole report in this frame would double the stack of each of a fleet's followers.
+	report, err := agentapi.Route[agentapi.ReportQuery, *member.Report](route).Call(ctx, way, query)
 	// An address may have passed to another member.
-	if err != nil || report.Name != f.name {
+	if err != nil || report == nil || report.Name != f.name {
 		return nil
 	}
-	return &report
+	return report
 }
 
 // record stores a report, or that there is none. With ifUpdates, it does so only if nothing else has

@@ -48,7 +48,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		breaks []campaign.Promise
 	}{
 		"updates ignore sick members": {[]edit{
-			{"internal/plan/update.go", "func (s *situation) checkRestart(seat Seat) *Decision {", "func (s *situation) checkRestart(seat Seat) *Decision { if true { return nil }"},
+			{"internal/plan/checks.go", "func (s *situation) checkRestart(seat Seat) *Decision {", "func (s *situation) checkRestart(seat Seat) *Decision { if true { return nil }"},
 			{"internal/agent/restart.go", "may = withAllOthersHealthy", "may = func(*member.Report, []*member.Report) error { return nil }"},
 		}, []campaign.Promise{campaign.QuorumKept}},
 		"a restarted member goes it alone": {[]edit{
