@@ -159,7 +159,8 @@ func TestBenchMemoryAtFiveGigabytes(t *testing.T) {
 }
 
 func TestBenchWriteThroughput(t *testing.T) {
-	const writers, burst = 24, 10 * time.Second // A burst spans two writes of the log.
+	// The machine's speed drifts by a tenth within seconds, so the two clusters take turns in short bursts.
+	const writers, burst, rounds = 24, 500 * time.Millisecond, 10
 	with, without := local.Up(t, fmt.Sprintf("backup: {url: %q}", newStore(t).url())), local.Up(t, "")
 	status := awaitBackup(with, 1)
 	rate := func(client *clientv3.Client) float64 {
@@ -176,11 +177,13 @@ func TestBenchWriteThroughput(t *testing.T) {
 	backedUp, plain := with.Client(), without.Client()
 	var rates, costs []float64
 	for range *runs {
-		// The order cancels a drift in the machine's speed.
-		a, b := rate(plain), rate(backedUp)
-		b, a = b+rate(backedUp), a+rate(plain)
-		rates, costs = append(rates, a/2), append(costs, 100*(1-b/a))
+		var a, b float64
+		for range rounds {
+			a, b = a+rate(plain), b+rate(backedUp)
+			b, a = b+rate(backedUp), a+rate(plain)
+		}
+		rates, costs = append(rates, a/(2*rounds)), append(costs, 100*(1-b/a))
 	}
 	judge(median(costs) <= 5, "continuous backup costs %.1f%% of %.0f puts a second (runs: %.1f); target 5%%", median(costs), median(rates), costs)
-	fmt.Printf("      the worker used %.1f%% of a core meanwhile\n", 100*must(workerOf(t, status).Stat())(t).CPUTime()/(2*burst.Seconds()*float64(*runs)))
+	fmt.Printf("      the worker used %.1f%% of a core meanwhile\n", 100*must(workerOf(t, status).Stat())(t).CPUTime()/(2*rounds*burst.Seconds()*float64(*runs)))
 }

@@ -35,7 +35,7 @@ func (r *Recorder) watch(ctx context.Context) {
 func (r *Recorder) follow(ctx context.Context, after *int64) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := watchAfter(ctx, r.Etcd, *after)
+	stream, err := watchAfter(ctx, r.Changes, *after)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,9 @@ const (
 
 // Options say what is backed up, and where.
 type Options struct {
-	Etcd    grpc.ClientConnInterface
+	Etcd grpc.ClientConnInterface
+	// Changes is another connection to it, for the log's watch alone.
+	Changes grpc.ClientConnInterface
 	Repo    *repo.Repo
 	History archive.History
 	Policy  member.Backup

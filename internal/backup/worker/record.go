@@ -46,19 +46,24 @@ func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output,
 		return
 	}
 	defer place.Close()
-	link, err := etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS,
-		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4*window))
+	link, err := dial(job)
 	if err != nil {
 		fail(err)
 		return
 	}
 	defer link.Close()
+	changes, err := dial(job, etcdlink.Unhurried())
+	if err != nil {
+		fail(err)
+		return
+	}
+	defer changes.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() { awaitNewSecrets(ctx, policy.SecretDir, place.Secrets); stop() }()
 
 	recorder := record.New(record.Options{
-		Etcd: link.Conn(), Repo: place, History: archive.HistoryOf(job.Task.Token, job.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
+		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, History: archive.HistoryOf(job.Task.Token, job.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
 		AuthRevision: func(ctx context.Context) (int64, error) {
 			metrics, err := link.Metrics(ctx)
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
@@ -79,6 +84,11 @@ func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output,
 		return state
 	})
 	recorder.Run(ctx, duty.LastWrite)
+}
+
+func dial(job duty.Job, options ...grpc.DialOption) (*etcdlink.Link, error) {
+	options = append(options, grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4*window))
+	return etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS, options...)
 }
 
 func awaitNewSecrets(ctx context.Context, dir string, used store.Secrets) {
