@@ -31,11 +31,11 @@ test: build ## Run the tests with the race detector and real etcd; needs only Go
 test-long: ## Run the slower tests of local clusters, on etcd 3.5 and 3.6 too; needs only Go
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' ./internal/etcdflags $(CLUSTER_TESTS)
 
-UPKEEP_TESTS := ^Test(CARotation|Defragmentation|FullQuota|AlteredDatabase|UsersStay|EachPort|AuthWithout|Rollout|WipedDiskHeals)
+UPKEEP_TESTS := ^Test(SoakDefragmenting|CARotation|Defragmentation|FullQuota|AlteredDatabase|UsersStay|EachPort|AuthWithout|Rollout|WipedDiskHeals)
 
 test-releases: ## Run the tests of rollouts, healing and upkeep on etcd 3.5 and 3.6; needs only Go
 	for release in 3.5.36 3.6.17; do \
-		CGO_ENABLED=0 go test -count=1 -parallel 3 -timeout 20m -v -run '$(UPKEEP_TESTS)' ./test/integration -etcd $$release || exit; done
+		CGO_ENABLED=0 go test -tags soak -count=1 -parallel 3 -timeout 20m -v -run '$(UPKEEP_TESTS)' ./test/integration -etcd $$release || exit; done
 
 lint: lint-go check-generated ## Run golangci-lint, and check that generated files are current
 	CGO_ENABLED=0 go run ./tools/reference -check
