@@ -41,6 +41,8 @@ type Agent struct {
 
 	// busy is held by whatever starts or stops etcd, or holds the member's turn.
 	busy token
+	// refusals is guarded by busy.
+	refusals refusals
 	// checkNow and superviseNow wake the two loops.
 	checkNow, superviseNow signal
 

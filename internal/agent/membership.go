@@ -64,6 +64,9 @@ func (a *Agent) obeyMembership(ctx context.Context, order member.MembershipOrder
 	// etcd wants connections to be five seconds old, and a learner to have nine tenths of the log.
 	switch message := status.Convert(err).Message(); {
 	case strings.Contains(message, "unhealthy cluster"), strings.Contains(message, "not enough started"):
+		if !order.ForOld && a.refusals.persist(time.Now()) {
+			go a.reconnect(context.WithoutCancel(ctx))
+		}
 		return agentapi.Refuse("etcd wants its members connected for five seconds first")
 	case strings.Contains(message, "in sync with leader"):
 		return agentapi.Refuse("the learner is not in step with the leader")
