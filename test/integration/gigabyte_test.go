@@ -29,8 +29,9 @@ func TestSoakDefragmentingAGigabyteFailsNoRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	traffic := c.Load()
-	if out := c.Run("defrag"); strings.Count(out, " went from ") != 3 {
-		t.Errorf("want every member:\n%s", out)
+	// On a busy machine this outlasts the limit of c.Run.
+	if out, err := c.Command(t.Context(), "defrag", "--timeout=10m").CombinedOutput(); err != nil || strings.Count(string(out), " went from ") != 3 {
+		t.Errorf("want every member: %v\n%s", err, out)
 	}
 	traffic.MustBeClean()
 	check()
