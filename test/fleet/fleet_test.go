@@ -20,7 +20,7 @@ import (
 
 const (
 	small, large = 100, 1000
-	// The window is two long polls, four collection passes and four scrapes.
+	// The window is four collection periods and four scrapes.
 	scrapeEvery = 15 * time.Second
 	scrapes     = 4
 )
