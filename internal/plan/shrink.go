@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/member"
 )
@@ -90,11 +91,19 @@ func (s Seat) sick() bool {
 	return s.Voter() && !s.Healthy() && (!restarting || s.DownFor >= failedLearnerLimit)
 }
 
+// passingTrouble is longer than an election or a crash takes. A voter that is removed for one of those
+// leaves the cluster with no spare vote until its successor has caught up.
+const passingTrouble = 10 * time.Second
+
+func (s Seat) sickForGood() bool {
+	return s.sick() && (s.DownFor >= passingTrouble || s.Foreign || s.Damage != "")
+}
+
 func (s *situation) nextBeforeSuccessor(surplus []Seat) (Seat, bool) {
 	for _, joiner := range s.layout.joiners() {
 		crowded := joiner.Problem.Kind == Crowded
 		// A voter that is down may yet return, so it stays until there is a home to take its place.
-		if surplus[0].sick() && (joiner.empty() || crowded) {
+		if surplus[0].sickForGood() && (joiner.empty() || crowded) {
 			return surplus[0], true
 		}
 		// Removing first costs a spare vote. Below three voters it would cost the cluster's only copy.
