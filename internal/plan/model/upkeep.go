@@ -68,7 +68,7 @@ func (c *cluster) advanceRotation() {
 	next := map[member.Phase]member.Phase{member.Trusting: member.Reissuing, member.Reissuing: member.Dropping}
 	c.Rotation.Phase, c.Rotation.Stage = next[c.Rotation.Phase], c.Rotation.Stage+"+"
 	c.eachReport(func(r *member.Report) {
-		r.Certificates.Stage, r.Certificates.Unloaded = c.Rotation.Stage, c.Rotation.Phase == member.Dropping
+		r.Certificates.Stage, r.Certificates.Unloaded = c.Rotation.Stage, r.Running && c.Rotation.Phase == member.Dropping
 	})
 }
 

@@ -39,6 +39,10 @@ func plant(t *testing.T, edits []edit) string {
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
+	// An agent looks for its backup worker beside itself.
+	if err := os.Symlink(os.Getenv(programVariable), filepath.Join(dir, "quorate")); err != nil {
+		t.Fatal(err)
+	}
 	return agent
 }
 
