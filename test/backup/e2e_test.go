@@ -63,12 +63,17 @@ func TestE2EEncryptedBackupsInS3ThroughAnOutage(t *testing.T) {
 	mustHold(c, t, want)
 }
 
+func mountSmallDisk(t *testing.T, dir, size string) {
+	t.Helper()
+	check(t, os.Mkdir(dir, 0o700))
+	check(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+size))
+	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+}
+
 func TestE2EAFullStore(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
-	check(t, os.Mkdir(string(store), 0o700))
-	check(t, syscall.Mount("tmpfs", string(store), "tmpfs", 0, "size=1m"))
-	t.Cleanup(func() { check(t, syscall.Unmount(string(store), syscall.MNT_DETACH)) })
+	mountSmallDisk(t, string(store), "1m")
 	c := local.Up(t, "replicas: 1\n"+store.spec())
 	status, client := awaitBackup(c, 1), c.Client()
 
@@ -97,9 +102,7 @@ func TestE2EAFullStore(t *testing.T) {
 func TestE2ELowerRetentionFreesAFullStore(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
-	check(t, os.Mkdir(string(store), 0o700))
-	check(t, syscall.Mount("tmpfs", string(store), "tmpfs", 0, "size=4m"))
-	t.Cleanup(func() { check(t, syscall.Unmount(string(store), syscall.MNT_DETACH)) })
+	mountSmallDisk(t, string(store), "4m")
 	c := local.Up(t, "replicas: 1\n"+store.spec("snapshotEvery: 2s"))
 	must(c.Client().Put(c.Context(), "/big", noise(0, 900<<10)))(t)
 	c.Await("the full store is reported", func(s local.Status) bool { return strings.Contains(backedUp(s).Message, "no space left") })
