@@ -106,7 +106,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	group.Go(func() error { a.compareHashes(ctx); return nil })
 	group.Go(func() error { a.watchOld(ctx); return nil })
 	<-ctx.Done()
-	a.halt()
+	a.shutDown()
 	return group.Wait()
 }
 

@@ -139,7 +139,7 @@ func (a *Agent) obeyShutdown(_ context.Context, order member.ShutdownOrder) erro
 	if order.Keep && a.onHosts() { // On Kubernetes, a parked member has no pod.
 		err = a.disk.Update(func(s *disk.State) { s.Parked = true })
 	}
-	a.halt()
+	a.shutDown()
 	return err
 }
 

@@ -113,6 +113,15 @@ func (a *Agent) stopAtOnce() {
 	a.ended(r, r.process.Exit())
 }
 
+// shutDown is halt for when the whole cluster stops, so that no peer will back up its last writes.
+func (a *Agent) shutDown() {
+	a.update(func(f *facts) { f.leaving = f.leaving || !f.halted })
+	a.gate.Close()
+	a.gate.Cut()
+	a.backups.Finish()
+	a.halt()
+}
+
 // halt stops etcd with no turn, and keeps it stopped.
 func (a *Agent) halt() {
 	a.update(func(f *facts) { f.halted = true })

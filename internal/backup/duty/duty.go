@@ -32,8 +32,10 @@ type Duty struct {
 
 	mu        sync.Mutex
 	recording *recording
-	report    *member.BackupReport
-	tasks     map[string]*task
+	// recorded is closed once the latest recording has made its last write.
+	recorded <-chan struct{}
+	report   *member.BackupReport
+	tasks    map[string]*task
 	// staging is the task that reports show.
 	staging *task
 }
@@ -43,6 +45,7 @@ type recording struct {
 	job   Job
 	stop  context.CancelFunc
 	tasks chan member.Task
+	ended chan struct{}
 }
 
 // New clears away what earlier workers left. Their log goes to log.
@@ -104,13 +107,24 @@ func (d *Duty) Record(cluster *member.Task) {
 		return
 	}
 	ctx, stop := context.WithCancel(d.ctx)
-	r := &recording{job: Job{Record: true, Task: *cluster}, stop: stop, tasks: make(chan member.Task, maxTasks)}
-	d.recording, d.report = r, &member.BackupReport{}
+	r := &recording{job: Job{Record: true, Task: *cluster}, stop: stop, tasks: make(chan member.Task, maxTasks), ended: make(chan struct{})}
+	d.recording, d.recorded, d.report = r, r.ended, &member.BackupReport{}
 	d.announce()
 	d.workers.Go(func() { d.keepRecording(ctx, r) })
 }
 
+// Finish stops backing up, and returns once the log has what etcd has now, or LastWrite has passed.
+func (d *Duty) Finish() {
+	d.mu.Lock()
+	recorded := d.recorded
+	d.mu.Unlock()
+	if d.Record(nil); recorded != nil {
+		<-recorded
+	}
+}
+
 func (d *Duty) keepRecording(ctx context.Context, r *recording) {
+	defer close(r.ended)
 	for pause := firstRestart; ctx.Err() == nil; pause = min(2*pause, lastRestart) {
 		var err error
 		began := time.Now()

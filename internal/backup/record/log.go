@@ -12,18 +12,20 @@ import (
 
 const catchUpPoll = 10 * time.Millisecond
 
-// watch feeds the log, for as long as etcd has the next change.
-func (r *Recorder) watch(ctx context.Context) {
-	after := r.position()
+// watch feeds the log, for as long as etcd has the next change. Once stopping, it takes a broken watch for the end.
+func (r *Recorder) watch(ctx context.Context, stopping <-chan struct{}) {
+	r.received.Store(r.position())
 	for {
-		err := r.follow(ctx, &after)
+		err := r.follow(ctx)
+		select {
+		case <-stopping:
+			return
+		default:
+		}
 		if errors.Is(err, errCompacted) {
-			if err = r.skipToPresent(ctx, &after); err == nil {
+			if err = r.skipToPresent(ctx); err == nil {
 				continue
 			}
-		}
-		if ctx.Err() != nil {
-			return
 		}
 		r.note(watching, member.BackupLogBroken, fmt.Errorf("watch for changes: %w", err))
 		if !pause(ctx, retryPause) {
@@ -32,10 +34,10 @@ func (r *Recorder) watch(ctx context.Context) {
 	}
 }
 
-func (r *Recorder) follow(ctx context.Context, after *int64) error {
+func (r *Recorder) follow(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := watchAfter(ctx, r.Changes, *after)
+	stream, err := watchAfter(ctx, r.Changes, r.received.Load())
 	if err != nil {
 		return err
 	}
@@ -48,12 +50,22 @@ func (r *Recorder) follow(ctx context.Context, after *int64) error {
 		if err != nil {
 			return err
 		}
-		*after = stream.after
+		r.received.Store(stream.after)
+	}
+}
+
+// awaitPresent waits until the watch, which lags, has fed every change that etcd has now.
+func (r *Recorder) awaitPresent(ctx context.Context, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	status, err := r.status(ctx)
+	for behind := err == nil; behind; {
+		behind = r.received.Load() < status.Header.Revision && pause(ctx, catchUpPoll)
 	}
 }
 
 // skipToPresent leaves a gap. The shelf's chain then falls short of the log, which calls for a snapshot.
-func (r *Recorder) skipToPresent(ctx context.Context, after *int64) error {
+func (r *Recorder) skipToPresent(ctx context.Context) error {
 	if err := r.flush(ctx); err != nil { // No piece of log may have a gap inside it.
 		return err
 	}
@@ -61,10 +73,10 @@ func (r *Recorder) skipToPresent(ctx context.Context, after *int64) error {
 	if err != nil {
 		return err
 	}
-	gap := fmt.Sprintf("the log fell behind compaction after revision %d, and went on from a new snapshot at %s", *after, time.Now().UTC().Format(time.RFC3339))
+	gap := fmt.Sprintf("the log fell behind compaction after revision %d, and went on from a new snapshot at %s", r.received.Load(), time.Now().UTC().Format(time.RFC3339))
 	r.Log.Warn(gap)
-	*after = status.Header.Revision
-	r.update(func() { r.logged, r.shelf.Head.Gap = *after, gap })
+	r.received.Store(status.Header.Revision)
+	r.update(func() { r.logged, r.shelf.Head.Gap = status.Header.Revision, gap })
 	signal(r.wake)
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -53,6 +54,8 @@ type Recorder struct {
 	leases    leases
 	requests  chan request
 	wake      chan struct{}
+	// received is the last revision that the watch has fed.
+	received atomic.Int64
 
 	mu    sync.Mutex
 	shelf *catalog.Shelf
@@ -87,21 +90,25 @@ func New(options Options) *Recorder {
 	}
 }
 
-// Run returns when ctx has ended and what was received has been written, or lastWrite has passed.
+// Run returns when ctx has ended and what etcd had by then has been written, or lastWrite has passed.
 func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
 	for r.open(ctx) != nil {
 		if !pause(ctx, 2*retryPause) {
 			return
 		}
 	}
+	watched, endWatch := context.WithCancel(context.WithoutCancel(ctx))
 	var group sync.WaitGroup
-	group.Go(func() { r.watch(ctx) })
+	group.Go(func() { r.watch(watched, ctx.Done()) })
 	group.Go(func() { r.doChores(ctx) })
 	group.Go(func() { r.keepFlushing(ctx) })
-	group.Wait()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
+	<-ctx.Done()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
 	defer cancel()
-	_ = r.flush(ctx) // Whoever takes over reads the same changes from etcd.
+	r.awaitPresent(last, lastWrite/2)
+	endWatch()
+	group.Wait()
+	_ = r.flush(last) // Whoever takes over reads the same changes from etcd.
 }
 
 // open takes up the log where the store's newest chain ends. With no chain, it begins at the present.
