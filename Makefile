@@ -29,7 +29,7 @@ test: build ## Run the tests with the race detector and real etcd; needs only Go
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m -v -skip '$(LONG_TESTS)' $(CLUSTER_TESTS)
 
 test-long: ## Run the slower tests of local clusters, on etcd 3.5 and 3.6 too; needs only Go
-	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' ./internal/etcdflags $(CLUSTER_TESTS)
+	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' -skip SoakEveryRevision ./internal/etcdflags $(CLUSTER_TESTS)
 
 UPKEEP_TESTS := ^Test(SoakDefragmenting|CARotation|Defragmentation|FullQuota|AlteredDatabase|UsersStay|EachPort|AuthWithout|Rollout|WipedDiskHeals)
 
@@ -62,7 +62,7 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: e2e test-long test-releases soak-simulator soak-local fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: e2e test-long test-releases soak-simulator soak-local soak-backup fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144

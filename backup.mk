@@ -17,7 +17,7 @@ e2e-backup-kubernetes: $(MINIO_DIR)/minio e2e-programs ## Test backups, restores
 	$(call in_lab,,e2e,$(E2E) -test.timeout=15m -test.run='^TestBackup' -minio $(MINIO_DIR)/minio)
 
 soak-backup: ## Restore every revision of longer random histories, on each etcd release
-	$(backup_test) -tags soak -parallel 2 -timeout 1h -run '^TestSoak' ./test/backup
+	$(backup_test) -tags soak -parallel 3 -timeout 1h -run '^TestSoak' ./test/backup
 
 bench-backup: $(MINIO_DIR)/minio ## Measure snapshots and restores beside etcdctl and etcdutl; needs 25 GB of disk
 	$(backup_test) -tags bench -timeout 1h -run '^TestBench' ./test/backup

@@ -64,6 +64,8 @@ type Options struct {
 	Faults int
 	// Pace is the mean time between two faults, and Patience how long the cluster may take to settle.
 	Pace, Patience time.Duration
+	// Sought keeps the campaign going until all of these are broken. It is for planted bugs.
+	Sought []Promise
 }
 
 // Result is how a campaign went.
@@ -104,18 +106,27 @@ type campaign struct {
 }
 
 // Run alternates storms and settlings until enough faults have struck, or a promise is broken.
+// It checks the promises after each, so that a timeline ends with what broke one.
 func Run(ctx context.Context, subject Subject, options Options) Result {
 	c := &campaign{Subject: subject, Options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), began: time.Now()}
 	c.result = Result{Seed: options.Seed, Violations: map[Promise]string{}}
 	clients := startClients(subject.Client, options.Seed)
-	for round := 0; c.settle(ctx) && c.result.Faults < options.Faults && clients.strayCluster() == ""; round++ {
-		if round%4 == 0 && (!c.temptToStop(ctx) || !c.settle(ctx)) {
-			break
+	for round, settled := 0, c.settle(ctx); settled && !c.over(); round++ {
+		if round%5 == 0 {
+			settled = c.temptToStop(ctx) && c.settle(ctx)
+		} else {
+			c.storm(ctx)
+			settled = c.settle(ctx)
 		}
-		c.storm(ctx)
+		clients.audit(ctx, &c.result, options.Patience)
 	}
-	clients.finish(ctx, &c.result, options.Patience)
+	clients.stop()
 	return c.result
+}
+
+func (c *campaign) over() bool {
+	holds := func(promise Promise) bool { return c.result.Violations[promise] == "" }
+	return c.result.Faults >= c.Options.Faults || len(c.result.Violations) > 0 && !slices.ContainsFunc(c.Sought, holds)
 }
 
 func (c *campaign) logf(format string, args ...any) {
@@ -200,6 +211,7 @@ func (c *campaign) storm(ctx context.Context) {
 }
 
 // temptToStop asks for a rolling restart while no vote is spare, and sees that no healthy member stops.
+// It returns false if the cluster never got that far.
 func (c *campaign) temptToStop(ctx context.Context) bool {
 	order := c.random.Perm(len(c.voters))
 	var isolated []string
@@ -225,7 +237,7 @@ func (c *campaign) temptToStop(ctx context.Context) bool {
 			restarted := i >= 0 && m.State != string(member.Unreachable) && !m.StartedAt.Equal(before.Members[i].StartedAt)
 			if restarted && !slices.Contains(isolated, m.Name) {
 				c.result.Violations[QuorumKept] = fmt.Sprintf("%s was stopped while %v were cut off", m.Name, isolated)
-				return false
+				return true
 			}
 		}
 	}

@@ -25,8 +25,10 @@ const (
 type clients struct {
 	client  *clientv3.Client
 	began   time.Time
-	stop    context.CancelFunc
+	cancel  context.CancelFunc
 	running sync.WaitGroup
+	// calling is held for writing by an audit, whose history must have no call in flight.
+	calling sync.RWMutex
 
 	mu      sync.Mutex
 	history []call
@@ -38,8 +40,8 @@ type clients struct {
 }
 
 func startClients(client *clientv3.Client, seed uint64) *clients {
-	ctx, stop := context.WithCancel(context.Background())
-	c := &clients{client: client, began: time.Now(), stop: stop, ledger: map[string]int64{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &clients{client: client, began: time.Now(), cancel: cancel, ledger: map[string]int64{}}
 	for caller := range callers {
 		random := rand.New(rand.NewPCG(seed, uint64(caller+1)))
 		c.running.Go(func() {
@@ -53,6 +55,8 @@ func startClients(client *clientv3.Client, seed uint64) *clients {
 }
 
 func (c *clients) call(caller int, random *rand.Rand, unique string) {
+	c.calling.RLock()
+	defer c.calling.RUnlock()
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	made := call{caller: caller, key: fmt.Sprint(registerPrefix, random.IntN(registers)), sent: time.Since(c.began)}
@@ -99,18 +103,18 @@ func (c *clients) heard(header *pb.ResponseHeader) int64 {
 	return header.GetRevision()
 }
 
-func (c *clients) strayCluster() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.stray
+func (c *clients) stop() {
+	c.cancel()
+	c.running.Wait()
 }
 
-func (c *clients) finish(ctx context.Context, result *Result, patience time.Duration) {
-	c.stop()
-	c.running.Wait()
+// audit checks all that the clients have seen so far.
+func (c *clients) audit(ctx context.Context, result *Result, patience time.Duration) {
+	c.calling.Lock()
+	defer c.calling.Unlock()
 	result.Acknowledged, result.Failed = c.acknowledged, c.failed
 	for promise, detail := range map[Promise]string{OneCluster: c.stray, Linearizable: checkHistory(c.history), NoLostWrite: c.checkLedger(ctx, patience)} {
-		if detail != "" {
+		if detail != "" && result.Violations[promise] == "" {
 			result.Violations[promise] = detail
 		}
 	}

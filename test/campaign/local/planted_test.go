@@ -65,7 +65,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			short := options(*seed, 200)
-			short.Patience = time.Minute
+			short.Patience, short.Sought = time.Minute, bug.breaks
 			result := campaign.Run(t.Context(), newSite(t, plant(t, bug.edits)).subject(), short)
 			if slices.ContainsFunc(bug.breaks, func(promise campaign.Promise) bool { return result.Violations[promise] == "" }) {
 				t.Fatalf("want %q broken; %s", bug.breaks, result)
