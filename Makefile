@@ -19,7 +19,7 @@ CLIENT_TESTS := ./internal/kube/ledger ./internal/kube/operator ./internal/kube/
 # These run real clusters, and so come last: a compiler that takes both cores would cause elections.
 CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
 # These of them are left to `make test-long`, which keeps `make test` under five minutes.
-LONG_TESTS := ^Test(Soak|Adoption|AuthWithout|EditedCluster|FullQuota|Scaling|LostMember|DamagedDisk|LeaderMoves|ASlowStart|AnIdle|Wedged|Drill|ClusterThatWasOff|OwnCA)
+LONG_TESTS := ^Test(Soak|Adoption|AuthWithout|EditedCluster|FullQuota|Scaling|LostMember|DamagedDisk|LearnerKeeps|LeaderMoves|ASlowStart|AnIdle|Wedged|Drill|ClusterThatWasOff|OwnCA)
 other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.Dir}}{{end}}' ./... | grep -v $(patsubst .%,-e '%$$',$(CLIENT_TESTS) $(CLUSTER_TESTS)))
 race_test = CGO_ENABLED=1 go test -race -vet=off
 

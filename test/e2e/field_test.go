@@ -12,7 +12,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/pki"
 )
 
@@ -36,6 +39,27 @@ func TestLongObjectsDeletedByMistakeAreMadeAgain(t *testing.T) {
 	c.kubectl("wait", "--for=create", "service/"+victim.Name)
 	if again := get[corev1.Service](c, victim.Name).Spec.ClusterIP; again != address {
 		t.Errorf("the Service moved from %s to %s", address, again)
+	}
+}
+
+func TestLongEveryPeerHasANameBeforeAnyPodCanLookItUp(t *testing.T) {
+	t.Parallel()
+	c := newNamespace(t)
+	sets, err := kube.Watch(t.Context(), &appsv1.StatefulSetList{}, client.InNamespace(c.Namespace))
+	must(t, err)
+	defer sets.Stop()
+	c.apply("")
+	c.awaitReady()
+	first, made := (<-sets.ResultChan()).Object.(*appsv1.StatefulSet)
+	if !made {
+		t.Fatal("the watch told of no StatefulSet")
+	}
+	// The lab keeps both kinds in one etcd, so their versions are in one order.
+	var services corev1.ServiceList
+	must(t, kube.List(t.Context(), &services, client.InNamespace(c.Namespace), client.HasLabels{manifest.LabelMember},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: first.ResourceVersion, ResourceVersionMatch: metav1.ResourceVersionMatchExact}}))
+	if len(services.Items) != 3 {
+		t.Errorf("%d members had a Service when the StatefulSet %s was made", len(services.Items), first.Name)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -84,6 +86,39 @@ func TestWipedDiskHeals(t *testing.T) {
 		t.Errorf("it ends as %+v", after)
 	}
 	traffic.Finish()
+	check()
+}
+
+func TestLearnerKeepsTryingAndStartsWithTheMemberListAsItIsThen(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "replicas: 5")
+	check, followers := c.Seed(), c.Status().Followers()
+	late, removed := followers[0], followers[1]
+	c.Signal(syscall.SIGSTOP, late.AgentPID)
+	c.Signal(syscall.SIGKILL, late.EtcdPID)
+	release := occupy(t, peerAddress(t, late))
+	if err := os.RemoveAll(late.DataDir); err != nil {
+		t.Fatal(err)
+	}
+	c.Signal(syscall.SIGCONT, late.AgentPID)
+	learner := c.Await("its etcd fails to start as a learner", func(s local.Status) bool {
+		m := s.Member(late.Name)
+		return m.Role == v1alpha1.RoleLearner && strings.Contains(m.Detail, "address already in use")
+	}).Member(late.Name)
+
+	id, err := strconv.ParseUint(removed.ID, 16, 64)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := c.Client(followers[2].ClientURL)
+	local.Eventually(t, "the member list to change", func() bool {
+		_, err := client.MemberRemove(c.Context(), id)
+		return err == nil
+	})
+	release()
+	if after := awaitSuccessor(c, removed); after.Member(late.Name).ID != learner.ID {
+		t.Errorf("the learner %s was given up for %s", learner.ID, after.Member(late.Name).ID)
+	}
 	check()
 }
 
