@@ -47,7 +47,7 @@ and a certificate from it. The rotation then waits: once every client has loaded
 "certs rotate --finish", which drops the old CA. A CA from spec.tls is replaced by changing it there.`}
 	newCA := cmd.Flags().Bool("ca", false, "start to replace the CAs")
 	finish := cmd.Flags().Bool("finish", false, "drop the old CA; clients that still rely on it are cut off")
-	cmd.MarkFlagsMutuallyExclusive("ca", "finish")
+	eitherFlag(cmd, "ca", "finish")
 	waiting := addWaitFlags(cmd)
 	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		document, err := handle.Get(ctx)

@@ -69,6 +69,17 @@ func addGroup(root *cobra.Command, id, title string, commands ...*cobra.Command)
 	}
 }
 
+// eitherFlag refuses the two flags together, before cobra does so in words of its own.
+func eitherFlag(cmd *cobra.Command, one, other string) {
+	cmd.MarkFlagsMutuallyExclusive(one, other) // Completion goes by this.
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed(one) && cmd.Flags().Changed(other) {
+			return fmt.Errorf("--%s and --%s do not go together; give one of them", one, other)
+		}
+		return nil
+	}
+}
+
 // parent is a command that only holds others, and refuses a verb that it does not have.
 func parent(use, short string, verbs ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}

@@ -32,7 +32,7 @@ func (a *app) statusCommand() *cobra.Command {
 	output := addOutputFlag(cmd)
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes")
 	all := cmd.Flags().BoolP("all-namespaces", "A", false, "show every cluster on Kubernetes, one to a line")
-	cmd.MarkFlagsMutuallyExclusive("watch", "all-namespaces")
+	eitherFlag(cmd, "watch", "all-namespaces")
 	one := a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		if *watch {
 			return watchStatus(ctx, handle, screen, *output)

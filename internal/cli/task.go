@@ -53,7 +53,7 @@ func addPointFlags(cmd *cobra.Command) *pointFlags {
 	p := &pointFlags{cmd: cmd}
 	cmd.Flags().Int64Var(&p.revision, "revision", 0, "the last revision to include (default: the latest)")
 	cmd.Flags().StringVar(&p.time, "time", "", "include what the log had seen by this time, such as 2026-03-01T09:30:00Z")
-	cmd.MarkFlagsMutuallyExclusive("revision", "time")
+	eitherFlag(cmd, "revision", "time")
 	return p
 }
 

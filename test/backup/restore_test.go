@@ -98,6 +98,7 @@ func TestRestoreToATimeHappensOnceAndLeasesExpire(t *testing.T) {
 	c.Refused([]string{"restore"}, "--confirm main")
 	c.Refused([]string{"restore", "--confirm", "other"}, `this cluster is "main"`)
 	c.Refused([]string{"restore", "--time", "", "--confirm", "main"}, "such as 2026")
+	c.Refused([]string{"restore", "--time", "2026-03-01T09:30:00Z", "--revision", "2"}, "--revision and --time do not go together")
 	c.Refused([]string{"recover", "--confirm", "main"}, "has quorum")
 
 	declared := spec + fmt.Sprintf("\nrestore: {id: undo, time: %q}", moment)
