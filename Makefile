@@ -62,7 +62,9 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: e2e test-long test-releases soak-simulator soak-local soak-backup fuzz soak-kubernetes e2e-long e2e-backup e2e-backup-kubernetes e2e-hosts e2e-aws e2e-clients e2e-dist ## Everything that is too long for CI; needs root
+soak: soak-local test-long soak-simulator fuzz soak-backup test-releases e2e-backup e2e-hosts e2e-aws e2e-clients \
+	e2e e2e-long e2e-backup-kubernetes soak-kubernetes e2e-dist
+soak: ## Everything that is too long for CI; needs root
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144

@@ -99,6 +99,10 @@ func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 // stopAtOnce is for an etcd that is frozen, or whose peers all stop with it.
 func (a *Agent) stopAtOnce() {
 	a.update(func(f *facts) { f.leaving = f.leaving || !f.halted })
+	a.terminate()
+}
+
+func (a *Agent) terminate() {
 	r := a.known().run
 	if r == nil {
 		return
@@ -115,15 +119,15 @@ func (a *Agent) stopAtOnce() {
 
 // shutDown is halt for when the whole cluster stops, so that no peer will back up its last writes.
 func (a *Agent) shutDown() {
-	a.update(func(f *facts) { f.leaving = f.leaving || !f.halted })
+	a.update(func(f *facts) { f.halted = true })
 	a.gate.Close()
 	a.gate.Cut()
 	a.backups.Finish()
-	a.halt()
+	a.terminate()
 }
 
 // halt stops etcd with no turn, and keeps it stopped.
 func (a *Agent) halt() {
 	a.update(func(f *facts) { f.halted = true })
-	a.stopAtOnce()
+	a.terminate()
 }

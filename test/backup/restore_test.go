@@ -150,6 +150,22 @@ func TestDamageIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 	c.Refused([]string{"backup", "list", "--from", string(store) + "-mistyped"}, "no such file")
 }
 
+func TestScalingToZeroBacksUpTheLastWrites(t *testing.T) {
+	t.Parallel()
+	store := newStore(t)
+	spec := fmt.Sprintf("backup: {url: %q, interval: 1h}", store.url())
+	c := local.Up(t, "replicas: 1\n"+spec)
+	c.Run("backup", "now")
+	want := write(c, t, "last")
+	c.Apply("replicas: 0\n" + spec)
+	local.Eventually(t, "the log to be written", func() bool { return len(store.files(t, "log")) > 0 })
+	if got := exported(t, member.Place{URL: store.url()}, 0); got != want {
+		t.Errorf("the store holds %+v, and the cluster held %+v", got, want)
+	}
+	c.Apply("replicas: 1\n" + spec)
+	mustHold(c, t, want)
+}
+
 func TestANewClusterNeedsOnlyTheStore(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)

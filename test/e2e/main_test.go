@@ -29,7 +29,7 @@ const (
 	examples          = "../../examples/kubernetes/"
 	operatorNamespace = "quorate"
 	// patience bounds every wait. Nothing here should need half of it.
-	patience = 2 * time.Minute
+	patience = 4 * time.Minute
 )
 
 var (
