@@ -161,7 +161,7 @@ func (f *facts) upkeep(stored disk.State) member.Upkeep {
 		upkeep.Quota, upkeep.Certificates.Unloaded = f.run.template.Quota(), f.run.trust != f.certificates.Trust
 	}
 	if f.answered {
-		upkeep.StorageMinor, upkeep.DowngradeMinor = f.status.StorageMinor, f.status.DowngradeMinor
+		upkeep.StorageMinor, upkeep.DowngradeMinor, upkeep.Converting = f.status.StorageMinor, f.status.DowngradeMinor, f.status.Converting
 	}
 	return upkeep
 }

@@ -144,7 +144,7 @@ func differs(a, b *member.Report) bool {
 
 func upkeepDiffers(a, b member.Upkeep) bool {
 	// A first round of hashes that is never acted on would wake a whole fleet's coordinator for nothing.
-	return a.StorageMinor != b.StorageMinor || a.DowngradeMinor != b.DowngradeMinor || a.Defragmenting != b.Defragmenting ||
+	return a.StorageMinor != b.StorageMinor || a.DowngradeMinor != b.DowngradeMinor || a.Converting != b.Converting || a.Defragmenting != b.Defragmenting ||
 		a.Hash != b.Hash && (a.Hash.Second || b.Hash.Second) ||
 		a.Certificates.Stage != b.Certificates.Stage || a.Certificates.Unloaded != b.Certificates.Unloaded
 }

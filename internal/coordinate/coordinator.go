@@ -87,8 +87,7 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.CreateHomes:
 		return c.platform.CreateHomes(ctx, step)
 	case plan.RecordFounding:
-		token := member.Random[member.Token]()
-		return c.platform.UpdateFounding(ctx, func(stored *plan.Founding) *plan.Founding { return step.RecordIn(stored, token) })
+		return c.platform.Found(ctx, step, member.Random[member.Token]())
 	case plan.RecordClusterID:
 		return c.platform.UpdateFounding(ctx, step.RecordIn)
 	case plan.DeliverGrants:

@@ -35,6 +35,8 @@ type Platform interface {
 
 	// CreateHomes stores the homes and raises the next ordinal, unless that is no longer step.First.
 	CreateHomes(ctx context.Context, step plan.CreateHomes) error
+	// Found writes the founding record, in one compare-and-swap with the homes that it names.
+	Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error
 	// UpdateFounding changes the founding record by compare-and-swap. It is nil while there is none.
 	UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error
 	// UpdateAuthority changes the CAs by compare-and-swap. Members' certificates then follow.

@@ -1,6 +1,7 @@
 package etcdlink
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -27,8 +28,9 @@ type Status struct {
 	DBSize, DBSizeInUse   int64
 	Revision              int64
 	Alarms                []string
-	// StorageMinor and DowngradeMinor are as in member.Upkeep.
+	// StorageMinor, DowngradeMinor and Converting are as in member.Upkeep.
 	StorageMinor, DowngradeMinor int
+	Converting                   bool
 }
 
 // Status needs no quorum, but etcd does not answer it before its first commit since it started.
@@ -48,6 +50,10 @@ func (l *Link) Status(ctx context.Context) (Status, error) {
 	}
 	if answer.GetDowngradeInfo().GetEnabled() {
 		status.DowngradeMinor = minorOf(answer.GetDowngradeInfo().GetTargetVersion())
+		l.downgraded.Store(l.web != nil)
+	} else if l.downgraded.Load() {
+		status.Converting = !l.hasClusterMinor(ctx, status.StorageMinor)
+		l.downgraded.Store(status.Converting)
 	}
 	for _, text := range answer.GetErrors() {
 		if match := alarmName.FindStringSubmatch(text); match != nil {
@@ -102,4 +108,11 @@ func PeersOf(members []*pb.Member) member.Peers {
 	}
 	slices.SortFunc(peers, func(a, b member.Peer) int { return cmp.Compare(a.ID, b.ID) })
 	return peers
+}
+
+// hasClusterMinor asks for the version that the members agree on. The data's follows it, a little later.
+func (l *Link) hasClusterMinor(ctx context.Context, minor int) bool {
+	metrics, _ := l.Metrics(ctx)
+	label := fmt.Appendf(nil, `cluster_version="3.%d"`, minor)
+	return metrics.Sum("etcd_cluster_version", func(labels []byte) bool { return bytes.Contains(labels, label) }) == 1
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -29,6 +30,8 @@ type Link struct {
 
 	conn *grpc.ClientConn
 	web  *http.Client
+	// downgraded is set from when a downgrade is seen until the data has followed its end.
+	downgraded atomic.Bool
 }
 
 // Dial returns a link that connects when it is first used, as etcd's user root.

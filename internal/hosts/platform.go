@@ -99,6 +99,16 @@ func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error
 	return err
 }
 
+// Found implements coordinate.Platform.
+func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error {
+	return p.change(ctx, func(record *Record) {
+		record.Founding = step.RecordIn(record.Founding, fresh, func(name member.Name) bool {
+			host := record.Host(name)
+			return host != nil && !host.Retiring
+		})
+	})
+}
+
 // UpdateFounding implements coordinate.Platform.
 func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error {
 	return p.change(ctx, func(record *Record) { record.Founding = update(record.Founding) })

@@ -14,6 +14,8 @@ type Upkeep struct {
 	// downgrade that is enabled. Zero is "unknown" and "none".
 	StorageMinor   int `json:"storageMinor,omitempty"`
 	DowngradeMinor int `json:"downgradeMinor,omitempty"`
+	// Converting is set while a downgrade that has been called off may yet change StorageMinor.
+	Converting bool `json:"converting,omitempty"`
 
 	StoreRevision int64 `json:"storeRevision,omitempty"`
 	Quota         int64 `json:"quota,omitempty"`

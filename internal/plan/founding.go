@@ -75,7 +75,7 @@ func recordFounding(s *situation) *Decision {
 func (s Seat) dispensable() bool { return s.empty() || s.Retiring || s.failing() }
 
 // makeRoomToFound discards an unwanted home only if it may be in a founder's way. Otherwise it stays
-// until there is a leader, because a record that names it may still be on its way to the store.
+// until there is a leader.
 func (s *situation) makeRoomToFound(founder Seat) *Decision {
 	seat, ok := first(s.layout.surplus, Seat.dispensable)
 	switch {
@@ -95,9 +95,10 @@ func recordClusterID(s *situation) *Decision {
 	return act(step, ReasonFounding, "the cluster has elected its first leader")
 }
 
-// RecordIn applies the step to a stored record, which is nil if there is none. A record is written once.
-func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token) *Founding {
-	if stored != nil {
+// RecordIn applies the step to a stored record, which is nil if there is none. A record is written once,
+// and only while every founder is kept: one that has been retired since this was planned may be discarded.
+func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token, kept func(member.Name) bool) *Founding {
+	if stored != nil || slices.ContainsFunc(s.Founding.Founders, func(founder Founder) bool { return !kept(founder.Name) }) {
 		return stored
 	}
 	founding := s.Founding

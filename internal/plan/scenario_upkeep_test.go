@@ -82,6 +82,8 @@ func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 		r.StorageMinor = must(t, strconv.Atoi, arg)
 	case "downgrade":
 		r.DowngradeMinor = must(t, strconv.Atoi, arg)
+	case "converting":
+		r.Converting = true
 	case "stage":
 		r.Certificates.Stage = member.Stage(arg.SingleVal(t))
 	case "unloaded":

@@ -19,6 +19,15 @@ func (s Seat) restartable() bool {
 		!s.Stopping && (s.Instance != "" || s.Problem.Kind == BadTemplate)
 }
 
+// wouldReturnUnchanged holds for a member that is still listed with no TLS, since it listens as it is listed.
+func (s Seat) wouldReturnUnchanged() bool {
+	if !s.onlyPlain {
+		return false
+	}
+	self, _ := s.Report.Members.Find(s.Report.ID)
+	return self.Plain()
+}
+
 // unobservedButReady reports whether only the platform vouches for the member.
 func (s Seat) unobservedButReady() bool { return s.Report == nil && s.Ready }
 
@@ -50,7 +59,7 @@ func updateSickMembers(s *situation) *Decision {
 		return nil
 	}
 	seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.outdated() && !seat.Healthy() && !seat.down() && seat.restartable() && s.canSpare(seat)
+		return seat.outdated() && !seat.Healthy() && !seat.down() && seat.restartable() && !seat.wouldReturnUnchanged() && s.canSpare(seat)
 	})
 	if !ok {
 		return nil

@@ -85,7 +85,7 @@ func (s *situation) surerStop(now, want etcdflags.Version) etcdflags.Version {
 func (s *situation) completedUpgrade() (etcdflags.Version, bool) {
 	now, from := release(s.course().Version), release(s.course().From)
 	if seat, ok := first(s.Seats, func(seat Seat) bool {
-		return seat.Healthy() && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
+		return seat.Healthy() && seat.runs().Minor > now.Minor && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
 	}); ok {
 		return seat.runs(), true
 	}
@@ -199,7 +199,9 @@ func (s *situation) betweenMinors() bool {
 
 // awaitStorage waits for etcd, which converts its data some seconds after its members agree on a version.
 func (s *situation) awaitStorage(minor int) *Decision {
-	behind := filter(s.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.StorageMinor != minor })
+	behind := filter(s.Seats, func(seat Seat) bool {
+		return seat.Healthy() && (seat.Report.StorageMinor != minor || seat.Report.Converting)
+	})
 	if len(behind) == 0 {
 		return nil
 	}

@@ -32,6 +32,8 @@ type Seat struct {
 	Peer member.Peer
 	// Foreign is set if the disk holds another cluster's data.
 	Foreign bool
+	// onlyPlain is set if it is outdated in nothing but that it takes raft traffic with no TLS.
+	onlyPlain bool
 	// Outlived is set if it belongs to an earlier epoch of this cluster.
 	Outlived bool
 }
@@ -50,7 +52,7 @@ func NewView(seen Observation) View {
 			reports = append(reports, r)
 		}
 		if startedUnderOldTrust(home.Report, seen.Founding) {
-			seat.Drift = NeedsRestart
+			seat.Drift, seat.onlyPlain = NeedsRestart, home.Drift == Current && !home.Report.Certificates.Unloaded
 		}
 		view.Seats = append(view.Seats, seat)
 	}

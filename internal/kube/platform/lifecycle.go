@@ -36,6 +36,16 @@ func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error
 	})
 }
 
+// Found implements coordinate.Platform.
+func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error {
+	return p.editLedger(ctx, func(l *ledger.Ledger) {
+		l.Founding = step.RecordIn(l.Founding, fresh, func(name member.Name) bool {
+			h := l.Home(name)
+			return h != nil && !h.Retiring
+		})
+	})
+}
+
 // UpdateFounding implements coordinate.Platform.
 func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error {
 	return p.editLedger(ctx, func(l *ledger.Ledger) { l.Founding = update(l.Founding) })

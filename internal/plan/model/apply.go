@@ -16,7 +16,7 @@ func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 	case plan.CreateHomes:
 		c.create(step)
 	case plan.RecordFounding:
-		c.Founding = step.RecordIn(c.Founding, "forecast")
+		c.Founding = step.RecordIn(c.Founding, "forecast", func(member.Name) bool { return true })
 	case plan.RecordClusterID:
 		c.Founding = step.RecordIn(c.Founding)
 	case plan.DeliverGrants:

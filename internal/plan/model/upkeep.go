@@ -106,7 +106,7 @@ func (c *cluster) convertStorage() {
 		if r.DowngradeMinor == highest {
 			r.DowngradeMinor = 0
 		}
-		r.StorageMinor = cmp.Or(r.DowngradeMinor, lowest)
+		r.StorageMinor, r.Converting = cmp.Or(r.DowngradeMinor, lowest), false
 	})
 }
 

@@ -230,7 +230,9 @@ func (w *world) write(s *survey, step plan.Step) {
 	case plan.CreateHomes:
 		w.createHomes(step, s)
 	case plan.RecordFounding:
-		w.store.founding = step.RecordIn(before, member.Token("token-"+strconv.Itoa(w.newID())))
+		w.store.founding = step.RecordIn(before, member.Token("token-"+strconv.Itoa(w.newID())), func(name member.Name) bool {
+			return !s.home(name).retiring
+		})
 	case plan.RecordClusterID:
 		w.store.founding = step.RecordIn(before)
 	case plan.SetCourse:

@@ -41,6 +41,8 @@ type fakeProcess struct {
 	hadLeader   bool
 	// connectedAt is when it found a leader, and syncedAt when it has applied that leader's log.
 	connectedAt, syncedAt time.Duration
+	// downgraded is set from when its agent sees a downgrade until the data has followed its end.
+	downgraded bool
 }
 
 // majority is the fake's own arithmetic, so that a mistake in package quorum cannot hide itself.

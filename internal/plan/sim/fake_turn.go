@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/quorum"
 )
 
 // lastCall is how long before its grace period ends a member stops with no turn.
@@ -16,20 +17,25 @@ const drainLimit = 7 * time.Second
 
 type verdict func(self *member.Report, peers []*member.Report) error
 
-// judge reads each peer that the member knows of, each at its own time, and then asks for a verdict.
+// judge reads each peer that the member knows of, then any that only those know of, and asks for a verdict.
 func (h *fakeHome) judge(may verdict, then func(allowed bool)) {
 	var reports []*member.Report
-	var slowest time.Duration
-	for _, peer := range h.homes {
-		known := slices.ContainsFunc(h.disk.members, func(p member.Peer) bool { return p.PeerURL == peer.peerURL })
-		if peer == h || !known && (!h.watchesOld() || !peer.listed()) { // Old members tell of the others.
-			continue
+	asked := map[*fakeHome]bool{h: true}
+	readAll := func(members member.Peers) (slowest time.Duration) {
+		for _, peer := range h.homes {
+			known := slices.ContainsFunc(members, func(p member.Peer) bool { return p.PeerURL == peer.peerURL })
+			if asked[peer] || !known && (!h.watchesOld() || !peer.listed()) { // Old members tell of the others.
+				continue
+			}
+			delay := h.usually(50*time.Millisecond, 1500*time.Millisecond)
+			asked[peer], slowest = true, max(slowest, delay)
+			h.after(delay, func() { reports = append(reports, h.read(peer)) })
 		}
-		delay := h.usually(50*time.Millisecond, 1500*time.Millisecond)
-		slowest = max(slowest, delay)
-		h.after(delay, func() { reports = append(reports, h.read(peer)) })
+		return slowest
 	}
-	h.later(slowest+h.within(50*time.Millisecond), func() { then(may(h.report(h.apiSide), reports) == nil) })
+	h.later(readAll(h.disk.members), func() {
+		h.later(readAll(quorum.Membership(reports))+h.within(50*time.Millisecond), func() { then(may(h.report(h.apiSide), reports) == nil) })
+	})
 }
 
 // takeTurn makes one attempt. It ends in done, or in granted, whose work ends in done.

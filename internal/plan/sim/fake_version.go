@@ -109,6 +109,8 @@ func (h *fakeHome) reportVersion(r *member.Report) {
 		r.StorageMinor = 5
 	default:
 		r.StorageMinor, r.DowngradeMinor = h.disk.storage, h.disk.format.downgrade
+		r.Converting = h.process.downgraded && r.DowngradeMinor == 0 && h.disk.format.minor != h.disk.storage
+		h.process.downgraded = r.Converting || r.DowngradeMinor != 0
 	}
 }
 
