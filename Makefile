@@ -6,7 +6,7 @@ export GOFLAGS += -tags=disable_grpc_modules
 LINT_VERSION := 2.12.2
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: help build test test-long test-releases lint lint-go reference e2e local-tools e2e-local soak soak-local soak-simulator fuzz bench bench-local
+.PHONY: help build test test-long test-releases lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local soak-simulator fuzz bench bench-local
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -62,9 +62,17 @@ local-tools:
 e2e-local: local-tools
 	$(campaign) -parallel 2 -skip Planted -seed $(SEED) -clusters 1
 
-soak: soak-local test-long soak-simulator fuzz soak-backup test-releases e2e-backup e2e-hosts e2e-aws e2e-clients \
-	e2e e2e-long e2e-backup-kubernetes soak-kubernetes e2e-dist
-soak: ## Everything that is too long for CI; needs root
+# The first three keep both cores busy. The two lanes mostly wait, and so run side by side.
+soak: soak-local test-long test-releases e2e-programs minio ## Everything that is too long for CI; needs root
+	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
+	$(MAKE) e2e-dist
+
+soak-lane-lab:
+	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-backup-kubernetes soak-kubernetes
+
+soak-lane-hosts:
+	$(MAKE) -j1 e2e-local e2e-backup e2e-hosts e2e-aws e2e-clients soak-backup
+	nice -n 19 $(MAKE) -j1 soak-simulator fuzz
 
 soak-local: local-tools ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(campaign) -parallel 7 -run TestCampaign -seed $(SEED) -clusters 7 -faults 144
