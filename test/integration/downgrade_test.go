@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/local"
@@ -36,5 +38,23 @@ func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 	c.Await("the loss is seen", func(s local.Status) bool { return s.FaultTolerance == 0 })
 	c.Run("resume")
 	allRun(t, c.AwaitHealthy(), etcdbuild.V35)
+	check()
+}
+
+func TestSoakUpgradeFollowsADowngradeThatIsCalledOff(t *testing.T) {
+	t.Parallel()
+	c := local.New(t)
+	c.UseEtcd(etcdbuild.V36, etcdbuild.V37)
+	c.Start("-f", c.File("version: "+etcdbuild.V36))
+	c.AwaitHealthy()
+	check, client := c.Seed(), c.Client()
+	c.Run("pause")
+	local.Eventually(t, "etcd to begin a downgrade", func() bool {
+		_, err := client.Downgrade(c.Context(), clientv3.DowngradeEnable, "3.5")
+		return err == nil
+	})
+	c.Run("apply", "-f", c.File("version: "+etcdbuild.V37))
+	local.Says(t, c.Run("resume", "--wait"), "the spec no longer asks for etcd 3.5")
+	allRun(t, c.AwaitHealthy(), etcdbuild.V37)
 	check()
 }
