@@ -52,7 +52,8 @@ bin/golangci-lint-$(LINT_VERSION):
 
 campaign = CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout 2h ./test/campaign/local
 SEED ?= 1
-FUZZ_TIME ?= 20s
+# A count, since Go 1.26 can report the end of a time limit as a failure (go.dev/issue/75804).
+FUZZ_INPUTS ?= 200000
 
 e2e: e2e-local e2e-kubernetes ## Strike local clusters with faults, and test the operator on real kubelets; needs root
 
@@ -82,9 +83,9 @@ soak-simulator:
 	CGO_ENABLED=0 go test -count=1 -timeout 1h ./internal/plan/sim -run 'Campaign|Forecast' -sim.seeds 20000
 	$(race_test) $(CLIENT_TESTS)
 
-fuzz: ## Fuzz every parser for FUZZ_TIME
+fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) "./$${file%/*}" || exit; done
+		CGO_ENABLED=0 go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x "./$${file%/*}" || exit; done
 
 bench: bench-local bench-backup bench-kubernetes bench-fleet ## Run every benchmark; the last two need root
 
