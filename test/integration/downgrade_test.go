@@ -17,10 +17,7 @@ import (
 // etcd lets no release join while a downgrade is enabled.
 func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 	t.Parallel()
-	c := local.New(t)
-	c.UseEtcd(etcdbuild.V35, etcdbuild.V36)
-	c.Start("-f", c.File("version: "+etcdbuild.V36))
-	c.AwaitHealthy()
+	c, _ := upWithReleases(t, "version: "+etcdbuild.V36, etcdbuild.V35, etcdbuild.V36)
 	check := c.Seed()
 
 	c.Run("apply", "-f", c.File("version: "+etcdbuild.V35))
@@ -43,10 +40,7 @@ func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 
 func TestSoakUpgradeFollowsADowngradeThatIsCalledOff(t *testing.T) {
 	t.Parallel()
-	c := local.New(t)
-	c.UseEtcd(etcdbuild.V36, etcdbuild.V37)
-	c.Start("-f", c.File("version: "+etcdbuild.V36))
-	c.AwaitHealthy()
+	c, _ := upWithReleases(t, "version: "+etcdbuild.V36, etcdbuild.V36, etcdbuild.V37)
 	check, client := c.Seed(), c.Client()
 	c.Run("pause")
 	local.Eventually(t, "etcd to begin a downgrade", func() bool {

@@ -20,14 +20,20 @@ func allRun(t *testing.T, s local.Status, version string) {
 	}
 }
 
+// upWithReleases returns a healthy cluster that has the binaries of the given releases.
+func upWithReleases(t *testing.T, spec string, releases ...string) (*local.Cluster, local.Status) {
+	t.Helper()
+	c := local.New(t)
+	c.UseEtcd(releases...)
+	c.Start("-f", c.File(spec))
+	return c, c.AwaitHealthy()
+}
+
 func TestSoakUpgradeAndDowngradeFailNoRequest(t *testing.T) {
 	t.Parallel()
 	// Each of these is spelled differently in some release on the way.
 	const flags = "\netcd: {flags: {experimental-watch-progress-notify-interval: 5s, experimental-enable-lease-checkpoint: true}}"
-	c := local.New(t)
-	c.UseEtcd(etcdbuild.V35, etcdbuild.V36)
-	c.Start("-f", c.File("version: "+etcdbuild.V35+flags))
-	before := c.AwaitHealthy()
+	c, before := upWithReleases(t, "version: "+etcdbuild.V35+flags, etcdbuild.V35, etcdbuild.V36)
 	allRun(t, before, etcdbuild.V35)
 	check, traffic := c.Seed(), c.Load()
 
