@@ -29,7 +29,7 @@ test: build ## Run the tests with the race detector and real etcd; needs only Go
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m -v -skip '$(LONG_TESTS)' $(CLUSTER_TESTS)
 
 test-long: ## Run the slower tests of local clusters, on etcd 3.5 and 3.6 too; needs only Go
-	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' -skip SoakEveryRevision ./internal/etcdflags $(CLUSTER_TESTS)
+	$(race_test) -count=1 -p 1 -parallel 3 -timeout 40m -v -tags soak -run '$(LONG_TESTS)' -skip SoakEveryRevision ./internal/core/release $(CLUSTER_TESTS)
 
 UPKEEP_TESTS := ^Test(SoakDefragmenting|CARotation|Defragmentation|FullQuota|AlteredDatabase|UsersStay|EachPort|AuthWithout|Rollout|WipedDiskHeals)
 
@@ -80,7 +80,7 @@ soak-local: local-tools ## Strike local clusters with 1,008 faults, and show tha
 	$(campaign) -parallel 3 -run Planted -seed $(SEED)
 
 soak-simulator:
-	CGO_ENABLED=0 go test -count=1 -timeout 1h ./internal/plan/sim -run 'Campaign|Forecast' -sim.seeds 20000
+	CGO_ENABLED=0 go test -count=1 -timeout 1h ./test/sim -run 'Campaign|Forecast' -sim.seeds 20000
 	$(race_test) $(CLIENT_TESTS)
 
 fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs

@@ -178,3 +178,35 @@ type Healing struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('10s')",message="use 10s or more; to turn healing off, set healing.enabled to false"
 	After *metav1.Duration `json:"after,omitempty"`
 }
+
+// UpkeepSettings is the part of a spec that is about routine work, users and adoption.
+type UpkeepSettings struct {
+	// Compaction says how long old revisions are kept.
+	// +optional
+	Compaction Compaction `json:"compaction,omitzero"`
+	// Defragmentation says when databases are shrunk.
+	// +optional
+	Defragmentation Defragmentation `json:"defragmentation,omitzero"`
+	// Auth declares etcd's users.
+	// +optional
+	Auth Auth `json:"auth,omitzero"`
+	// Adopt makes a new cluster take over one that runs already, by joining it and retiring its members.
+	// +optional
+	Adopt *Adopt `json:"adopt,omitempty"`
+}
+
+// Issuer names an issuer of cert-manager.
+type Issuer struct {
+	// Name is the issuer's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// Kind is Issuer by default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind,omitempty"`
+	// Group is cert-manager.io by default.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Group string `json:"group,omitempty"`
+}

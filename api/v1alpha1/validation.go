@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"quorate.dev/quorate/internal/etcdflags"
+	"quorate.dev/quorate/internal/core/release"
 )
 
 // The limits.
@@ -43,7 +43,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 			"use 1, 3, 5 or 7, or 0 to stop the cluster; an even count tolerates no more failures than the odd one below it"))
 	}
 	if s.Version != "" {
-		if _, err := etcdflags.ParseVersion(s.Version); err != nil {
+		if _, err := release.ParseVersion(s.Version); err != nil {
 			errs = append(errs, field.Invalid(path.Child("version"), s.Version, err.Error()))
 		}
 	}
@@ -96,7 +96,7 @@ func validateFlags(path *field.Path, flags map[string]FlagValue) field.ErrorList
 	spelled := map[string]string{}
 	for _, written := range slices.Sorted(maps.Keys(flags)) {
 		name, value, at := flagName(written), flags[written], path.Key(written)
-		fix, owned := etcdflags.Owned(name)
+		fix, owned := release.Owned(name)
 		switch {
 		case !flagNamePattern.MatchString(name):
 			errs = append(errs, field.Invalid(at, written, "write a flag as its name and its value, such as snapshot-count: 20000"))

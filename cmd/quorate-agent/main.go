@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"quorate.dev/quorate/internal/agentcmd"
+	"quorate.dev/quorate/cmd/internal/agentcmd"
 )
 
 func main() { os.Exit(agentcmd.Main(os.Args[1:])) }

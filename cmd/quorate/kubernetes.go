@@ -8,7 +8,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/kube/remote"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"go.etcd.io/etcd/server/v3/etcdmain"
 
-	"quorate.dev/quorate/internal/agentcmd"
+	"quorate.dev/quorate/cmd/internal/agentcmd"
 	_ "quorate.dev/quorate/internal/backup/clouds"
-	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/worker"
 	"quorate.dev/quorate/internal/cli"
 	"quorate.dev/quorate/internal/kube/operator"
@@ -23,7 +23,7 @@ func main() {
 		case "etcd":
 			etcdmain.Main(os.Args[1:])
 			return
-		case duty.Verb:
+		case job.Verb:
 			os.Exit(worker.Main())
 		case "agent":
 			os.Exit(agentcmd.Main(os.Args[2:]))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"quorate.dev/quorate/internal/hostfiles"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/hosts/hostfiles"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 const control = `Package: quorate

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 const krewHead = `apiVersion: krew.googlecontainertools.github.com/v1alpha2

@@ -16,8 +16,8 @@ import (
 	"slices"
 	"strings"
 
-	"quorate.dev/quorate/internal/image"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/deploy/oci"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 const (
@@ -126,10 +126,10 @@ func (r release) addKubernetes() error {
 }
 
 func (r release) addImage(platforms []platform) error {
-	var specs []image.Spec
+	var specs []oci.Spec
 	for _, p := range platforms {
 		if p.os == "linux" {
-			specs = append(specs, image.Quorate(imageName+version.Version, p.arch, p.programsDir()))
+			specs = append(specs, oci.Quorate(imageName+version.Version, p.arch, p.programsDir()))
 		}
 	}
 	if len(specs) == 0 {
@@ -140,7 +140,7 @@ func (r release) addImage(platforms []platform) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if err := image.WriteLayout(dir, specs...); err != nil {
+	if err := oci.WriteLayout(dir, specs...); err != nil {
 		return err
 	}
 	layout, err := readTree(dir, "")

@@ -5,8 +5,8 @@ import (
 	"flag"
 	"log"
 
-	"quorate.dev/quorate/internal/image"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/deploy/oci"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 func main() {
@@ -16,7 +16,7 @@ func main() {
 	output := flag.String("output", "dist/quorate-image.tar", "tarball to write")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := image.Write(*output, image.Quorate(*name, *arch, *programs)); err != nil {
+	if err := oci.Write(*output, oci.Quorate(*name, *arch, *programs)); err != nil {
 		log.Fatal(err)
 	}
 	log.Printf("wrote %s to %s", *name, *output)

@@ -15,12 +15,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdflags"
-	"quorate.dev/quorate/internal/gate"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/agent/gate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Agent runs one member. A process holds one agent, which changes the working directory.
@@ -34,7 +34,7 @@ type Agent struct {
 	peers   *agentapi.Pool
 	api     *http.ServeMux
 	metrics *metrics
-	backups backups
+	backups backupState
 
 	old        oldMembers
 	inspecting sync.Mutex
@@ -77,7 +77,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 		published: member.Report{Sequence: uint64(now.UnixMicro())},
 		changed:   make(chan struct{}),
 	}
-	a.gate = gate.New(a.listenAddress().Client(), etcdflags.ClientSocket)
+	a.gate = gate.New(a.listenAddress().Client(), etcdproc.ClientSocket)
 	if a.disk, err = disk.Open(config.DataDir); err != nil {
 		return nil, err
 	}

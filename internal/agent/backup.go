@@ -7,12 +7,13 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/backup/duty"
-	"quorate.dev/quorate/internal/backup/peek"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/agent/backups"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 const (
@@ -24,9 +25,9 @@ const (
 	stumbleLimit = 5 * time.Second
 )
 
-// backups is the agent's part in backups and restores.
-type backups struct {
-	*duty.Duty
+// backupState is the agent's part in backups and restores.
+type backupState struct {
+	*backups.Duty
 
 	mu sync.Mutex
 	// peers are the reports last read, and healthyAt is when this member was last seen healthy.
@@ -36,7 +37,7 @@ type backups struct {
 }
 
 func (a *Agent) prepareBackups() {
-	a.backups.Duty = duty.New(a.config, a.etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
+	a.backups.Duty = backups.New(a.config, a.etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
 		a.update(func(f *facts) { f.backups.Backup, f.backups.Staging = backup, staging })
 	})
 	a.metrics.registry.MustRegister(backupMetrics{a})
@@ -104,7 +105,7 @@ func (a *Agent) decideDuty() {
 			candidates = append(candidates, peer)
 		}
 	}
-	if r == nil || r.template.Backup == nil || !b.heard || time.Since(b.healthyAt) > stumbleLimit || duty.Elect(candidates) != self.Name {
+	if r == nil || r.template.Backup == nil || !b.heard || time.Since(b.healthyAt) > stumbleLimit || backups.Elect(candidates) != self.Name {
 		b.Record(nil)
 		return
 	}
@@ -112,15 +113,15 @@ func (a *Agent) decideDuty() {
 }
 
 func (a *Agent) serveTask(ctx context.Context, task member.Task) (member.TaskState, error) {
-	job := duty.Job{Task: task}
+	work := job.Job{Task: task}
 	if !a.onHosts() { // A pod has only the one etcd.
-		job.Task.Template.Version = a.config.Template.Version
+		work.Task.Template.Version = a.config.Template.Version
 	}
 	stored := a.disk.State()
 	if g := stored.Grant; g != nil && stored.Damage == nil && (g.Token == task.Token || task.Epoch.Ended(g.Token)) && a.disk.HasData() {
-		job.Database = a.databasePath()
+		work.Database = a.databasePath()
 	}
-	return a.backups.Do(ctx, job)
+	return a.backups.Do(ctx, work)
 }
 
 func (a *Agent) databasePath() string { return filepath.Join(a.disk.EtcdDir(), "member", "snap", "db") }
@@ -128,7 +129,7 @@ func (a *Agent) databasePath() string { return filepath.Join(a.disk.EtcdDir(), "
 // withDataRevision reads the disk, which answers where etcd cannot.
 func (a *Agent) withDataRevision(report *member.Report, fresh bool) member.Report {
 	if report.HasData && (fresh || !report.Healthy()) {
-		report.DataRevision, _, _ = peek.File(a.databasePath())
+		report.DataRevision, _, _ = dbfile.File(a.databasePath())
 	}
 	return *report
 }

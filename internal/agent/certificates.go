@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // InspectCertificates reads the member's certificates again if they have been issued anew.

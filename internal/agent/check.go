@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 const (

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // asLeader makes a change to the whole cluster. Only the leader's agent does, so that two never race.

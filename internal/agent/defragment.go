@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 const (

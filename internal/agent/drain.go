@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // obeyDrain moves the clients away. Only a stopping etcd sends GOAWAY, so one that has clients is

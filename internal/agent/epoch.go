@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/backup/duty"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/agent/backups"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // epochSurvey bounds the question that a starting agent puts to its peers, any of which may be down.
@@ -62,7 +62,7 @@ func (a *Agent) heedEpoch(epoch member.Epoch) {
 func (a *Agent) prepareEpoch(ctx context.Context, stored disk.State) error {
 	if stored.Grant.Staged && !a.disk.HasData() {
 		err := a.backups.Install(stored.Grant.Token, a.disk.EtcdDir())
-		if errors.Is(err, duty.ErrNotStaged) {
+		if errors.Is(err, backups.ErrNotStaged) {
 			return refuseStart(member.Corrupt, err.Error())
 		}
 		return err
@@ -90,7 +90,7 @@ func (a *Agent) obeyStartEpoch(_ context.Context, order member.GrantOrder) error
 	case stored.Grant != nil && stored.Grant.Token == grant.Token:
 		return nil
 	case !a.backups.HasStaged(grant.Token):
-		return agentapi.Refuse("%v", duty.ErrNotStaged)
+		return agentapi.Refuse("%v", backups.ErrNotStaged)
 	case a.onHosts() && order.Template == nil:
 		return errors.New("on hosts, a new epoch needs a template")
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/etcdproc"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
 )
 
 // facts is all that the agent knows and its disk does not.

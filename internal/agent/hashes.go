@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // heldGate is the hold that is in force.

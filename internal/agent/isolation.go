@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 const (

@@ -3,7 +3,7 @@ package agent
 import (
 	"testing"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func TestGateStaysOpenOnlyWhereNowhereIsBetter(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc/status"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // changeLimit matters because etcd silently drops a change that is proposed while another is unapplied.

@@ -11,9 +11,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/common/expfmt"
 
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // oldMembers are the links to a cluster that is being adopted, whose members have no agents.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // Report is the member as of the last check. It costs etcd nothing.

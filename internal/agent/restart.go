@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdproc"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // leaveLimit bounds a leaving sequence that has its turn.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"quorate.dev/quorate/internal/health"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/health"
 )
 
 // loopLimit is how long the agent's loop may take. It allows for an fsync on a disk in trouble.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"quorate.dev/quorate/internal/disk"
+	"quorate.dev/quorate/internal/agent/disk"
 )
 
 const (

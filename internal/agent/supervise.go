@@ -6,12 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdflags"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/etcdproc"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (
@@ -86,7 +85,7 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 	if template == nil {
 		return nil, refuseStart(member.Rejected, "the grant came with no template")
 	}
-	launch := etcdflags.Launch{Config: a.config, Template: *template, DataDir: a.disk.EtcdDir()}
+	launch := etcdproc.Launch{Config: a.config, Template: *template, DataDir: a.disk.EtcdDir()}
 	r := &run{template: *template, settleAfter: minSettle + min(time.Since(stored.StoppedAt).Abs(), maxSettle-minSettle)}
 	command, err := etcdproc.Command(a.config.Etcd, template.Version)
 	if err != nil {
@@ -110,7 +109,7 @@ func (a *Agent) start(ctx context.Context, stored disk.State) (*run, error) {
 	launch.PlainPeer = len(stored.Grant.Old) > 0 && self.Plain()
 	a.InspectCertificates()
 	r.trust, r.plainPeer = a.known().certificates.Trust, launch.PlainPeer
-	args, err := etcdflags.Args(launch)
+	args, err := etcdproc.Args(launch)
 	if err != nil {
 		return nil, refuseStart(member.Rejected, err.Error())
 	}

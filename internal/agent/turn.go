@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // A verdict says why a turn must not go on, given the member and the peers that answered.

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 const usagePeriod = 5 * time.Second

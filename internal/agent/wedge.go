@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"quorate.dev/quorate/internal/etcdproc"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/etcdproc"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
 )
 
 func TestOnlyAnEtcdThatDoesNoWorkIsWedged(t *testing.T) {

@@ -3,9 +3,9 @@ package agent
 import (
 	"context"
 
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 // wipeDetector waits for a second look, so that nothing is written into a directory while it is being removed.

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/document"
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/plan/model"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/document"
+	"quorate.dev/quorate/internal/core/forecast"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, model.Forecast(preview.Spec, preview.Observation)))
+		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, forecast.Forecast(preview.Spec, preview.Observation)))
 		return nil
 	}
 	return cmd

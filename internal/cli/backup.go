@@ -12,15 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/worker"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // writerPatience allows for the moment in which backups pass from one member to another.
@@ -71,7 +71,7 @@ func onWriter(ctx context.Context, handle cluster.Handle, task member.Task) (mem
 		if writer, found := view.Writer(); found {
 			task.Restore.From = survey.Template.Backup.Place
 			result, err := runTask(ctx, survey, writer.Name, task)
-			if moved := agentapi.IsRefusal(err) || err != nil && err.Error() == duty.Interrupted; !moved || time.Now().After(deadline) {
+			if moved := agentapi.IsRefusal(err) || err != nil && err.Error() == job.Interrupted; !moved || time.Now().After(deadline) {
 				return result, err
 			}
 		} else if !view.Quorate() || time.Now().After(deadline) {
@@ -157,7 +157,7 @@ func performHere(ctx context.Context, task member.Task) (member.TaskResult, erro
 		return member.TaskResult{}, err
 	}
 	defer os.RemoveAll(scratch)
-	return outcomeOf(worker.Perform(ctx, duty.Job{Task: task, Scratch: scratch}))
+	return outcomeOf(worker.Perform(ctx, job.Job{Task: task, Scratch: scratch}))
 }
 
 func (a *app) backupListCommand() *cobra.Command {

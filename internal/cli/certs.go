@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 func (a *app) certsCommand() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/control/summary"
 )
 
 const maxWriters = 256

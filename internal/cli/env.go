@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 var needsNoQuotes = regexp.MustCompile(`^[A-Za-z0-9_./:,@%+=-]+$`)

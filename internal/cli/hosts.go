@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/aws"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/aws"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 const stackPolicyFile = "stack-policy.json"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/cli/display"
 )
 
 // format is the value of --output.

@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/aws"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/document"
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/hostfiles"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/document"
 	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/aws"
+	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/hosts/hostfiles"
 )
 
 // render is what `hosts render` and `aws render` share.
@@ -139,7 +139,7 @@ func (r *render) read(cmd *cobra.Command, check func(*v1alpha1.EtcdClusterSpec) 
 // write prints the zone report, and then makes the files.
 func (r *render) write(screen *display.Screen) error {
 	for _, rendering := range r.renderings {
-		report, err := hostfiles.ZoneReport(rendering.Document)
+		report, err := zoneReport(rendering.Document)
 		if err != nil {
 			return err
 		}

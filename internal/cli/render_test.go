@@ -13,9 +13,9 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (

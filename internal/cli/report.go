@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/report"
+	"quorate.dev/quorate/internal/cli/bugreport"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
 )
 
 const reportTimeout = 2 * time.Minute
@@ -28,9 +28,9 @@ etcd's log names the keys of slow requests, so look it over before you share it.
 		ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 		defer cancel()
 		now := time.Now()
-		files := report.Collect(ctx, handle, now)
+		files := bugreport.Collect(ctx, handle, now)
 		var archive bytes.Buffer
-		if err := report.Write(&archive, files, now); err != nil {
+		if err := bugreport.Write(&archive, files, now); err != nil {
 			return err
 		}
 		name := cmp.Or(*path, "quorate-report-"+now.UTC().Format("20060102T150405Z")+".tar.gz")
@@ -43,7 +43,7 @@ etcd's log names the keys of slow requests, so look it over before you share it.
 		}
 		screen.Printf("Wrote %s, with %s.", name, display.Count(len(files), "file"))
 		if missing := files["missing.txt"]; missing != nil {
-			screen.Printf("Not all could be collected:\n%s", bytes.TrimSpace(report.Scrub(missing)))
+			screen.Printf("Not all could be collected:\n%s", bytes.TrimSpace(bugreport.Scrub(missing)))
 		}
 		return nil
 	})

@@ -11,13 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // absencePatience is how long a regrown cluster is given for members that do not answer.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/summary"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/summary"
 )
 
 const exitCodes = `The exit code is 0 if the cluster is healthy and matches its spec, 1 if it is degraded or

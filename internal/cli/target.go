@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/hostdir"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 )
 
 // Kubernetes is how the command line reaches clusters there.

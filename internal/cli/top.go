@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 const topRefresh = 2 * time.Second

@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/document"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/up"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/document"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/up"
 )
 
 // quietStart is longer than an ordinary start, whose steps are of no interest in a log.

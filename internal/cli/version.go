@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	etcdversion "go.etcd.io/etcd/api/v3/version"
 
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 func versionCommand() *cobra.Command {

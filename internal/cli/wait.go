@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // renewalCheck is how often a host looks at its certificates with no news. It also catches a clock that was set.

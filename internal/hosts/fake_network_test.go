@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
 )
 
 // fakeNetwork holds the real acceptors in memory, and delays, drops, repeats and partitions what reaches them.

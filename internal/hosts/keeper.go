@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/disk"
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // ErrNewerFormat is the error for a record that a later release wrote.

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {

@@ -3,8 +3,8 @@ package hosts
 import (
 	"slices"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
 )
 
 // Life names one unbroken memory of an agent's promises. An agent that loses its copy gets a new one.

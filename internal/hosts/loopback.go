@@ -8,8 +8,8 @@ import (
 	"net"
 	"slices"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 const (

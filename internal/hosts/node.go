@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/agent"
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (

@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Platform implements coordinate.Platform. It is not safe for concurrent use.

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"slices"
 
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/sys/durable"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (

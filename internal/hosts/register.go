@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 const (

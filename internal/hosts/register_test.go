@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 var seeds = flag.Uint64("seeds", 60, "how many seeded histories of the register to check")

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // seizeRounds puts a seized record ahead of any that the missing majority could come to write among

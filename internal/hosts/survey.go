@@ -3,11 +3,11 @@ package hosts
 import (
 	"context"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // maxHops bounds the search for the newest record, each of which may name other hosts.

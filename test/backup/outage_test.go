@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -24,7 +24,7 @@ func workerOf(t *testing.T, s local.Status) procfs.Proc {
 	t.Helper()
 	for _, process := range must(procfs.AllProcs())(t) {
 		if stat, err := process.Stat(); err == nil && stat.PPID == s.Member(s.Backup.Member).AgentPID {
-			if args, _ := process.CmdLine(); slices.Contains(args, duty.Verb) {
+			if args, _ := process.CmdLine(); slices.Contains(args, job.Verb) {
 				return process
 			}
 		}

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"quorate.dev/quorate/internal/backup/worker"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/procfs"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"quorate.dev/quorate/internal/etcdlink"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
 	"quorate.dev/quorate/test/local"
 )
 

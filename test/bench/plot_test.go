@@ -8,7 +8,7 @@ import (
 	"math"
 	"time"
 
-	"quorate.dev/quorate/internal/load"
+	"quorate.dev/quorate/internal/control/load"
 )
 
 const (

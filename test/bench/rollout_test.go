@@ -12,8 +12,8 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/load"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/test/local"
 )
 

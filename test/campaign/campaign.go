@@ -14,8 +14,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // Promise is something that must hold whatever happens.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/clients/apiserver"
 	"quorate.dev/quorate/test/local"
 )

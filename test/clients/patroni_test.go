@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"sigs.k8s.io/yaml"
 
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/sys/version"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/hosts/nspawn"
 	"quorate.dev/quorate/test/local"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"quorate.dev/quorate/internal/document"
+	"quorate.dev/quorate/internal/control/document"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/local"
 )

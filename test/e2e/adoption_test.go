@@ -9,7 +9,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func (c *cluster) adoption(mode string) string {

@@ -14,8 +14,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const benchmarkRuns = 3

@@ -19,7 +19,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 
-	remotecluster "quorate.dev/quorate/internal/cluster"
+	remotecluster "quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/test/campaign"
 	"quorate.dev/quorate/test/minio"
 )

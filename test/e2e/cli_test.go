@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/etcdbuild"
 )
 

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
 )
 
 type (

@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	remotecluster "quorate.dev/quorate/internal/cluster"
+	remotecluster "quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/remote"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 var steadyLoad = load.Options{Writers: 4, Pause: 20 * time.Millisecond}

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func zonesOf(s status) string {

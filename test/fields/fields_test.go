@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/document"
-	"quorate.dev/quorate/internal/hostdir"
+	"quorate.dev/quorate/internal/control/document"
 	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 

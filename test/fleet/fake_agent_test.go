@@ -16,10 +16,10 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // fakeAgent speaks the agent's API under a member's real certificates. It serves as soon as it has a grant.

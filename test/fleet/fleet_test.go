@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/procfs"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 const (

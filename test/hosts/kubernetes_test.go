@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/clients/apiserver"
 	"quorate.dev/quorate/test/local"
 )

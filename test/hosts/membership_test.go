@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/test/local"
 )
 

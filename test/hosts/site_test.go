@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/hosts/nspawn"
 	"quorate.dev/quorate/test/local"

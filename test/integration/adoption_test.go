@@ -9,9 +9,9 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -17,12 +17,12 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/display"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/cli/display"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -17,7 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/test/local"
 )
 

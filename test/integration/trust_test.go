@@ -17,10 +17,10 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/local"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/local"
 )

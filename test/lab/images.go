@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"quorate.dev/quorate/internal/image"
+	"quorate.dev/quorate/deploy/oci"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/lab/internal/daemon"
 )
@@ -96,7 +96,7 @@ func (h home) tarballs(ctx context.Context, olderEtcd []string) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	tar, err := h.pack(image.Spec{
+	tar, err := h.pack(oci.Spec{
 		Name: pauseImage, Files: map[string]string{"/pause": pause}, Entrypoint: []string{"/pause"}, User: "65535:65535",
 	})
 	if err != nil {
@@ -124,7 +124,7 @@ func (h home) etcdTarball(ctx context.Context, version string) (string, error) {
 		return "", err
 	}
 	const dest = "/usr/local/bin/etcd"
-	return h.pack(image.Spec{
+	return h.pack(oci.Spec{
 		Name:  EtcdImage(version),
 		Files: map[string]string{dest: etcd, "/usr/local/bin/etcdctl": etcdctl},
 		Cmd:   []string{dest},
@@ -134,7 +134,7 @@ func (h home) etcdTarball(ctx context.Context, version string) (string, error) {
 }
 
 // pack writes an image, unless the same one is cached.
-func (h home) pack(spec image.Spec) (string, error) {
+func (h home) pack(spec oci.Spec) (string, error) {
 	inputs := fmt.Append(nil, spec)
 	for _, dest := range slices.Sorted(maps.Keys(spec.Files)) {
 		content, err := os.ReadFile(spec.Files[dest])
@@ -148,5 +148,5 @@ func (h home) pack(spec image.Spec) (string, error) {
 	if exists(tar) {
 		return tar, nil
 	}
-	return tar, image.Write(tar, spec)
+	return tar, oci.Write(tar, spec)
 }

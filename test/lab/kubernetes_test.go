@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"quorate.dev/quorate/internal/image"
+	"quorate.dev/quorate/deploy/oci"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/lab"
 )
@@ -129,9 +129,9 @@ func TestPodOfAnImportedImage(t *testing.T) {
 	f := newFixture(t)
 	program, err := etcdbuild.Build(t.Context(), "./test/lab/testdata/listpods")
 	must(t, err)
-	spec := image.Spec{Name: "lab.invalid/listpods:1", Files: map[string]string{"/listpods": program}, Entrypoint: []string{"/listpods"}}
+	spec := oci.Spec{Name: "lab.invalid/listpods:1", Files: map[string]string{"/listpods": program}, Entrypoint: []string{"/listpods"}}
 	tar := filepath.Join(t.TempDir(), "image.tar")
-	must(t, image.Write(tar, spec))
+	must(t, oci.Write(tar, spec))
 	must(t, f.ImportImage(t.Context(), tar))
 
 	f.kubectl(t, "create", "role", "reader", "--verb=list", "--resource=pods")

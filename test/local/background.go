@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/child"
+	"quorate.dev/quorate/internal/sys/child"
 )
 
 // FreePort returns a port on loopback that nothing listens on.

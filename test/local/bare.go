@@ -13,12 +13,12 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"quorate.dev/quorate/internal/child"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/sys/child"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Bare is an etcd cluster with no Quorate: one to adopt, or to measure against.

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/child"
+	"quorate.dev/quorate/internal/sys/child"
 	"quorate.dev/quorate/test/etcdbuild"
 )
 

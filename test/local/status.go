@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/hostdir"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/hostdir"
 )
 
 // Status is what `quorate status -o json` prints.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"quorate.dev/quorate/internal/child"
+	"quorate.dev/quorate/internal/sys/child"
 	"quorate.dev/quorate/test/local"
 )
 

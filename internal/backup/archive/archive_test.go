@@ -9,7 +9,7 @@ import (
 
 	"filippo.io/age"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func seal(t testing.TB, key, content string, recipients ...age.Recipient) []byte {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // MaxHeadSize is the size limit of a head's content.

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // History is one epoch of one cluster. Each has a directory of its own.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // Catalog is all that one place holds, the earliest epoch first.

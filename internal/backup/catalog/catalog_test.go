@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 const unlimited = math.MaxInt64

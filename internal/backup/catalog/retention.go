@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // A log this long is replaced by a snapshot, which bounds the time that a restore takes.

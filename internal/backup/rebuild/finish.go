@@ -19,8 +19,8 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
 
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 // UnknownTTL is the seconds given to a lease that ended before the log could ask for its TTL.

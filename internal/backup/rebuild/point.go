@@ -10,7 +10,7 @@ import (
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/repo"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // maxDetours bounds how many unusable objects one request goes around.

@@ -10,9 +10,9 @@ import (
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
-	"quorate.dev/quorate/internal/backup/peek"
 	"quorate.dev/quorate/internal/backup/repo"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 const (
@@ -156,7 +156,7 @@ func FromFile(ctx context.Context, from *repo.Repo, path string) (Rebuilt, error
 // FromDisk copies a member's database, which an etcd with no quorum may still have open.
 func FromDisk(ctx context.Context, database, path string) (Rebuilt, error) {
 	for attempt := 0; attempt < copyAttempts && ctx.Err() == nil; attempt++ {
-		_, before, err := peek.File(database)
+		_, before, err := dbfile.File(database)
 		if err == nil {
 			err = copyFile(database, path)
 		}
@@ -164,7 +164,7 @@ func FromDisk(ctx context.Context, database, path string) (Rebuilt, error) {
 			return Rebuilt{}, fmt.Errorf("copy %s: %w", database, err)
 		}
 		// A page is never overwritten before another transaction has been committed.
-		if _, after, err := peek.File(database); err == nil && after == before {
+		if _, after, err := dbfile.File(database); err == nil && after == before {
 			return openWhole(path, database)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/store"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // The size limits of a place.

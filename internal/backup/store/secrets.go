@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"quorate.dev/quorate/internal/durable"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 // KeyFile holds age identities, in a secret directory.

@@ -17,8 +17,8 @@ import (
 	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 // An upload sends one part while it fills the next, which is most of a worker's memory. It may have

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func TestADirectoryBehindALinkAndAFailedWrite(t *testing.T) {

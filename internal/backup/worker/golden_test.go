@@ -19,9 +19,9 @@ import (
 	"go.uber.org/zap"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/repo"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // golden is a copy of testdata/v1, which a real cluster wrote: a plain epoch, and then an encrypted one.
@@ -61,7 +61,7 @@ func (g golden) path(pattern string) string {
 func (g golden) perform(task member.Task) member.TaskState {
 	task.Restore.From, task.Template.Version = g.Place, "3.7.4"
 	config := member.Config{Name: "seed", Address: member.Address{Host: "localhost", Port: member.DefaultPort}}
-	return Perform(g.t.Context(), duty.Job{Task: task, Config: config, Scratch: g.t.TempDir()})
+	return Perform(g.t.Context(), job.Job{Task: task, Config: config, Scratch: g.t.TempDir()})
 }
 
 func (g golden) stage(to member.Point) member.TaskState {
@@ -205,7 +205,7 @@ func TestARecoveryTakesTheNewerOfDiskAndBackup(t *testing.T) {
 			check(t, os.Remove(g.path(test.lose)))
 		}
 		task := member.Task{Kind: member.TaskStage, Token: "old", Template: member.Template{Version: "3.7.4"}, Restore: member.Restore{Recover: true, From: g.Place}}
-		state := Perform(t.Context(), duty.Job{Task: task, Database: disk, Scratch: t.TempDir(), Config: member.Config{Name: "seed", Address: member.Address{Host: "localhost", Port: 2379}}})
+		state := Perform(t.Context(), job.Job{Task: task, Database: disk, Scratch: t.TempDir(), Config: member.Config{Name: "seed", Address: member.Address{Host: "localhost", Port: 2379}}})
 		if state.Error != "" || state.Point.Revision != test.want || !strings.Contains(state.Source, test.source) || !state.Epoch.Ended("old") {
 			t.Errorf("%+v: %+v", test, state)
 		}

@@ -13,8 +13,8 @@ import (
 	"sync"
 	"syscall"
 
-	"quorate.dev/quorate/internal/backup/duty"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 const (
@@ -29,27 +29,27 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	input := json.NewDecoder(os.Stdin)
-	job, err := readJob(input)
+	work, err := readJob(input)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "quorate: this command is for quorate-agent to run:", err)
 		return 1
 	}
 	yield()
 	out := &output{lines: json.NewEncoder(os.Stdout)}
-	if job.Record {
-		log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", job.Config.Name)
-		backUp(ctx, job, input, out, log)
+	if work.Record {
+		log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", work.Config.Name)
+		backUp(ctx, work, input, out, log)
 	} else {
-		out.answer(job.Task, Perform(ctx, job))
+		out.answer(work.Task, Perform(ctx, work))
 	}
 	return 0
 }
 
-func readJob(input *json.Decoder) (job duty.Job, err error) {
-	if err = input.Decode(&job); err == nil && job.Protocol != duty.Protocol {
-		err = fmt.Errorf("the agent speaks version %d and this program version %d; install both from one release", job.Protocol, duty.Protocol)
+func readJob(input *json.Decoder) (work job.Job, err error) {
+	if err = input.Decode(&work); err == nil && work.Protocol != job.Protocol {
+		err = fmt.Errorf("the agent speaks version %d and this program version %d; install both from one release", work.Protocol, job.Protocol)
 	}
-	return job, err
+	return work, err
 }
 
 // yield makes this the process that waits when the CPU is short, and that is killed when memory is.
@@ -71,7 +71,7 @@ func (o *output) answer(task member.Task, state member.TaskState) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	state.ID, state.Done = task.ID, true
-	_ = o.lines.Encode(duty.Message{State: &state}) //nolint:errchkjson // A worker does not outlive its agent.
+	_ = o.lines.Encode(job.Message{State: &state}) //nolint:errchkjson // A worker does not outlive its agent.
 }
 
 func (o *output) publish(report member.BackupReport) {
@@ -79,7 +79,7 @@ func (o *output) publish(report member.BackupReport) {
 	defer o.mu.Unlock()
 	if report != o.last {
 		o.last = report
-		_ = o.lines.Encode(duty.Message{Report: &report}) //nolint:errchkjson // Likewise.
+		_ = o.lines.Encode(job.Message{Report: &report}) //nolint:errchkjson // Likewise.
 	}
 }
 

@@ -13,13 +13,13 @@ import (
 	"google.golang.org/grpc"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/backup/duty"
-	"quorate.dev/quorate/internal/backup/record"
+	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/backup/recorder"
 	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/backup/store"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 const (
@@ -32,9 +32,9 @@ const (
 
 // backUp runs until it is stopped or its secrets change. The agent then starts another,
 // since the clouds' libraries read credentials once.
-func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output, log *slog.Logger) {
+func backUp(ctx context.Context, work job.Job, tasks *json.Decoder, out *output, log *slog.Logger) {
 	debug.SetMemoryLimit(softLimit)
-	policy := *job.Task.Template.Backup
+	policy := *work.Task.Template.Backup
 	fail := func(err error) {
 		log.Error("backups cannot start", "error", err)
 		out.publish(member.BackupReport{Problem: member.BackupProblem{Reason: member.BackupStoreFailing, Message: err.Error()}})
@@ -46,13 +46,13 @@ func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output,
 		return
 	}
 	defer place.Close()
-	link, err := dial(job)
+	link, err := dial(work)
 	if err != nil {
 		fail(err)
 		return
 	}
 	defer link.Close()
-	changes, err := dial(job, etcdlink.Unhurried())
+	changes, err := dial(work, etcdlink.Unhurried())
 	if err != nil {
 		fail(err)
 		return
@@ -62,33 +62,33 @@ func backUp(ctx context.Context, job duty.Job, tasks *json.Decoder, out *output,
 	defer stop()
 	go func() { awaitNewSecrets(ctx, policy.SecretDir, place.Secrets); stop() }()
 
-	recorder := record.New(record.Options{
-		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, History: archive.HistoryOf(job.Task.Token, job.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
+	recorder := recorder.New(recorder.Options{
+		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, History: archive.HistoryOf(work.Task.Token, work.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
 		AuthRevision: func(ctx context.Context) (int64, error) {
 			metrics, err := link.Metrics(ctx)
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
 		},
 		// A restore holds every key in memory, and may crash on a bad database. Neither must stop the log.
 		Verify: func(ctx context.Context, task member.Task) member.TaskState {
-			task.Restore.From, task.Template, task.Token, task.Epoch = policy.Place, job.Task.Template, job.Task.Token, job.Task.Epoch
-			scratch := filepath.Join(job.Scratch, "verify")
+			task.Restore.From, task.Template, task.Token, task.Epoch = policy.Place, work.Task.Template, work.Task.Token, work.Task.Epoch
+			scratch := filepath.Join(work.Scratch, "verify")
 			defer os.RemoveAll(scratch)
-			return duty.Perform(ctx, duty.Job{Task: task, Scratch: scratch}, os.Stderr)
+			return job.Perform(ctx, job.Job{Task: task, Scratch: scratch}, os.Stderr)
 		},
 	})
 	go serveTasks(tasks, out, func(task member.Task) member.TaskState {
 		state := recorder.Do(ctx, task)
 		if ctx.Err() != nil && state.Error != "" {
-			state.Error = duty.Interrupted
+			state.Error = job.Interrupted
 		}
 		return state
 	})
-	recorder.Run(ctx, duty.LastWrite)
+	recorder.Run(ctx, job.LastWrite)
 }
 
-func dial(job duty.Job, options ...grpc.DialOption) (*etcdlink.Link, error) {
+func dial(work job.Job, options ...grpc.DialOption) (*etcdlink.Link, error) {
 	options = append(options, grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(4*window))
-	return etcdlink.Dial(pki.Dir(job.Config.CertDir), job.Task.Template.ClientTLS, options...)
+	return etcdlink.Dial(pki.Dir(work.Config.CertDir), work.Task.Template.ClientTLS, options...)
 }
 
 func awaitNewSecrets(ctx context.Context, dir string, used store.Secrets) {

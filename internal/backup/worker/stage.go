@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/backup/duty"
-	"quorate.dev/quorate/internal/backup/peek"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/rebuild"
-	"quorate.dev/quorate/internal/etcdflags"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/release"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 // revisionBump puts a new epoch beyond any revision that a client saw in the last: that of writes which no
@@ -32,7 +32,7 @@ func (s *session) stage(ctx context.Context) error {
 }
 
 func (s *session) install() error {
-	version, err := etcdflags.ParseVersion(s.Task.Template.Version)
+	version, err := release.ParseVersion(s.Task.Template.Version)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *session) install() error {
 		Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token](),
 		Revision: max(s.Task.Floor, s.catalog.Highest(), s.database.Revision()) + revisionBump,
 	}
-	if err := s.database.Install(filepath.Join(s.Scratch, duty.StagedDir), seed); err != nil {
+	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), seed); err != nil {
 		return err
 	}
 	s.result.Epoch, s.result.FirstRevision = s.nextEpoch(), seed.Revision
@@ -80,7 +80,7 @@ func (s *session) recover(ctx context.Context) error {
 	var onDisk int64
 	if s.Database != "" {
 		var err error
-		if onDisk, _, err = peek.File(s.Database); err != nil {
+		if onDisk, _, err = dbfile.File(s.Database); err != nil {
 			s.note("the disk of %s is of no use: %v", s.Config.Name, err)
 		}
 	}

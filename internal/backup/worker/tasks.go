@@ -11,12 +11,12 @@ import (
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
-	"quorate.dev/quorate/internal/backup/duty"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/rebuild"
 	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/backup/store"
-	"quorate.dev/quorate/internal/durable"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 const (
@@ -27,11 +27,11 @@ const (
 )
 
 // Perform does the job's task, unless that needs a running etcd.
-func Perform(ctx context.Context, job duty.Job) member.TaskState {
-	s := &session{Job: job}
+func Perform(ctx context.Context, work job.Job) member.TaskState {
+	s := &session{Job: work}
 	defer s.close()
 	var err error
-	switch job.Task.Kind {
+	switch work.Task.Kind {
 	case member.TaskList:
 		err = s.list(ctx)
 	case member.TaskCheckVacant:
@@ -41,9 +41,9 @@ func Perform(ctx context.Context, job duty.Job) member.TaskState {
 	case member.TaskRehearse, member.TaskStage:
 		err = s.stage(ctx)
 	default:
-		err = fmt.Errorf("this release of Quorate has no task %q", job.Task.Kind)
+		err = fmt.Errorf("this release of Quorate has no task %q", work.Task.Kind)
 	}
-	state := member.TaskState{ID: job.Task.ID, Done: true, TaskResult: s.result}
+	state := member.TaskState{ID: work.Task.ID, Done: true, TaskResult: s.result}
 	if err != nil {
 		state.Error = err.Error()
 	}
@@ -60,7 +60,7 @@ func Export(ctx context.Context, from member.Place, to member.Point, path string
 		return member.TaskResult{}, err
 	}
 	defer os.RemoveAll(scratch)
-	s := &session{Job: duty.Job{Scratch: scratch, Task: member.Task{Restore: member.Restore{From: from, To: to}}}}
+	s := &session{Job: job.Job{Scratch: scratch, Task: member.Task{Restore: member.Restore{From: from, To: to}}}}
 	defer s.close()
 	if err := s.rebuild(ctx); err != nil {
 		return member.TaskResult{}, err
@@ -73,7 +73,7 @@ func Export(ctx context.Context, from member.Place, to member.Point, path string
 
 // session is one task's store, database and result.
 type session struct {
-	duty.Job
+	job.Job
 	place    *repo.Repo
 	catalog  catalog.Catalog
 	database *rebuild.Database
@@ -194,7 +194,7 @@ func (s *session) verify(ctx context.Context) error {
 		return err
 	}
 	seed := rebuild.Seed{Name: "verify", PeerURL: "https://localhost:2380", Token: "verify", Revision: s.database.Revision() + 1}
-	if err := s.database.Install(filepath.Join(s.Scratch, duty.StagedDir), seed); err != nil || !s.Task.All {
+	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), seed); err != nil || !s.Task.All {
 		return err
 	}
 	var faults []error

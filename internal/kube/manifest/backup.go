@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/control/resolve"
 )
 
 // restoreSecret is the one Secret of a store that the template does not name.

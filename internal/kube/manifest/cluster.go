@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 // The defaults.

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 func clusterWith(t *testing.T, spec string) Cluster {

@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // The labels.

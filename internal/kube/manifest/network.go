@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/quorum"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
 )
 
 // annotationFromSpec lists the annotations that a Service has from the spec, so that one that leaves

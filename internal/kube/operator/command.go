@@ -21,7 +21,7 @@ import (
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/sys/version"
 )
 
 // Options configure an operator.

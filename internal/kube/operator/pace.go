@@ -3,8 +3,8 @@ package operator
 import (
 	"time"
 
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/health"
+	"quorate.dev/quorate/internal/sys/health"
 )
 
 func (o *operator) handleProbes(mux *http.ServeMux) {

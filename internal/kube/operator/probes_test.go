@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"quorate.dev/quorate/internal/observe"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 func TestOnlyAStuckLoopFailsLivenessAndEveryFailureIsLogged(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/platform"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // Reconcile is one pass over one cluster.

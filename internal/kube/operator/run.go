@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"quorate.dev/quorate/internal/kube/platform"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/sys/version"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // clusterKey is an EtcdCluster's namespace and name.

@@ -12,11 +12,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/platform"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // errWarming holds back a cluster's first pass, which would report members that have not yet been asked

@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // Align implements coordinate.Platform. It makes whatever object is missing. Only what the next step

@@ -11,11 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/ledger"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
-	"quorate.dev/quorate/internal/resolve"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // alignAuthority makes the CAs once. New ones would cut running members off from each other.

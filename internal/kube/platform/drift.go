@@ -4,8 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/plan"
 )
 
 const (

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/agentapi"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // wanted is an object that a cluster should have.

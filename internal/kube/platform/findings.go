@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/ledger"
-	"quorate.dev/quorate/internal/member"
 )
 
 // recordFindings writes into the ledger what Kubernetes chose: zones, claims and addresses.

@@ -8,11 +8,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // alignHomes makes every Service before any StatefulSet, so that no failed lookup of a peer is cached.

@@ -6,8 +6,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"quorate.dev/quorate/internal/coordinate"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 // The reasons that only this platform has. docs/kubernetes.md explains each.

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"quorate.dev/quorate/internal/agentapi"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 func TestWhyAPodDoesNotRun(t *testing.T) {

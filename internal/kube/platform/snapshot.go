@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/ledger"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // snapshot is what one survey read from Kubernetes.

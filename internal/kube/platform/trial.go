@@ -11,8 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"quorate.dev/quorate/internal/agentapi"
 	"quorate.dev/quorate/internal/kube/manifest"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // trialLimit is how long a trial that says nothing holds up an update. It allows for a slow pull.

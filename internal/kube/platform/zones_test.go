@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/plan"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 // homesOn has a member on each node, whose name starts with its zone. The last one leads.

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/platform"
-	"quorate.dev/quorate/internal/member"
 )
 
 // Apply implements cluster.Handle.

@@ -9,10 +9,10 @@ import (
 	"github.com/google/renameio/v2/maybe"
 	corev1 "k8s.io/api/core/v1"
 
-	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/member"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Connection implements cluster.Handle. It copies the connection Secret into the user's cache directory.

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 

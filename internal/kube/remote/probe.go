@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/load"
 )
 
 // Probe implements cluster.Handle. The traffic comes from a pod and goes through the client Service, as an

@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/load"
-	"quorate.dev/quorate/internal/pki"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // A probe pod serves one connection, on loopback, which only a port-forward reaches. It sends a

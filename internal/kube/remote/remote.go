@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/cluster"
+	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/platform"
 )

@@ -16,11 +16,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/coordinate"
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/platform"
-	"quorate.dev/quorate/internal/observe"
-	"quorate.dev/quorate/internal/plan"
-	"quorate.dev/quorate/internal/summary"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // The reasons of a status that the operator did not write.

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"quorate.dev/quorate/internal/child"
-	"quorate.dev/quorate/internal/etcdlink"
-	"quorate.dev/quorate/internal/load"
+	"quorate.dev/quorate/internal/control/load"
+	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/sys/child"
 	"quorate.dev/quorate/test/local"
 )
 

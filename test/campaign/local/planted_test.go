@@ -52,14 +52,14 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		breaks []campaign.Promise
 	}{
 		"updates ignore sick members": {[]edit{
-			{"internal/plan/checks.go", "func (s *situation) checkRestart(seat Seat) *Decision {", "func (s *situation) checkRestart(seat Seat) *Decision { if true { return nil }"},
+			{"internal/core/plan/checks.go", "func (s *situation) checkRestart(seat Seat) *Decision {", "func (s *situation) checkRestart(seat Seat) *Decision { if true { return nil }"},
 			{"internal/agent/restart.go", "may = withAllOthersHealthy", "may = func(*member.Report, []*member.Report) error { return nil }"},
 		}, []campaign.Promise{campaign.QuorumKept}},
 		"a restarted member goes it alone": {[]edit{
-			{"internal/etcdflags/args.go", `"initial-cluster-state": "existing",`, `"initial-cluster-state": "existing", "force-new-cluster": "true",`},
+			{"internal/etcd/etcdproc/args.go", `"initial-cluster-state": "existing",`, `"initial-cluster-state": "existing", "force-new-cluster": "true",`},
 		}, []campaign.Promise{campaign.Linearizable, campaign.NoLostWrite}},
 		"a newcomer founds a cluster": {[]edit{
-			{"internal/etcdflags/args.go", `state = "existing"`, `cluster = []string{string(l.Config.Name) + "=" + l.Config.Address.PeerURL()}`},
+			{"internal/etcd/etcdproc/args.go", `state = "existing"`, `cluster = []string{string(l.Config.Name) + "=" + l.Config.Address.PeerURL()}`},
 		}, []campaign.Promise{campaign.OneCluster}},
 	} {
 		t.Run(name, func(t *testing.T) {

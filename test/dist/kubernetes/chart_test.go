@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"quorate.dev/quorate/internal/version"
+	"quorate.dev/quorate/internal/sys/version"
 	"quorate.dev/quorate/test/local"
 )
 

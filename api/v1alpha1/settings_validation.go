@@ -1,0 +1,77 @@
+package v1alpha1
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"quorate.dev/quorate/internal/core/release"
+	"quorate.dev/quorate/internal/core/window"
+)
+
+// The limits and defaults of upkeep.
+const (
+	MaxUsers        = 100
+	MaxPermissions  = 32
+	MaxPrefixLength = 256
+	MaxOldMembers   = 9
+	MaxExtraNames   = 32
+
+	DefaultKeepHistory = time.Hour
+	DefaultMinFree     = 100 << 20
+)
+
+func (s *EtcdClusterSpec) validateUpkeep(path *field.Path) field.ErrorList {
+	errs := validateSize(path.Child("defragmentation", "minFree"), s.Defragmentation.MinFree)
+	if keep := s.Compaction.Keep; keep != nil && keep.Duration < time.Second {
+		errs = append(errs, field.Invalid(path.Child("compaction", "keep"), keep.Duration.String(), "use 1s or more; to keep everything, set compaction.enabled to false"))
+	}
+	if err := window.Window(s.Defragmentation.Window).Check(); err != nil {
+		errs = append(errs, field.Invalid(path.Child("defragmentation", "window"), s.Defragmentation.Window, err.Error()))
+	}
+	return slices.Concat(errs, s.validateFlagsForVersion(path), s.TLS.validate(path.Child("tls")), s.validateUsers(path.Child("auth", "users")), s.Adopt.validate(path.Child("adopt")))
+}
+
+// validateFlagsForVersion refuses what would otherwise stop a rollout at its first member.
+func (s *EtcdClusterSpec) validateFlagsForVersion(path *field.Path) field.ErrorList {
+	defaulted := EtcdClusterSpec{Version: s.Version, Etcd: s.Etcd}
+	defaulted.Default()
+	version, err := release.ParseVersion(defaulted.Version)
+	if err != nil {
+		return nil
+	}
+	flags := map[string]string{}
+	for name, value := range defaulted.Etcd.Flags {
+		flags[name] = string(value)
+	}
+	var errs field.ErrorList
+	_, lacking := release.Translate(flags, version)
+	for _, name := range slices.Sorted(maps.Keys(lacking)) {
+		errs = append(errs, field.Forbidden(path.Child("etcd", "flags").Key(name), lacking[name]))
+	}
+	return errs
+}
+
+func (t *TLS) validate(path *field.Path) field.ErrorList {
+	var errs field.ErrorList
+	if t.CA != "" && t.Issuer != nil {
+		errs = append(errs, field.Forbidden(path.Child("issuer"), "tls.ca names the CA already; keep one of them"))
+	}
+	if t.Issuer != nil && t.Issuer.Name == "" {
+		errs = append(errs, field.Required(path.Child("issuer", "name"), "name an issuer of cert-manager"))
+	}
+	if len(t.ExtraNames) > MaxExtraNames {
+		return append(errs, field.TooMany(path.Child("extraNames"), len(t.ExtraNames), MaxExtraNames))
+	}
+	for i, name := range t.ExtraNames {
+		if address, err := netip.ParseAddr(name); (err != nil || address.Zone() != "") && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) > 0 {
+			errs = append(errs, field.Invalid(path.Child("extraNames").Index(i), name, "use a lower-case DNS name or an IP address, with no scheme or port"))
+		}
+	}
+	return errs
+}

@@ -1,0 +1,60 @@
+package agentcmd
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"quorate.dev/quorate/internal/agent"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/wire/agentapi"
+)
+
+// The gate needs about a tenth of etcd's CPU. A spare thread is woken for each message only to find no
+// work, so an agent takes one for every coresPerThread, up to maxThreads.
+const coresPerThread, maxThreads = 4, 4
+
+func run(config member.Config) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	terminate := make(chan os.Signal, 1)
+	signal.Notify(terminate, syscall.SIGTERM)
+	// With a handler, a log that nobody reads any more gives an error instead of ending the agent.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0)/coresPerThread, 1), maxThreads))
+	}
+
+	output := &recentLog{}
+	log := slog.New(slog.NewJSONHandler(output, nil)).With("logger", "quorate-agent", "member", config.Name)
+	if config.Template == nil {
+		// Certificates that cannot be renewed, as on a full disk, may well be good enough.
+		if err := hosts.ProvisionAtStart(config); err != nil {
+			log.Error("the certificates are not up to date", "error", err)
+		}
+	}
+	a, err := agent.New(config, log, output)
+	if err != nil {
+		return err
+	}
+	if config.Template == nil {
+		node, err := hosts.NewNode(a, config, log)
+		if err != nil {
+			return err
+		}
+		agentapi.Log.Handle(a.API(), output.serve)
+		go node.Run(ctx)
+		go notifySystemd(ctx, a, log)
+	}
+	go func() {
+		<-terminate
+		log.Info("got SIGTERM; leaving at the next turn")
+		a.Leave(ctx)
+		stop()
+	}()
+	return a.Run(ctx)
+}

@@ -1,0 +1,174 @@
+// Package backups is the agent's side of backups: it runs the workers, and keeps what they have staged.
+package backups
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const (
+	scratchDir = "scratch"
+	// A worker that keeps ending is started less and less often.
+	firstRestart = 200 * time.Millisecond
+	lastRestart  = 30 * time.Second
+)
+
+// Duty runs one member's workers. It is safe for concurrent use.
+type Duty struct {
+	config member.Config
+	log    io.Writer
+	// publish is called with mu held, whenever what a report says of the workers changes.
+	publish func(*member.BackupReport, *member.TaskState)
+	ctx     context.Context
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+
+	mu        sync.Mutex
+	recording *recording
+	// recorded is closed once the latest recording has made its last write.
+	recorded <-chan struct{}
+	report   *member.BackupReport
+	tasks    map[string]*task
+	// staging is the task that reports show.
+	staging *task
+}
+
+// recording is the worker that writes backups.
+type recording struct {
+	work  job.Job
+	stop  context.CancelFunc
+	tasks chan member.Task
+	ended chan struct{}
+}
+
+// New clears away what earlier workers left. Their log goes to log.
+func New(config member.Config, log io.Writer, publish func(*member.BackupReport, *member.TaskState)) *Duty {
+	d := &Duty{config: config, log: log, publish: publish, tasks: map[string]*task{}}
+	d.ctx, d.stop = context.WithCancel(context.Background())
+	_ = os.RemoveAll(d.path(scratchDir))
+	d.recallStaged()
+	return d
+}
+
+// Close returns once every worker has ended.
+func (d *Duty) Close() {
+	d.mu.Lock()
+	d.stop()
+	d.mu.Unlock()
+	d.workers.Wait()
+}
+
+func (d *Duty) path(names ...string) string {
+	return filepath.Join(append([]string{d.config.DataDir}, names...)...)
+}
+
+// withScratch gives a worker a directory on the data disk, for as long as it runs.
+func (d *Duty) withScratch(work job.Job, run func(job.Job)) {
+	work.Config, work.Scratch = d.config, d.path(scratchDir, member.Random[string]())
+	defer os.RemoveAll(work.Scratch)
+	run(work)
+}
+
+func (d *Duty) announce() {
+	var staging *member.TaskState
+	if d.staging != nil {
+		staging = new(d.staging.state)
+	}
+	report := d.report
+	for _, t := range d.tasks {
+		if report != nil && t.label != "" && !t.state.Done {
+			report = new(*report)
+			report.Taking = t.label
+		}
+	}
+	d.publish(report, staging)
+}
+
+// Record starts backing up the cluster that the task describes or, given nil, stops.
+func (d *Duty) Record(cluster *member.Task) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if current := d.recording; current != nil {
+		if cluster != nil && reflect.DeepEqual(current.work.Task, *cluster) {
+			return
+		}
+		current.stop()
+		d.recording, d.report = nil, nil
+		d.announce()
+	}
+	if cluster == nil || d.ctx.Err() != nil {
+		return
+	}
+	ctx, stop := context.WithCancel(d.ctx)
+	r := &recording{work: job.Job{Record: true, Task: *cluster}, stop: stop, tasks: make(chan member.Task, maxTasks), ended: make(chan struct{})}
+	d.recording, d.recorded, d.report = r, r.ended, &member.BackupReport{}
+	d.announce()
+	d.workers.Go(func() { d.keepRecording(ctx, r) })
+}
+
+// Finish stops backing up, and returns once the log has what etcd has now, or LastWrite has passed.
+func (d *Duty) Finish() {
+	d.mu.Lock()
+	recorded := d.recorded
+	d.mu.Unlock()
+	if d.Record(nil); recorded != nil {
+		<-recorded
+	}
+}
+
+func (d *Duty) keepRecording(ctx context.Context, r *recording) {
+	defer close(r.ended)
+	for pause := firstRestart; ctx.Err() == nil; pause = min(2*pause, lastRestart) {
+		var err error
+		began := time.Now()
+		d.withScratch(r.work, func(work job.Job) {
+			err = job.Run(ctx, work, r.tasks, d.log, func(message job.Message) { d.receive(r, message) })
+		})
+		if time.Since(began) > lastRestart {
+			pause = firstRestart
+		}
+		d.workerEnded(r, err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	d.workerEnded(r, nil)
+}
+
+func (d *Duty) receive(from *recording, message job.Message) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if message.State != nil && d.tasks[message.State.ID] != nil {
+		d.finish(d.tasks[message.State.ID], *message.State)
+	}
+	if message.Report != nil && d.recording == from {
+		d.report = message.Report
+		d.announce()
+	}
+}
+
+func (d *Duty) workerEnded(r *recording, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, t := range d.tasks {
+		if t.recording == r {
+			d.finish(t, member.TaskState{Error: job.Interrupted})
+		}
+	}
+	if d.recording == r && err != nil {
+		report := *d.report
+		report.Problem = member.BackupProblem{Reason: member.BackupWorkerFailed, Message: fmt.Sprintf("the backup worker ended, and is started again: %v", err)}
+		d.report = &report
+		d.announce()
+	}
+}

@@ -1,0 +1,82 @@
+package backups
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
+)
+
+const (
+	stagedDir  = "staged"
+	stagedFile = "staged-v1.json"
+	// keepStaged is how long data waits for its epoch to be recorded. It is only ever a copy.
+	keepStaged = time.Hour
+)
+
+// ErrNotStaged is the error for an epoch whose data is not on this disk.
+var ErrNotStaged = errors.New("the data that was prepared for the new epoch is not on this disk")
+
+// keepStaged makes a worker's result outlive the agent, so that a crash after the epoch is recorded costs nothing.
+func (d *Duty) keepStaged(scratch string, state member.TaskState) error {
+	encoded, err := json.Marshal(state)
+	if err == nil {
+		err = errors.Join(durable.WriteFile(filepath.Join(scratch, stagedFile), encoded), os.RemoveAll(d.path(stagedDir)))
+	}
+	if err == nil {
+		err = durable.Rename(scratch, d.path(stagedDir))
+	}
+	if err != nil {
+		return fmt.Errorf("keep the prepared data: %w", err)
+	}
+	return nil
+}
+
+func (d *Duty) staged() (state member.TaskState) {
+	data, err := durable.ReadFile(d.path(stagedDir, stagedFile), job.MaxMessage)
+	if _, statErr := os.Stat(d.path(stagedDir, job.StagedDir)); err != nil || statErr != nil || json.Unmarshal(data, &state) != nil {
+		return member.TaskState{}
+	}
+	return state
+}
+
+func (d *Duty) recallStaged() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if state := d.staged(); state.Token != "" {
+		d.staging = &task{state: member.TaskState{ID: state.ID}, done: make(chan struct{}), stop: func() {}}
+		d.tasks[state.ID] = d.staging
+		d.finish(d.staging, state)
+	}
+}
+
+func (d *Duty) dropStaged(token member.Token) {
+	if d.HasStaged(token) {
+		_ = os.RemoveAll(d.path(stagedDir))
+	}
+}
+
+// HasStaged reports whether the data of the epoch with this token is ready here.
+func (d *Duty) HasStaged(token member.Token) bool { return token != "" && d.staged().Token == token }
+
+// Install moves an epoch's data to where etcd will find it. That spends it.
+func (d *Duty) Install(token member.Token, etcdDir string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.HasStaged(token) {
+		return ErrNotStaged
+	}
+	if err := durable.Rename(d.path(stagedDir, job.StagedDir), etcdDir); err != nil {
+		return err
+	}
+	if d.staging != nil && d.staging.state.Token == token {
+		d.forget(d.staging)
+	}
+	return os.RemoveAll(d.path(stagedDir))
+}

@@ -1,0 +1,168 @@
+package recorder
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/store"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const (
+	// tidyEvery is how often the store is listed again, which also finds what has gone missing from it.
+	tidyEvery = time.Hour
+	// A failing snapshot is tried less and less often, since each attempt may read the whole database.
+	maxSnapshotPause = 2 * time.Minute
+)
+
+type request struct {
+	task   member.Task
+	answer chan member.TaskState
+}
+
+// Do takes a snapshot or verifies, after whichever of those is under way.
+func (r *Recorder) Do(ctx context.Context, task member.Task) member.TaskState {
+	asked := request{task, make(chan member.TaskState, 1)}
+	for {
+		select {
+		case r.requests <- asked:
+			return <-asked.answer
+		case <-ctx.Done():
+			return member.TaskState{Error: ctx.Err().Error()}
+		case <-time.After(retryPause):
+		}
+		r.mu.Lock()
+		problem, failing := r.problems[listing]
+		r.mu.Unlock()
+		if failing {
+			return member.TaskState{Error: problem.Message}
+		}
+	}
+}
+
+// doChores does all the heavy work, one thing at a time.
+func (r *Recorder) doChores(ctx context.Context) {
+	var retryAt time.Time
+	backoff, tidyAt := retryPause, time.Now().Add(min(tidyEvery, r.Policy.KeepFor))
+	for ctx.Err() == nil {
+		chain, head := r.newest()
+		settings := r.settings(ctx, head)
+		now := time.Now()
+		switch why := snapshotDue(chain, head, settings, r.Policy, now); {
+		case why != "" && now.After(retryAt):
+			if _, err := r.snapshot(ctx, why, ""); err != nil {
+				_ = r.tidy(ctx) // A full store needs the room. Of any other fault, the snapshot's error has told.
+				retryAt, backoff = time.Now().Add(backoff), min(2*backoff, maxSnapshotPause)
+			} else {
+				backoff = retryPause
+			}
+		case why == "" && verificationDue(chain, head, r.Policy, now):
+			r.verify(ctx, member.Task{Kind: member.TaskVerify})
+		// Looking for the snapshot finds a store that has been emptied, or is down while there is nothing to write.
+		case why == "" && (now.After(tidyAt) || r.failing(listing) || r.failing(pruning) || !r.Repo.Has(ctx, chain.Key(chain.Snapshot))):
+			r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
+			tidyAt = time.Now().Add(min(tidyEvery, r.Policy.KeepFor))
+		case why == "":
+			r.note(snapshotting, "", nil) // One that was asked for has failed, and its caller was told.
+		}
+		select {
+		case asked := <-r.requests:
+			asked.answer <- r.serve(ctx, asked.task)
+		case <-r.wake:
+		case <-time.After(min(r.Policy.Interval, callLimit)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (r *Recorder) failing(what activity) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.problems[what].Reason != ""
+}
+
+func (r *Recorder) serve(ctx context.Context, task member.Task) member.TaskState {
+	if task.Kind == member.TaskVerify {
+		return r.verify(ctx, task)
+	}
+	object, err := r.snapshot(ctx, "it was asked for", task.Label)
+	if err != nil {
+		return member.TaskState{Error: err.Error()}
+	}
+	return member.TaskState{TaskResult: member.TaskResult{Point: object.Point(), Source: r.History.Key(object), Bytes: object.Size}}
+}
+
+// settings identifies what only a snapshot saves, and to whom it is encrypted.
+func (r *Recorder) settings(ctx context.Context, last archive.Head) string {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	revision, err := r.AuthRevision(ctx)
+	if err != nil {
+		return last.Settings
+	}
+	return fmt.Sprintf("%d-%.4x", revision, sha256.Sum256(fmt.Append(nil, r.Policy.Recipients)))
+}
+
+func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Object, error) {
+	defer debug.FreeOSMemory()
+	settings, began := r.settings(ctx, archive.Head{}), time.Now()
+	object, err := r.writeSnapshot(ctx)
+	if err == nil {
+		r.Log.Info("a snapshot was taken", "why", why, "revision", object.Last, "bytes", object.Size, "took", time.Since(began).String())
+		r.update(func() {
+			r.shelve(object)
+			head := &r.shelf.Head
+			head.Snapshot, head.Settings, head.Label = r.History.Key(object), settings, cmp.Or(label, head.Label)
+		})
+		err = r.writeHead(ctx)
+	}
+	if r.note(snapshotting, member.BackupSnapshotFailed, err); err != nil {
+		return object, err
+	}
+	_ = r.recordHash(ctx) // The log reports a store that has just failed.
+	r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
+	return object, nil
+}
+
+// tidy deletes only what a fresh listing shows to be expired.
+func (r *Recorder) tidy(ctx context.Context) error {
+	found, err := r.list(ctx)
+	if err != nil {
+		return err
+	}
+	for _, key := range append(found.Expired(r.History, r.Policy, time.Now()), found.Abandoned...) {
+		if err := r.Repo.Delete(ctx, key); err != nil {
+			return fmt.Errorf("delete an expired backup from %s: %w", r.Repo.Name, err)
+		}
+		if history, object, ok := archive.ParseKey(key); ok && history == r.History {
+			r.mu.Lock()
+			r.shelf.Remove(object)
+			r.mu.Unlock()
+		}
+	}
+	return nil
+}
+
+// verify records only the result for the latest point, since that is what status and alerts speak of.
+func (r *Recorder) verify(ctx context.Context, task member.Task) member.TaskState {
+	if err := errors.Join(r.catchUp(ctx), r.recordHash(ctx)); err != nil {
+		r.Log.Warn("verifying what the store already has", "error", err)
+	}
+	state := r.Verify(ctx, task)
+	// Members that are meant to have no private key cannot verify, which says nothing of the backups.
+	keyless := len(r.Policy.Recipients) > 0 && r.Repo.Secrets[store.KeyFile] == "" && r.Policy.VerifyEvery == 0
+	if ctx.Err() != nil || task.Restore.To != (member.Point{}) || keyless {
+		return state
+	}
+	r.Log.Info("the backups were verified", "revision", state.Point.Revision, "error", state.Error)
+	_ = r.changeHead(ctx, func(head *archive.Head) { // The next flush writes it, or reports why not.
+		head.Verified = member.Verification{Point: member.Point{Revision: state.Point.Revision, Time: time.Now().UTC()}, Error: state.Error}
+	})
+	return state
+}

@@ -1,0 +1,171 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const catchUpPoll = 10 * time.Millisecond
+
+// watch feeds the log, for as long as etcd has the next change. Once stopping, it takes a broken watch for the end.
+func (r *Recorder) watch(ctx context.Context, stopping <-chan struct{}) {
+	r.received.Store(r.position())
+	for {
+		err := r.follow(ctx)
+		select {
+		case <-stopping:
+			return
+		default:
+		}
+		if errors.Is(err, errCompacted) {
+			if err = r.skipToPresent(ctx); err == nil {
+				continue
+			}
+		}
+		r.note(watching, member.BackupLogBroken, fmt.Errorf("watch for changes: %w", err))
+		if !pause(ctx, retryPause) {
+			return
+		}
+	}
+}
+
+func (r *Recorder) follow(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := watchAfter(ctx, r.Changes, r.received.Load())
+	if err != nil {
+		return err
+	}
+	r.note(watching, "", nil)
+	for {
+		events, err := stream.next()
+		if err == nil {
+			err = r.feed.add(ctx, events)
+		}
+		if err != nil {
+			return err
+		}
+		r.received.Store(stream.after)
+	}
+}
+
+// awaitPresent waits until the watch, which lags, has fed every change that etcd has now.
+func (r *Recorder) awaitPresent(ctx context.Context, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	status, err := r.status(ctx)
+	for behind := err == nil; behind; {
+		behind = r.received.Load() < status.Header.Revision && pause(ctx, catchUpPoll)
+	}
+}
+
+// skipToPresent leaves a gap. The shelf's chain then falls short of the log, which calls for a snapshot.
+func (r *Recorder) skipToPresent(ctx context.Context) error {
+	if err := r.flush(ctx); err != nil { // No piece of log may have a gap inside it.
+		return err
+	}
+	status, err := r.status(ctx)
+	if err != nil {
+		return err
+	}
+	gap := fmt.Sprintf("the log fell behind compaction after revision %d, and went on from a new snapshot at %s", r.received.Load(), time.Now().UTC().Format(time.RFC3339))
+	r.Log.Warn(gap)
+	r.received.Store(status.Header.Revision)
+	r.update(func() { r.logged, r.shelf.Head.Gap = status.Header.Revision, gap })
+	signal(r.wake)
+	return nil
+}
+
+func (r *Recorder) position() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.logged
+}
+
+// keepFlushing also keeps the time at which the store was last current: it notes etcd's revision now and
+// then, and waits for the log to get there.
+func (r *Recorder) keepFlushing(ctx context.Context) {
+	ticker := time.NewTicker(r.Policy.Interval)
+	defer ticker.Stop()
+	var mark member.Point
+	for ctx.Err() == nil {
+		if mark.Revision == 0 {
+			now := time.Now()
+			if status, err := r.status(ctx); err == nil && status.Leader != 0 {
+				mark = member.Point{Revision: status.Header.Revision, Time: now}
+			}
+		}
+		_ = r.flush(ctx) // It is reported, and tried again.
+		r.update(func() {
+			if chain, ok := r.shelf.Newest(); ok && mark.Revision != 0 && chain.End().Revision >= mark.Revision {
+				r.currentAt, mark = mark.Time, member.Point{}
+			}
+		})
+		select {
+		case <-ticker.C:
+		case <-r.feed.full:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// flush writes all that has been read. While there is nothing, it writes nothing.
+func (r *Recorder) flush(ctx context.Context) error {
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+	err := r.writePiece(ctx)
+	if err == nil {
+		if r.unwritten = r.feed.take(); r.unwritten != nil {
+			r.leases.fill(ctx, r.unwritten.Leases)
+		}
+		err = r.writePiece(ctx)
+	}
+	if err == nil {
+		err = r.writeHead(ctx)
+	}
+	r.note(logging, member.BackupStoreFailing, err)
+	return err
+}
+
+func (r *Recorder) writePiece(ctx context.Context) error {
+	if r.unwritten == nil {
+		return nil
+	}
+	piece, err := r.Repo.Write(ctx, r.History, r.unwritten.Object(), r.unwritten.Write)
+	if err != nil {
+		return err
+	}
+	r.unwritten = nil
+	r.update(func() {
+		r.shelve(piece)
+		r.logged, r.shelf.Head.Log = piece.Last, r.History.Key(piece)
+	})
+	return nil
+}
+
+// catchUp returns once the log has every change that etcd had when it was called.
+func (r *Recorder) catchUp(ctx context.Context) error {
+	status, err := r.status(ctx)
+	for wait := catchUpPoll; err == nil; wait *= 2 {
+		if err = r.flush(ctx); err != nil || r.position() >= status.Header.Revision {
+			break
+		}
+		if wait > callLimit || !pause(ctx, wait) {
+			err = fmt.Errorf("the log is at revision %d, and has not caught up with %d", r.position(), status.Header.Revision)
+		}
+	}
+	return err
+}
+
+// newest returns the chain that a restore of the latest point would use, and the head.
+func (r *Recorder) newest() (chainState, archive.Head) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	chain, found := r.shelf.Newest()
+	return chainState{Chain: chain, found: found, broken: found && (chain.End().Revision < r.logged || r.shelf.Complete() != nil)}, r.shelf.Head
+}

@@ -1,0 +1,252 @@
+// Package recorder keeps a running cluster backed up: it writes the change log, takes snapshots, has them
+// verified, and deletes what has expired. All its progress is in the store, so another may take over at any time.
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const (
+	retryPause = time.Second
+	callLimit  = 5 * time.Second
+)
+
+// Options say what is backed up, and where.
+type Options struct {
+	Etcd grpc.ClientConnInterface
+	// Changes is another connection to it, for the log's watch alone.
+	Changes grpc.ClientConnInterface
+	Repo    *repo.Repo
+	History archive.History
+	Policy  member.Backup
+	Log     *slog.Logger
+	// AuthRevision counts the changes to users and roles. Unlike AuthStatus, it must not write to raft's log.
+	AuthRevision func(context.Context) (int64, error)
+	// Publish is told of every change in how backups are going.
+	Publish func(member.BackupReport)
+	// Verify restores the backups into scratch space, in a process of its own.
+	Verify func(context.Context, member.Task) member.TaskState
+}
+
+// Recorder backs up one history.
+type Recorder struct {
+	Options
+	maintenance pb.MaintenanceClient
+	feed        *feed
+	// flushing is held while the log is written, and heading while the head is.
+	flushing, heading sync.Mutex
+	// unwritten is the piece of log that the store has not taken yet.
+	unwritten *archive.Changes
+	leases    leases
+	requests  chan request
+	wake      chan struct{}
+	// received is the last revision that the watch has fed.
+	received atomic.Int64
+
+	mu    sync.Mutex
+	shelf *catalog.Shelf
+	// recent is what was written since the last listing began, which that may have missed.
+	recent []archive.Object
+	// logged is the revision after which the log goes on.
+	logged    int64
+	currentAt time.Time
+	headStale bool
+	problems  map[activity]member.BackupProblem
+}
+
+// activity is something that can fail by itself. The first one that does is reported.
+type activity int
+
+const (
+	listing activity = iota
+	logging
+	snapshotting
+	watching
+	pruning
+	activities
+)
+
+// New returns a recorder that has not started.
+func New(options Options) *Recorder {
+	return &Recorder{
+		Options: options, maintenance: pb.NewMaintenanceClient(options.Etcd), feed: newFeed(),
+		leases:   leases{client: pb.NewLeaseClient(options.Etcd)},
+		requests: make(chan request), wake: make(chan struct{}, 1),
+		shelf: &catalog.Shelf{History: options.History}, problems: map[activity]member.BackupProblem{},
+	}
+}
+
+// Run returns when ctx has ended and what etcd had by then has been written, or lastWrite has passed.
+func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
+	for r.open(ctx) != nil {
+		if !pause(ctx, 2*retryPause) {
+			return
+		}
+	}
+	watched, endWatch := context.WithCancel(context.WithoutCancel(ctx))
+	var group sync.WaitGroup
+	group.Go(func() { r.watch(watched, ctx.Done()) })
+	group.Go(func() { r.doChores(ctx) })
+	group.Go(func() { r.keepFlushing(ctx) })
+	<-ctx.Done()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
+	defer cancel()
+	r.awaitPresent(last, lastWrite/2)
+	endWatch()
+	group.Wait()
+	_ = r.flush(last) // Whoever takes over reads the same changes from etcd.
+}
+
+// open takes up the log where the store's newest chain ends. With no chain, it begins at the present.
+func (r *Recorder) open(ctx context.Context) error {
+	found, err := r.list(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := r.status(ctx)
+	if r.note(watching, member.BackupLogBroken, err); err != nil {
+		return err
+	}
+	r.update(func() {
+		if shelf := found.Find(r.History); shelf != nil {
+			r.shelf.Head, r.headStale = shelf.Head, shelf.HeadError != nil
+		}
+		if r.shelf.Head.Began.IsZero() {
+			r.shelf.Head.Began = time.Now().UTC()
+		}
+		r.logged = status.Header.Revision
+		if chain, ok := r.shelf.Newest(); ok {
+			r.logged = chain.End().Revision
+		}
+	})
+	return nil
+}
+
+// list brings the shelf up to date with what is really in the store.
+func (r *Recorder) list(ctx context.Context) (repo.Listing, error) {
+	r.update(func() { r.recent = nil })
+	found, err := r.Repo.Load(ctx)
+	reason := member.BackupStoreFailing
+	if stranger := found.Stranger(r.History.Lineage); stranger != nil && found.Find(r.History) == nil {
+		reason = member.BackupForeignStore
+		err = fmt.Errorf("%s holds another cluster's backups, in %s; give this cluster a backup.url of its own", r.Repo.Name, stranger.Dir())
+	}
+	if r.note(listing, reason, err); err != nil {
+		return found, err
+	}
+	r.update(func() {
+		r.shelf.Snapshots, r.shelf.Log = nil, nil
+		if shelf := found.Find(r.History); shelf != nil {
+			r.shelf.Snapshots, r.shelf.Log = append(r.shelf.Snapshots, shelf.Snapshots...), append(r.shelf.Log, shelf.Log...)
+		}
+		for _, object := range r.recent {
+			r.shelf.Add(object)
+		}
+	})
+	return found, nil
+}
+
+func (r *Recorder) status(ctx context.Context) (*pb.StatusResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	status, err := r.maintenance.Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return nil, fmt.Errorf("ask etcd for its revision: %w", err)
+	}
+	return status, nil
+}
+
+// shelve notes an object that the store has taken. The caller holds mu.
+func (r *Recorder) shelve(object archive.Object) {
+	r.shelf.Add(object)
+	r.recent, r.headStale = append(r.recent, object), true
+}
+
+func (r *Recorder) changeHead(ctx context.Context, change func(*archive.Head)) error {
+	r.update(func() { change(&r.shelf.Head); r.headStale = true })
+	return r.writeHead(ctx)
+}
+
+func (r *Recorder) writeHead(ctx context.Context) error {
+	r.heading.Lock()
+	defer r.heading.Unlock()
+	r.mu.Lock()
+	head, stale := r.shelf.Head, r.headStale
+	r.headStale = false
+	r.mu.Unlock()
+	if !stale {
+		return nil
+	}
+	err := r.Repo.WriteHead(ctx, r.History, head)
+	if err != nil {
+		r.update(func() { r.headStale = true })
+	}
+	return err
+}
+
+// note records how an activity last went.
+func (r *Recorder) note(what activity, reason member.BackupReason, err error) {
+	if errors.Is(err, context.Canceled) {
+		return
+	}
+	r.update(func() {
+		if err == nil {
+			delete(r.problems, what)
+			return
+		}
+		if r.problems[what].Reason != reason {
+			r.Log.Error("backups are failing", "reason", reason, "error", err)
+		}
+		r.problems[what] = member.BackupProblem{Reason: reason, Message: err.Error()}
+	})
+}
+
+// update makes a change under the lock, and publishes what follows from it.
+func (r *Recorder) update(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	head := r.shelf.Head
+	report := member.BackupReport{CurrentAt: r.currentAt, Label: head.Label, Gap: head.Gap, Verified: head.Verified}
+	if chain, ok := r.shelf.Newest(); ok {
+		report.Latest, report.Snapshot = chain.End(), chain.Snapshot.Point()
+		if report.Latest.Revision < r.logged {
+			report.Problem = member.BackupProblem{Reason: member.BackupLogBroken, Message: fmt.Sprintf("the log breaks off after revision %d, so a new snapshot is being taken", report.Latest.Revision)}
+		}
+	}
+	for what := activities - 1; what >= 0; what-- {
+		if problem, failing := r.problems[what]; failing {
+			report.Problem = problem
+		}
+	}
+	r.Publish(report)
+}
+
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

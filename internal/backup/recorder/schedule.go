@@ -1,0 +1,53 @@
+package recorder
+
+import (
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const (
+	// settingsPause keeps a script that adds users one by one from causing a snapshot each. A small
+	// database can afford them more often: the pause is a second for each settingsBytes, within limits.
+	minSettingsPause = time.Second
+	maxSettingsPause = 5 * time.Minute
+	settingsBytes    = 1 << 20
+	// reverifyAfter is the pace of scheduled verifications while they fail.
+	reverifyAfter = 10 * time.Minute
+)
+
+// chainState is the newest chain. It is broken if the log has gone on beyond it, or its snapshot is gone.
+type chainState struct {
+	catalog.Chain
+	found, broken bool
+}
+
+// snapshotDue says why a snapshot should be taken now, if it should.
+func snapshotDue(chain chainState, head archive.Head, settings string, policy member.Backup, now time.Time) string {
+	taken := chain.Snapshot.Point().Time
+	switch age := now.Sub(taken); {
+	case !chain.found:
+		return "there is none"
+	case chain.broken:
+		return "the log has a gap"
+	case age >= policy.SnapshotEvery:
+		return "it is time"
+	case chain.Long():
+		return "the log is long"
+	case head.Verified.Error != "" && taken.Before(head.Verified.Time):
+		return "the last verification failed"
+	case settings != head.Settings && age >= min(max(time.Duration(chain.Snapshot.Size/settingsBytes)*time.Second, minSettingsPause), maxSettingsPause):
+		return "users, roles or recipients have changed"
+	}
+	return ""
+}
+
+func verificationDue(chain chainState, head archive.Head, policy member.Backup, now time.Time) bool {
+	every := policy.VerifyEvery
+	if head.Verified.Error != "" {
+		every = min(every, reverifyAfter)
+	}
+	return policy.VerifyEvery > 0 && chain.found && now.Sub(head.Verified.Time) >= every
+}

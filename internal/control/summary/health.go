@@ -1,0 +1,39 @@
+package summary
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/plan"
+)
+
+// Health is a cluster's status in one word. Its values are the exit codes of `status` and `top`.
+type Health int
+
+// The kinds of health.
+const (
+	Healthy     Health = 0 // matches its spec, or is paused, with every member healthy and no alarm
+	Degraded    Health = 1 // has quorum
+	Unavailable Health = 2 // has no quorum, or cannot be seen
+)
+
+// HealthOf judges a status.
+func HealthOf(status v1alpha1.EtcdClusterStatus) Health {
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	paused := ready != nil && ready.Reason == string(plan.ReasonPaused)
+	switch {
+	case !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuorate):
+		return Unavailable
+	case AllHealthy(status) && (paused || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)):
+		return Healthy
+	}
+	return Degraded
+}
+
+// AllHealthy reports whether every voter is healthy and no alarm is raised.
+func AllHealthy(status v1alpha1.EtcdClusterStatus) bool {
+	return status.ReadyReplicas == status.Replicas &&
+		!slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return len(m.Alarms) > 0 })
+}

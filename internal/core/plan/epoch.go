@@ -1,0 +1,54 @@
+package plan
+
+import "quorate.dev/quorate/internal/core/member"
+
+// Supersede tells members of a later epoch than their data's. They stop serving, and keep the data.
+type Supersede struct {
+	Names []member.Name
+	Epoch member.Epoch
+}
+
+// StartEpoch has a member set its data aside, and start on what it has staged.
+type StartEpoch struct {
+	Name  member.Name
+	Token member.Token
+}
+
+func (s Supersede) String() string  { return "end the old epoch on " + joinNames(s.Names, itself) }
+func (s StartEpoch) String() string { return "start the new epoch on " + string(s.Name) }
+func (Supersede) step()             {}
+func (StartEpoch) step()            {}
+
+// supersede comes before even a pause: old data must never be served beside the new.
+func supersede(s *situation) *Decision {
+	var names []member.Name
+	for _, seat := range filter(s.Seats, func(seat Seat) bool { return seat.Outlived && !seat.Report.Superseded }) {
+		names = append(names, seat.Name)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return act(Supersede{names, s.seen.Founding.Epoch}, ReasonRestoring, "stopping %s, whose data is of an earlier epoch; it is kept", joinNames(names, itself))
+}
+
+// startEpoch brings up the seed. The others then join it as any empty or removed member would, so their
+// old data is set aside only once the new cluster is healthy.
+func startEpoch(s *situation) *Decision {
+	founding := s.seen.Founding
+	if founding == nil || founding.Restores.Seed == "" || founding.ClusterID != 0 || s.Leader != nil {
+		return nil
+	}
+	const remedy = "the old data is kept. Run `quorate recover` or `quorate restore` again"
+	seat, found := first(s.Seats, func(seat Seat) bool { return seat.Name == founding.Restores.Seed })
+	switch r := seat.Report; {
+	case found && seat.failing():
+		return nil // A corrected spec may be what it needs.
+	case found && r == nil:
+		return wait(ReasonRestoring, "waiting for %s, which has the new epoch's data; if it is lost, %s", seat.Name, remedy)
+	case found && r.Token == founding.Token && !r.Fault.Damages():
+		return wait(ReasonRestoring, "waiting for the new epoch's first member: %s", seat.condition())
+	case found && r.Staging != nil && r.Staging.Token == founding.Token:
+		return act(StartEpoch{seat.Name, founding.Token}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
+	}
+	return stall(ReasonDataLost, "%s has lost the new epoch's data; %s", founding.Restores.Seed, remedy)
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
+)
+
+// Resilience says which failures a cluster survives now, from where its healthy voters really are.
+type Resilience struct {
+	// Members is how many more voters may fail.
+	Members int
+	// Nodes is how many machines may fail, whichever they are.
+	Nodes int
+	// Zones are those that hold a voter.
+	Zones []member.Zone
+	// FatalZones are those whose loss costs quorum.
+	FatalZones []member.Zone
+	// Unzoned is set if the zone of some voter is unknown.
+	Unzoned bool
+}
+
+// votes is wider than Healthy by the voters that steps must not count on: one that is on its way out,
+// and one that has not yet seen its own promotion.
+func (v View) votes(seat Seat) bool {
+	if r := seat.Report; seat.Voter() && r != nil && r.ID == seat.Peer.ID && v.Leader != nil {
+		return seat.Healthy() || r.Votes || r.Learner && quorum.CaughtUp(r, v.Leader.Report)
+	}
+	return seat.Healthy()
+}
+
+// Resilience assesses the cluster as it stands.
+func (v View) Resilience() Resilience {
+	seats := slices.Concat(v.Seats, v.Old)
+	spare := len(filter(seats, v.votes)) - quorum.Of(len(v.Tally))
+	result := Resilience{Members: max(0, spare)}
+	inZone, onNode := map[member.Zone]int{}, map[string]int{}
+	for _, seat := range filter(seats, Seat.Voter) {
+		votes := 0
+		if v.votes(seat) {
+			votes = 1
+		}
+		if seat.Zone == "" {
+			result.Unzoned = true
+		} else {
+			inZone[seat.Zone] += votes
+		}
+		onNode[seat.Node] += votes
+	}
+	result.Zones = slices.Sorted(maps.Keys(inZone))
+	for _, zone := range result.Zones {
+		if inZone[zone] > spare && inZone[zone] > 0 {
+			result.FatalZones = append(result.FatalZones, zone)
+		}
+	}
+	for _, votes := range slices.Backward(slices.Sorted(maps.Values(onNode))) {
+		if spare -= votes; spare < 0 {
+			break
+		}
+		result.Nodes++
+	}
+	return result
+}

@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// Restores is the durable account of a cluster's restores and recoveries.
+type Restores struct {
+	// Spent are the IDs of all requests that were carried out or refused.
+	Spent []string `json:"spent,omitempty"`
+	// Seed is the member with which the present epoch began.
+	Seed member.Name    `json:"seed,omitempty"`
+	Last RestoreOutcome `json:"last,omitzero"`
+}
+
+// RestoreOutcome is what came of a request.
+type RestoreOutcome struct {
+	ID      string `json:"id,omitempty"`
+	Refused bool   `json:"refused,omitempty"`
+	Message string `json:"message"`
+}
+
+func (r Restores) spend(id string) Restores {
+	if id != "" {
+		r.Spent = append(slices.Clone(r.Spent), id)
+	}
+	return r
+}
+
+// SettleRestore spends a request, in the record that has Token. Staged begins a new epoch on Seed; with
+// none, the request is refused.
+type SettleRestore struct {
+	Token   member.Token
+	ID      string
+	Seed    member.Name
+	Staged  *member.TaskResult
+	Refusal string
+	// AuthOff is set if the spec wants auth off, which the restored data may not have.
+	AuthOff bool
+}
+
+// RecordIn applies the step to a stored record.
+func (s SettleRestore) RecordIn(stored *Founding) *Founding {
+	if stored == nil || stored.Token != s.Token || slices.Contains(stored.Restores.Spent, s.ID) {
+		return stored
+	}
+	founding := *stored
+	founding.Restores = founding.Restores.spend(s.ID)
+	if s.Staged != nil {
+		return new(founding.succeededBy(s))
+	}
+	founding.Restores.Last = RestoreOutcome{ID: s.ID, Refused: true, Message: s.Refusal}
+	return &founding
+}
+
+// succeededBy keeps the version that the members run. The restored users may be any, so they are set
+// again, unless the spec has never had a say in them.
+func (f Founding) succeededBy(s SettleRestore) Founding {
+	staged, course := *s.Staged, Course{Version: f.Course.Version, AuthOn: f.Course.AuthOn}
+	if f.Course.Users != "" || s.AuthOff {
+		course.Users = unknownUsers
+	}
+	point := fmt.Sprintf("revision %d", staged.Point.Revision)
+	if !staged.Point.Time.IsZero() {
+		point += ", of " + staged.Point.Time.UTC().Format(time.RFC3339) + ","
+	}
+	message := fmt.Sprintf("epoch %d began at revision %d, with %s from %s", staged.Epoch.Number, staged.FirstRevision, point, staged.Source)
+	return Founding{
+		Token: staged.Token, Epoch: staged.Epoch, Course: course,
+		Restores: Restores{Spent: f.Restores.Spent, Seed: s.Seed, Last: RestoreOutcome{ID: s.ID, Message: strings.Join(append([]string{message}, staged.Notes...), "; ")}},
+	}
+}
+
+func (s SettleRestore) String() string {
+	if s.Staged == nil {
+		return "refuse the request " + s.ID
+	}
+	return "record the new epoch"
+}
+
+func (SettleRestore) step() {}
+
+// Fit reports whether the home's disk has the cluster's data, of any epoch, in a state to recover from.
+func (s Seat) Fit() bool {
+	return s.Report != nil && s.Report.DataRevision > 0 && !s.Foreign && s.Damage == "" && !s.Report.Fault.Damages()
+}
+
+// ErrQuorate is the error for a recovery of a cluster that needs none.
+var ErrQuorate = errors.New("the cluster has quorum, so there is nothing to recover; lost members are replaced without it, and `quorate restore` goes back to a backup")
+
+// Staging returns the task that prepares a request, on the member that is to be the new epoch's first.
+// The observation must be fresh.
+func Staging(seen Observation, request member.Restore) (RunTask, error) {
+	view := NewView(seen)
+	if seen.Founding == nil {
+		return RunTask{}, errors.New("the cluster has not been founded; spec.restoreFrom gives a new one its data")
+	}
+	if request.Recover && (view.Quorate() || slices.ContainsFunc(view.Seats, Seat.unobservedButReady)) {
+		return RunTask{}, ErrQuorate
+	}
+	candidates := filter(view.Seats, func(seat Seat) bool { return seat.Report != nil && !seat.Foreign })
+	if len(candidates) == 0 {
+		return RunTask{}, errNoAgent
+	}
+	task := member.Task{Kind: member.TaskStage, Restore: request, Token: seen.Founding.Token, Epoch: seen.Founding.Epoch}
+	for _, seat := range candidates {
+		task.Floor = max(task.Floor, seat.Report.DataRevision)
+	}
+	seed := slices.MinFunc(candidates, func(a, b Seat) int {
+		newest := 0
+		if request.Recover && a.Fit() && b.Fit() {
+			newest = cmp.Or(cmp.Compare(b.Report.DataRevision, a.Report.DataRevision), cmp.Compare(b.Report.Applied, a.Report.Applied))
+		}
+		return cmp.Or(
+			preferring(request.Recover && a.Fit(), request.Recover && b.Fit()), newest,
+			preferring(!a.Retiring && a.Damage == "", !b.Retiring && b.Damage == ""),
+			preferring(!a.failing(), !b.failing()),
+			preferring(!a.Report.Leads(), !b.Report.Leads()),
+		)
+	})
+	return RunTask{seed.Name, named(task)}, nil
+}
+
+var errNoAgent = errors.New("no member's agent answers; start at least one, even on an empty disk")
+
+// restore touches no member until the new epoch's data is whole, checked and on a disk. A refusal is
+// final: a request that lay in wait might destroy data at a moment that nobody chose.
+func restore(s *situation) *Decision {
+	request, founding := s.want.Backups.Request, s.seen.Founding
+	if request.ID == "" || founding == nil || slices.Contains(founding.Restores.Spent, request.ID) {
+		return nil
+	}
+	settle := SettleRestore{Token: founding.Token, ID: request.ID, AuthOff: s.want.AuthOff}
+	refuse := func(why string) *Decision {
+		settle.Refusal = why
+		return act(settle, ReasonRestoreFailed, "the request %s is refused, and nothing is changed: %s", request.ID, why)
+	}
+	start, err := Staging(s.seen, request)
+	switch {
+	case errors.Is(err, errNoAgent):
+		return nil // Later rules may bring one back.
+	case err != nil:
+		return refuse(err.Error())
+	case founding.Course.Adopting:
+		return refuse("the cluster is being adopted, and its old members cannot be stopped")
+	}
+	seat, pending := s.followTask(start, ReasonRestoring, "preparing the data of a new epoch; nothing is changed until that is checked")
+	if pending != nil {
+		return pending
+	}
+	if staged := seat.Report.Staging; staged.Error != "" {
+		return refuse(staged.Error)
+	}
+	settle.Seed, settle.Staged = seat.Name, &seat.Report.Staging.TaskResult
+	return act(settle, ReasonRestoring, "beginning a new epoch with the data on %s", seat.Name)
+}

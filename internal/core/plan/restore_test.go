@@ -1,0 +1,144 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/internal/core/forecast"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+)
+
+var store = member.Place{URL: "s3://bucket"}
+
+// settle takes every step, and returns the steps' names and what is left.
+func settle(t *testing.T, spec plan.Spec, seen plan.Observation) (string, plan.Decision, plan.Observation) {
+	t.Helper()
+	outlook := forecast.Forecast(spec, seen)
+	var steps []string
+	for _, decision := range outlook.Steps {
+		steps, seen = append(steps, decision.Step.String()), forecast.Apply(seen, decision.Step)
+	}
+	return strings.Join(steps, "; "), outlook.End, seen
+}
+
+func running(t *testing.T) (plan.Spec, plan.Observation) {
+	spec := plan.Spec{Prefix: "m", Replicas: 3, Backups: plan.Backups{To: store}}
+	_, _, seen := settle(t, spec, plan.Observation{})
+	for i, home := range seen.Homes {
+		home.Report.DataRevision = 10 + int64(i)
+	}
+	return spec, seen
+}
+
+func loseQuorum(seen plan.Observation) {
+	for _, home := range seen.Homes {
+		home.Report.State, home.Report.Leader = member.Failed, 0
+	}
+}
+
+func expect(t *testing.T, got, prefix string) {
+	t.Helper()
+	if !strings.HasPrefix(got, prefix) {
+		t.Errorf("got  %s\nwant %s", got, prefix)
+	}
+}
+
+func TestARestoreSetsNoOtherDataAsideUntilTheNewEpochServesAndHappensOnce(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store}
+	steps, end, after := settle(t, spec, seen)
+	expect(t, steps, "prepare the restored data on m-1; record the new epoch; end the old epoch on m-0, m-1, m-2; start the new epoch on m-1; record the cluster ID; set aside the data of m-0")
+	if view := plan.NewView(after); end.Verdict != plan.Settled || view.Tally.Healthy() != 3 || after.Founding.Epoch.Number != 1 {
+		t.Errorf("%v, with %+v", end, after.Founding)
+	}
+	if again, _, _ := settle(t, spec, after); again != "" {
+		t.Errorf("then: %s", again)
+	}
+}
+
+func TestARestoreBringsBackNoUserThatTheSpecHasDropped(t *testing.T) {
+	for _, authOff := range []bool{true, false} {
+		spec, seen := running(t)
+		spec.AuthOff, spec.Backups.Request = authOff, member.Restore{ID: "a", From: store}
+		if steps, _, _ := settle(t, spec, seen); strings.Contains(steps, "update the users") != authOff {
+			t.Errorf("with auth turned off in the spec %t: %s", authOff, steps)
+		}
+	}
+}
+
+func TestARecoveryWithQuorumIsSpent(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", Recover: true}
+	steps, _, after := settle(t, spec, seen)
+	expect(t, steps, "refuse the request a")
+	if loseQuorum(after); plan.Next(spec, after).Reason == plan.ReasonRestoring {
+		t.Error("the request lay in wait for a loss of quorum")
+	}
+}
+
+func TestARecoveryStartsFromTheNewestSoundDisk(t *testing.T) {
+	spec, seen := running(t)
+	loseQuorum(seen)
+	spec.Backups.Request = member.Restore{ID: "a", Recover: true}
+	expect(t, plan.Next(spec, seen).String(), "next: prepare the restored data on m-2")
+	seen.Homes[2].Report.Fault = member.Corrupt
+	if start := plan.Next(spec, seen).Step.(plan.RunTask); start.Name != "m-1" || start.Task.Floor != 12 {
+		t.Errorf("%+v", start)
+	}
+	seen.Homes[0].Report, seen.Homes[0].Ready = nil, true
+	expect(t, plan.Next(spec, seen).String(), "next: refuse the request a")
+}
+
+func TestAStaleCoordinatorBeginsNoSecondEpoch(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store}
+	staged := forecast.Apply(seen, plan.Next(spec, seen).Step)
+	late := plan.Next(spec, staged).Step.(plan.SettleRestore)
+	if begun := late.RecordIn(staged.Founding); late.RecordIn(begun) != begun {
+		t.Error("the step was taken twice")
+	}
+	late.ID = "b"
+	if _, _, after := settle(t, spec, seen); late.RecordIn(after.Founding) != after.Founding {
+		t.Error("a step of the old epoch was taken in the new")
+	}
+}
+
+func TestASeedThatLosesItsDataStallsWithTheRestKept(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store}
+	for range 2 {
+		seen = forecast.Apply(seen, plan.Next(spec, seen).Step)
+	}
+	seen.Homes[1].Report.Staging, spec.Paused = nil, true
+	steps, _, seen := settle(t, spec, seen)
+	spec.Paused = false
+	more, end, seen := settle(t, spec, seen)
+	expect(t, steps+more+"; "+end.String(), "end the old epoch on m-0, m-1, m-2; stall: m-1 has lost the new epoch's data")
+	spec.Backups.Request = member.Restore{ID: "b", Recover: true}
+	if steps, end, _ = settle(t, spec, seen); end.Verdict != plan.Settled {
+		t.Errorf("%s; %v", steps, end)
+	}
+}
+
+func TestFoundingWithBackups(t *testing.T) {
+	spec := plan.Spec{Prefix: "m", Replicas: 3, Backups: plan.Backups{To: store, Request: member.Restore{ID: "left over", From: store}}}
+	if steps, _, _ := settle(t, spec, plan.Observation{}); strings.Contains(steps, "restored") || !strings.Contains(steps, "store is empty; record the founding") {
+		t.Errorf("a new cluster: %s", steps)
+	}
+	spec.Backups.Seed.From = store
+	steps, end, seen := settle(t, spec, plan.Observation{})
+	expect(t, steps, "create m-0, m-1, m-2; prepare the restored data on m-0; record the founding; start the new epoch on m-0")
+	if end.Verdict != plan.Settled || len(seen.Founding.Restores.Spent) != 1 {
+		t.Errorf("%v, with %+v", end, seen.Founding)
+	}
+}
+
+func TestALostRecordIsRecalledFromTheLatestEpoch(t *testing.T) {
+	spec, seen := running(t)
+	later := member.Epoch{}.After(seen.Founding.Token)
+	seen.Homes[1].Report.Token, seen.Homes[1].Report.Epoch, seen.Founding = "later", later, nil
+	if founding := plan.Next(spec, seen).Step.(plan.RecordFounding).Founding; founding.Token != "later" || founding.Epoch.Number != 1 {
+		t.Errorf("%+v", founding)
+	}
+}

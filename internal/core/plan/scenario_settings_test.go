@@ -1,0 +1,162 @@
+package plan_test
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/core/window"
+)
+
+const mebibyte = 1 << 20
+
+// storyTime is a Friday, at noon.
+var storyTime = time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+func mebibytes(t *testing.T, arg datadriven.CmdArg) int64 {
+	return int64(must(t, strconv.Atoi, arg)) * mebibyte
+}
+
+func (s *story) setUpkeepSpec(t *testing.T, arg datadriven.CmdArg) {
+	switch arg.Key {
+	case "version":
+		s.want.Version = arg.SingleVal(t)
+	case "quota":
+		s.want.Quota = mebibytes(t, arg)
+	case "min-free":
+		s.want.Defragmentation.MinFree = mebibytes(t, arg)
+	case "window":
+		s.want.Defragmentation.Window = window.Window(arg.SingleVal(t))
+	case "adopt":
+		s.want.Adoption = plan.AdoptionMode(arg.SingleVal(t))
+	case "auth":
+		s.want.Auth.Enabled, s.want.AuthOff = arg.SingleVal(t) == "on", arg.SingleVal(t) == "off"
+	case "users":
+		s.want.Auth.Users = nil
+		for _, name := range arg.Vals {
+			s.want.Auth.Users = append(s.want.Auth.Users, member.User{Name: member.UserName(name)})
+		}
+	default:
+		t.Fatalf("the spec has no %q", arg.Key)
+	}
+}
+
+// fillIn gives a cluster that has just been founded what real agents would report.
+func (s *story) fillIn() {
+	for _, r := range s.seen.Reports() {
+		if r != nil {
+			r.Version, r.Quota, r.CheckedAt, r.StoreRevision, r.DiskFree = s.want.Version, s.want.Quota, storyTime, 100, 10<<30
+		}
+	}
+}
+
+// setUpkeep has the words for sizes, which are in MiB, and for hashes, versions and certificates.
+func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
+	switch arg.Key {
+	case "size":
+		r.DBSize = mebibytes(t, arg)
+	case "in-use":
+		r.DBSizeInUse = mebibytes(t, arg)
+	case "disk-free":
+		r.DiskFree = mebibytes(t, arg)
+	case "alarms":
+		r.Alarms = arg.Vals
+	case "written":
+		r.StoreRevision++
+	case "later":
+		r.CheckedAt = r.CheckedAt.Add(must(t, time.ParseDuration, arg))
+	case "defragment-error":
+		r.Defragmented.Error = "the disk is too full"
+	case "hash", "first-hash":
+		order := member.HashOrder{Round: member.RunID(arg.Key), Revision: 100, Second: arg.Key == "hash"}
+		r.Hash = member.Hash{HashOrder: order, Sum: uint32(must(t, strconv.Atoi, arg))}
+	case "no-hash":
+		r.Hash = member.Hash{}
+	case "version":
+		r.Version = arg.SingleVal(t)
+	case "storage":
+		r.StorageMinor = must(t, strconv.Atoi, arg)
+	case "downgrade":
+		r.DowngradeMinor = must(t, strconv.Atoi, arg)
+	case "converting":
+		r.Converting = true
+	case "stage":
+		r.Certificates.Stage = member.Stage(arg.SingleVal(t))
+	case "unloaded":
+		r.Certificates.Unloaded = true
+	default:
+		t.Fatalf("a member cannot be %q", arg.Key)
+	}
+}
+
+// runUpkeep takes the commands for certificates and adoption.
+func (s *story) runUpkeep(t *testing.T, d *datadriven.TestData) {
+	switch d.Cmd {
+	case "rotate":
+		s.seen.Rotation = member.Rotation{Stage: "1-a", Phase: member.Trusting, NeedsConsent: true}
+	case "consent":
+		s.seen.Rotation.NeedsConsent = false
+	case "old":
+		s.showOld(must(t, strconv.Atoi, d.CmdArgs[0]), d.HasArg("plain"))
+		s.seen.Rotation.OldPeerCA = d.HasArg("peer-ca")
+	case "set-old":
+		s.setOld(t, d.CmdArgs[0].Key, d.CmdArgs[1:])
+	default:
+		d.Fatalf(t, "unknown command %q", d.Cmd)
+	}
+}
+
+// showOld has every agent see a healthy cluster, which etcd-0 leads.
+func (s *story) showOld(size int, plain bool) {
+	var members member.Peers
+	for i := range size {
+		name := member.NameFor("etcd", i)
+		peer := member.Peer{ID: member.ID(i + 1), Name: name, PeerURL: "https://" + string(name) + ":2380"}
+		if plain {
+			peer.Listed = member.PlainURL(peer.PeerURL)
+		}
+		members = append(members, peer)
+	}
+	for _, r := range s.seen.Reports() {
+		r.Old = nil
+		for _, peer := range members {
+			r.Old = append(r.Old, member.Report{
+				Name: peer.Name, ID: peer.ID, ClusterID: 0xc1, State: member.Serving, Running: true, Leader: 1, Members: members, Version: s.want.Version,
+			})
+		}
+	}
+}
+
+func (s *story) setOld(t *testing.T, name string, args []datadriven.CmdArg) {
+	for _, r := range s.seen.Reports() {
+		for i := 0; r != nil && i < len(r.Old); i++ {
+			for _, arg := range args {
+				switch old := &r.Old[i]; {
+				case string(old.Name) != name:
+				case arg.Key == "unreachable":
+					*old = member.Report{State: member.Unreachable, Detail: "http://" + name + ":2379 cannot be used: connection refused"}
+				case arg.Key == "state":
+					old.State = member.State(arg.SingleVal(t))
+				default:
+					setUpkeep(t, old, arg)
+				}
+			}
+		}
+	}
+}
+
+// spreadOld lets agents that have just started see what the others see of the old members.
+func (s *story) spreadOld() {
+	reports := s.seen.Reports()
+	i := slices.IndexFunc(reports, func(r *member.Report) bool { return r != nil && len(r.Old) > 0 })
+	for _, r := range reports {
+		if i >= 0 && r != nil {
+			r.Old = slices.Clone(reports[i].Old)
+		}
+	}
+}

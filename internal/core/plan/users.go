@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// SetUsers brings etcd's users in line with the spec. The order is sent between Begun and Ended.
+type SetUsers struct {
+	Token  member.Token
+	Leader member.Name
+	Auth   member.Auth
+}
+
+func (SetUsers) String() string { return "update the users" }
+func (SetUsers) step()          {}
+
+// unknownUsers matches no spec, as users that are half changed do not.
+const unknownUsers member.Revision = "unknown"
+
+func (s SetUsers) mark() member.Revision { return "changing to " + s.Auth.Revision() }
+
+// Begun applies the start of the step to a stored record.
+func (s SetUsers) Begun(stored *Founding) *Founding {
+	return s.edit(stored, func(c *Course) { c.Users, c.AuthOn = s.mark(), c.AuthOn || s.Auth.Enabled })
+}
+
+// Ended applies the end of the step. If another coordinator has set other users meanwhile, nobody knows
+// whose order came last, so they are set again.
+func (s SetUsers) Ended(stored *Founding, done bool) *Founding {
+	return s.edit(stored, func(c *Course) {
+		switch wanted := s.Auth.Revision(); {
+		case c.Users == s.mark() && done:
+			c.Users, c.AuthOn = wanted, s.Auth.Enabled
+		case c.Users != s.mark() && c.Users != wanted:
+			c.Users, c.AuthOn = unknownUsers, c.AuthOn || s.Auth.Enabled
+		}
+	})
+}
+
+func (s SetUsers) edit(stored *Founding, change func(*Course)) *Founding {
+	if stored == nil || stored.Token != s.Token {
+		return stored
+	}
+	founding := *stored
+	if change(&founding.Course); founding.Course == stored.Course {
+		return stored
+	}
+	return &founding
+}
+
+func setUsers(s *situation) *Decision {
+	step := SetUsers{Token: s.seen.Founding.Token, Leader: s.Leader.Name, Auth: s.want.Auth}
+	// Taking the last user off the list must not give everyone, that user included, every key.
+	keptOn := s.course().AuthOn && !s.want.Auth.Enabled && !s.want.AuthOff
+	step.Auth.Enabled = step.Auth.Enabled || keptOn
+	switch done := step.Auth.Revision() == s.course().Users; {
+	case done && keptOn:
+		return stall(ReasonAuthStillOn, "the last user is deleted, and auth stays on. Set spec.auth.enabled to true to keep it so, or to false to give every client every key")
+	case done || slices.ContainsFunc(s.Seats, Seat.leaving): // A member that is leaving may need the gates for its hand-off.
+		return nil
+	case step.Auth.Enabled:
+		return act(step, ReasonUpdatingUsers, "updating etcd's users, with auth on")
+	}
+	return act(step, ReasonUpdatingUsers, "updating etcd's users, with auth off")
+}

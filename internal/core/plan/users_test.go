@@ -1,0 +1,33 @@
+package plan_test
+
+import (
+	"slices"
+	"testing"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+)
+
+// Two coordinators with different specs each record, order and record again, in every interleaving.
+func TestRecordNeverClaimsUsersThatEtcdLacks(t *testing.T) {
+	steps := [2]plan.SetUsers{{Auth: member.Auth{Users: []member.User{{Name: "app"}}}}, {Auth: member.Auth{Enabled: true}}}
+	var explore func(record *plan.Founding, etcd member.Auth, done [2]int, order []int)
+	explore = func(record *plan.Founding, etcd member.Auth, done [2]int, order []int) {
+		claims := slices.ContainsFunc(steps[:], func(s plan.SetUsers) bool { return s.Auth.Revision() == record.Course.Users })
+		if done == [2]int{3, 3} && (claims && record.Course.Users != etcd.Revision() || etcd.Enabled && !record.Course.AuthOn) {
+			t.Errorf("after %v the record is %+v, and etcd has %+v", order, record.Course, etcd)
+		}
+		for i, step := range steps {
+			next, turns := done, append(slices.Clone(order), i)
+			switch next[i]++; done[i] {
+			case 0:
+				explore(step.Begun(record), etcd, next, turns)
+			case 1:
+				explore(record, step.Auth, next, turns)
+			case 2:
+				explore(step.Ended(record, true), etcd, next, turns)
+			}
+		}
+	}
+	explore(&plan.Founding{}, member.Auth{}, [2]int{}, nil)
+}

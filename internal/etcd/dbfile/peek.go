@@ -1,0 +1,113 @@
+// Package dbfile reads the last revision in an etcd database. It takes no lock, so it works under an etcd
+// that runs with no quorum and answers nobody, and it is small enough for the agent to link.
+package dbfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+)
+
+// bbolt's layout. Its numbers are in the machine's byte order.
+const (
+	headerSize  = 16 // of a page, of an element and of a bucket
+	metaSize    = 64
+	magic       = 0xED0CDAED
+	branchPage  = 0x01
+	leafPage    = 0x02
+	maxDepth    = 32
+	maxPageSize = 1 << 20
+	// maxKey is more than etcd's bucket names and revisions take.
+	maxKey = 64
+)
+
+var errUnreadable = errors.New("it is not an etcd database, or is being written")
+
+// Version changes whenever a transaction is committed.
+type Version uint64
+
+// File reads the database at a path.
+func File(path string) (revision int64, version Version, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer file.Close()
+	return Read(file)
+}
+
+// Read reads a database. Whatever it holds, that takes at most 5,000 small reads.
+func Read(from io.ReaderAt) (revision int64, version Version, err error) {
+	d := &database{from: from}
+	meta := d.read(headerSize, metaSize)
+	if d.pageSize = int64(u32(meta[8:])); u32(meta) != magic || d.pageSize > maxPageSize {
+		return 0, 0, errUnreadable
+	}
+	if second := d.read(d.pageSize+headerSize, metaSize); u32(second) == magic && u64(second[48:]) > u64(meta[48:]) {
+		meta = second
+	}
+	name, bucket := d.floor(d.page(meta[16:]), []byte("key"))
+	root := d.page(d.read(bucket, 8))
+	if root == 0 { // A small bucket's one page follows its header.
+		root = bucket + headerSize
+	}
+	last, _ := d.floor(root, nil)
+	switch {
+	case d.failed || string(name) != "key":
+		return 0, 0, errUnreadable
+	case len(last) < 8:
+		return 1, Version(u64(meta[48:])), nil
+	}
+	return int64(binary.BigEndian.Uint64(last)), Version(u64(meta[48:])), nil
+}
+
+type database struct {
+	from     io.ReaderAt
+	pageSize int64
+	failed   bool
+}
+
+func (d *database) read(offset, size int64) []byte {
+	data := make([]byte, size)
+	if n, _ := d.from.ReadAt(data, max(offset, 0)); n < len(data) || offset < 0 {
+		d.failed = true
+	}
+	return data
+}
+
+func (d *database) page(id []byte) int64 { return int64(u64(id)) * d.pageSize }
+
+// floor finds the last key that is at most the limit, or the very last, and the offset of its value.
+func (d *database) floor(page int64, limit []byte) (key []byte, value int64) {
+	for range maxDepth {
+		header := d.read(page, headerSize)
+		flags, count := binary.NativeEndian.Uint16(header[8:]), int64(binary.NativeEndian.Uint16(header[10:]))
+		if flags != branchPage && flags != leafPage || limit != nil && count > maxKey {
+			break
+		}
+		var element []byte
+		for i := count; i > 0 && !d.failed; i-- {
+			at := page + i*headerSize
+			element = d.read(at, headerSize)
+			place := element
+			if flags == leafPage {
+				place = element[4:]
+			}
+			start, size := at+int64(u32(place)), int64(u32(place[4:]))
+			if key, value = d.read(start, min(size, maxKey)), start+size; limit == nil || bytes.Compare(key, limit) <= 0 {
+				break
+			}
+		}
+		if flags == leafPage || element == nil {
+			return key, value
+		}
+		page = d.page(element[8:])
+	}
+	d.failed = true
+	return nil, 0
+}
+
+func u32(data []byte) uint32 { return binary.NativeEndian.Uint32(data) }
+func u64(data []byte) uint64 { return binary.NativeEndian.Uint64(data) }

@@ -1,0 +1,98 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+)
+
+// deletePod is SIGTERM, and SIGKILL after the grace period. A pod on a dead node stays, terminating.
+func (h *fakeHome) deletePod() {
+	if h.stopping || h.instance == "" {
+		return
+	}
+	if h.stopping = true; h.life == 0 {
+		h.kill()
+		return
+	}
+	h.terminate()
+	life := h.life
+	h.after(member.GracePeriod, func() {
+		if h.life == life {
+			h.kill()
+		}
+	})
+}
+
+// evictPod asks the disruption budget, which knows only of readiness, and late.
+func (h *fakeHome) evictPod() {
+	voters := h.voterCount() - h.countHomes(isOld)
+	minAvailable := min(voters/2+1, voters-1)
+	if h.ready && h.countHomes(func(o *fakeHome) bool { return o.ready && !o.stopping }) <= minAvailable {
+		h.count("eviction refused")
+		return
+	}
+	h.deletePod()
+}
+
+// probe is the kubelet's readiness probe.
+func (h *fakeHome) probe() {
+	if !h.kubernetes || h.old {
+		return
+	}
+	switch serving := h.life != 0 && !h.frozen && h.tracked && !h.draining && !h.disk.maintenance; {
+	case serving == h.ready:
+		h.readyAt = 0
+	case h.readyAt == 0 && h.lost():
+		h.readyAt = h.now + 50*time.Second
+	case h.readyAt == 0:
+		h.readyAt = h.now + h.within(4*time.Second)
+	case h.now >= h.readyAt:
+		h.ready = serving
+	}
+}
+
+func (h *fakeHome) restartPod(step plan.Restart, template fakeTemplate, coordinatorLives bool) {
+	if step.Instance != h.instance {
+		return
+	}
+	h.nextTemplate = template
+	switch {
+	case h.instance == "":
+		h.respawn()
+	case !coordinatorLives:
+	case step.Healthy:
+		h.evictPod()
+	default:
+		h.deletePod()
+	}
+}
+
+func (h *fakeHome) resize(step plan.Resize, memory int) {
+	if step.Instance != h.instance {
+		return
+	}
+	h.template.memory, h.nextTemplate.memory = memory, memory
+	if memory == tooLittle && h.process != nil {
+		h.process, h.fault = nil, member.Crashed
+	}
+	h.supervise()
+}
+
+func (h *fakeHome) problem() plan.Problem {
+	switch {
+	case !h.kubernetes || h.old || h.parked || h.stopping:
+	case h.instance == "" && h.template.flaw == forbidden && h.template == h.nextTemplate, h.instance != "" && h.template.flaw == noImage:
+		return plan.Problem{Kind: plan.BadTemplate, Message: "the pod cannot run"}
+	case h.instance == "":
+	case h.node == nil && slices.ContainsFunc(h.nodes, h.fits):
+		if !slices.ContainsFunc(h.nodes, func(node *fakeNode) bool { return node.home == nil && h.fits(node) }) {
+			return plan.Problem{Kind: plan.Crowded, Message: "every node has a member"}
+		}
+	case h.node == nil, h.lost() && h.instance != h.lostInstance:
+		return plan.Problem{Kind: plan.Unplaceable, Message: "no node fits"}
+	}
+	return plan.Problem{}
+}

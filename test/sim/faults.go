@@ -1,0 +1,246 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// storm is the faults of one run. Each run draws its own kinds and pace, since a fault that is always
+// present hides the ones that need calm around them.
+type storm struct {
+	over   bool
+	faults []fault
+	// reckless lets permanent faults destroy a majority.
+	reckless bool
+	// These count the spells under way in which calls are late and doubled, and coordinators die.
+	slow, fragile int
+}
+
+type fault struct {
+	name   string
+	strike func(*fakeHome)
+}
+
+func allFaults() []fault {
+	return []fault{
+		{"etcd crashes", (*fakeHome).crash},
+		{"agent is killed", (*fakeHome).kill},
+		{"etcd freezes", (*fakeHome).freezeEtcd},
+		{"agent freezes", (*fakeHome).freezeAgent},
+		{"disk fills", (*fakeHome).fillDisk},
+		{"partition", (*fakeHome).partition},
+		{"SIGTERM", (*fakeHome).sigterm},
+		{"SIGTERM to all", everywhere((*fakeHome).sigterm)},
+		{"power cut", everywhere((*fakeHome).kill)},
+		{"disk is wiped", destroying((*fakeHome).wipe)},
+		{"disk is corrupted", destroying((*fakeHome).corrupt)},
+		{"disk is rolled back", destroying((*fakeHome).rollBack)},
+		{"node is lost", destroying((*fakeHome).loseNode)},
+		{"member is replaced by hand", func(h *fakeHome) { h.retiring = !h.old }},
+		{"calls are late and doubled", func(h *fakeHome) { h.during(&h.storm.slow) }},
+		{"coordinator keeps dying", func(h *fakeHome) { h.during(&h.storm.fragile) }},
+		{"second coordinator", (*fakeHome).secondCoordinator},
+	}
+}
+
+func (w *world) startStorm() {
+	w.storm.reckless = w.oneIn(10)
+	rarity := 1 + w.rand.IntN(4)
+	w.storm.faults = slices.DeleteFunc(allFaults(), func(fault) bool { return !w.oneIn(rarity) })
+	w.repeat(pick(w, 20*time.Second, time.Minute, 3*time.Minute), w.changeSpec)
+	w.repeat(pick(w, 10*time.Second, 30*time.Second, 90*time.Second), w.strike)
+	if w.oneIn(3) {
+		w.repeat(pick(w, 30*time.Second, 90*time.Second, 4*time.Minute), w.changeVersion)
+	}
+	if w.oneIn(4) {
+		w.repeat(5*time.Minute, w.rotate)
+	}
+	if w.store.adopting() {
+		w.repeat(pick(w, 30*time.Second, 90*time.Second, 10*time.Minute), w.changeMode)
+	}
+	if w.oneIn(4) { // Founding takes seconds, and would otherwise be spared.
+		for range 4 {
+			w.after(w.within(8*time.Second), pick(w, w.strike, w.strike, w.changeSpec))
+		}
+	}
+	if w.oneIn(4) {
+		w.coordinators[1].start()
+		w.storm.slow++
+	}
+}
+
+func (w *world) repeat(pace time.Duration, run func()) {
+	w.after(w.within(pace), func() {
+		if !w.storm.over {
+			run()
+			w.repeat(pace, run)
+		}
+	})
+}
+
+func (w *world) strike() {
+	if len(w.storm.faults) == 0 || len(w.homes) == 0 {
+		return
+	}
+	fault, h := pick(w, w.storm.faults...), pick(w, w.homes...)
+	w.logf("FAULT at %s: %s", h.name, fault.name)
+	w.count("fault: " + fault.name)
+	fault.strike(h)
+}
+
+// spell ends a passing fault, with the storm at the latest.
+func (w *world) spell(end func()) {
+	w.after(min(w.usually(time.Minute, 6*time.Minute), stormLength-w.now), end)
+}
+
+func (w *world) during(spells *int) {
+	*spells++
+	w.spell(func() { *spells-- })
+}
+
+func everywhere(strike func(*fakeHome)) func(*fakeHome) {
+	return func(h *fakeHome) {
+		for _, other := range h.homes {
+			strike(other)
+		}
+	}
+}
+
+func destroying(strike func(*fakeHome)) func(*fakeHome) {
+	return func(h *fakeHome) {
+		if !h.storm.reckless && h.voter() && !majority(h.countHomes(func(o *fakeHome) bool { return o != h && o.intact() }), h.voterCount()) {
+			h.logf("%s is spared: it holds the quorum", h.name)
+			return
+		}
+		if h.old { // Nothing would replace it.
+			h.loseNode()
+		} else {
+			strike(h)
+		}
+	}
+}
+
+func (h *fakeHome) crash() {
+	if h.process != nil {
+		h.process, h.fault = nil, member.Crashed
+		h.supervise()
+	}
+}
+
+func (h *fakeHome) freezeEtcd() {
+	p := h.process
+	if p == nil || p.frozen {
+		return
+	}
+	p.frozen = true
+	h.spell(func() { p.frozen, p.upSince = false, h.now })
+	h.later(4*wedgeTime, func() {
+		if h.process == p && p.frozen {
+			h.crash()
+		}
+	})
+}
+
+func (h *fakeHome) freezeAgent() {
+	h.frozen = h.life != 0
+	h.spell(func() { h.frozen = false })
+	if h.oneIn(2) {
+		h.freezeEtcd()
+	}
+}
+
+func (h *fakeHome) fillDisk() {
+	h.diskFull = true
+	h.crash()
+	h.spell(func() {
+		h.diskFull = false
+		h.supervise()
+	})
+}
+
+// partition cuts off the home and some others: from raft, from the agents' API, or from both.
+func (h *fakeHome) partition() {
+	side := h.newID()
+	raft, api := !h.oneIn(4), !h.oneIn(3)
+	var sides []*int
+	for _, other := range h.homesThat(func(o *fakeHome) bool { return o == h || h.oneIn(4) }) {
+		h.logf("%s is cut off: raft=%t api=%t", other.name, raft, api)
+		if raft {
+			sides = append(sides, &other.raftSide)
+		}
+		if api {
+			sides = append(sides, &other.apiSide)
+		}
+	}
+	if c := pick(h.world, h.coordinators[:]...); api && h.oneIn(3) {
+		h.logf("%s is cut off with them", c.name)
+		sides = append(sides, &c.apiSide)
+	}
+	for _, s := range sides {
+		*s = side
+	}
+	h.spell(func() {
+		h.logf("the partition at %s ends", h.name)
+		for _, s := range sides {
+			*s = 0
+		}
+	})
+}
+
+func (h *fakeHome) sigterm() {
+	switch {
+	case h.old:
+		h.kill()
+	case h.kubernetes:
+		h.deletePod()
+	default:
+		h.terminate()
+	}
+}
+
+func (h *fakeHome) wipe() {
+	h.emptyDisk()
+	h.supervise()
+}
+
+func (h *fakeHome) corrupt() {
+	h.disk.corrupt = h.disk.hasWAL
+	h.crash()
+}
+
+// rollBack puts back an earlier copy of the disk. A copy from before the grant has the ID that the grant
+// named, so it is told from a founder only once the cluster ID is on record and no grant is in flight.
+func (h *fakeHome) rollBack() {
+	if !h.disk.hasWAL {
+		return
+	}
+	founding := h.store.founding
+	if h.oneIn(3) && founding.ClusterID != 0 && h.since(h.store.recordedAt) > 4*longestDelay {
+		h.disk = fakeDisk{id: h.disk.id, life: h.newID()}
+	} else {
+		h.disk.applied, h.disk.rolledBackIn, h.claimChanged = h.disk.applied/2, h.etcd.term, h.kubernetes && h.oneIn(2)
+	}
+	h.kill()
+}
+
+func (h *fakeHome) loseNode() {
+	if h.node == nil || h.lost() {
+		return
+	}
+	h.node.dead, h.lostInstance, h.fakeAgent = true, h.instance, fakeAgent{}
+	if h.kubernetes && h.oneIn(2) { // Someone deletes the Node, and the next pod finds its volume out of reach.
+		h.spell(func() {
+			h.stopping, h.instance = false, ""
+			h.respawn()
+		})
+	}
+}
+
+func (h *fakeHome) secondCoordinator() {
+	if c := h.coordinators[1]; c.life == 0 {
+		c.start()
+		h.spell(func() { c.life = 0 })
+	}
+}

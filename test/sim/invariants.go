@@ -1,0 +1,202 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+)
+
+// Invariant names a promise.
+type Invariant string
+
+// The promises that a run checks.
+const (
+	StopKeepsQuorum      Invariant = "a member that stops in turn leaves a quorum"
+	ChangeKeepsQuorum    Invariant = "a membership change leaves a quorum"
+	PlanKeepsQuorum      Invariant = "no restart is planned that would cost quorum"
+	SickFirst            Invariant = "no healthy member is updated while another is down"
+	LeaderLast           Invariant = "the leader hands off before it is updated"
+	BadTemplateStops     Invariant = "a rejected template reaches no further member"
+	AddBeforeRemove      Invariant = "a healthy member stays until its successor votes"
+	EmptyDiskWaits       Invariant = "an empty disk starts only under a new ID, or as a recorded founder"
+	VotersKeepTheirHome  Invariant = "the home of a voter is never discarded"
+	DrainBeforeRemove    Invariant = "a member's clients are moved before it is removed"
+	OneMinorAtATime      Invariant = "no member skips a minor version"
+	FloorFirst           Invariant = "every member passes the patch floor before the next minor"
+	DataStaysReadable    Invariant = "no healthy member is given a release that refuses its data"
+	PeersTrustEachOther  Invariant = "members always trust each other's certificates"
+	PeersCanDial         Invariant = "of any two voters, one can dial the other"
+	OldMembersStay       Invariant = "an adoption goes no further than its mode"
+	OldMembersKeepQuorum Invariant = "new members are not shut down during an adoption"
+	Settles              Invariant = "the cluster settles once faults stop"
+	StaysQuiet           Invariant = "a settled cluster is left alone"
+)
+
+// record is what the checks remember of a home.
+type record struct {
+	// tracked is whether it was a healthy voter after the last event.
+	tracked                 bool
+	healthySince, healthyAt time.Duration
+	// followedAt is when it last had a leader.
+	followedAt time.Duration
+	// yielded is set if its health last ended because it stopped in turn.
+	yielded bool
+	// lostInstance is the pod that ran when its node died.
+	lostInstance member.RunID
+}
+
+func (h *fakeHome) trackHealth() {
+	healthy := h.healthy()
+	if healthy && !h.tracked {
+		h.healthySince, h.yielded = h.now, false
+	}
+	if healthy || h.tracked {
+		h.healthyAt = h.now
+	}
+	if h.follows() {
+		h.followedAt = h.now
+	}
+	h.tracked = healthy
+}
+
+func (w *world) violate(invariant Invariant, format string, args ...any) {
+	if w.result.Violation == nil {
+		w.result.Violation = &Violation{Seed: w.seed, Invariant: invariant, Detail: fmt.Sprintf(format, args...)}
+	}
+}
+
+// healthyAfter reports whether the member was healthy at some moment from then on.
+func (h *fakeHome) healthyAfter(then time.Duration) bool {
+	return h.healthy() || h.healthyAt != 0 && h.healthyAt >= then
+}
+
+// countsSince reports whether a turn announced at the given time may rely on this voter. Nobody can foresee
+// a fault, so one that struck later is excused. A stop in turn never is.
+func (h *fakeHome) countsSince(announcedAt time.Duration) bool {
+	return h.voter() && (h.healthy() || h.healthyAfter(announcedAt) && !h.yielded) || h.struckSince(announcedAt)
+}
+
+// struckSince covers a voter that lost its very identity to a fault.
+func (h *fakeHome) struckSince(then time.Duration) bool {
+	return h.disk.member == 0 && h.healthyAfter(then) && !h.yielded && h.listedAsVoter()
+}
+
+func (h *fakeHome) listedAsVoter() bool {
+	return slices.ContainsFunc(h.etcd.members, func(p member.Peer) bool { return p.PeerURL == h.peerURL && !p.Learner })
+}
+
+func (h *fakeHome) checkStop() {
+	others := h.countHomes(func(o *fakeHome) bool { return o != h && o.countsSince(h.announcedAt) })
+	if voters := h.voterCount(); h.up() && h.voter() && voters > 2 && !majority(others, voters) {
+		h.violate(StopKeepsQuorum, "%s stops and leaves %d of %d voters healthy", h.name, others, voters)
+	}
+}
+
+// learnerLag is how many entries a learner may be behind when it is promoted: five seconds of writes.
+const learnerLag = uint64(5 * time.Second / writeEvery)
+
+// checkChange runs on the new member list.
+func (w *world) checkChange(order member.MembershipOrder, announcedAt time.Duration) {
+	healthy := w.countHomes(func(h *fakeHome) bool {
+		promoted := order.Change == member.Promote && h.disk.member == order.ID
+		return h.countsSince(announcedAt) || promoted && h.followedAt >= announcedAt && h.disk.applied+learnerLag >= uint64(announcedAt/writeEvery)
+	})
+	if voters := w.voterCount(); order.Change != member.AddLearner && order.Change != member.Secure && !majority(healthy, voters) {
+		w.violate(ChangeKeepsQuorum, "%s leaves %d of %d voters healthy", order.Change, healthy, voters)
+	}
+}
+
+func (h *fakeHome) checkFounder(grant *member.Grant) {
+	founding := h.store.founding
+	recorded := founding != nil && founding.Token == grant.Token && len(founding.Founders) == len(grant.Members) &&
+		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Name == h.name && f.Disk == h.disk.id })
+	if !recorded {
+		h.violate(EmptyDiskWaits, "%s founds a cluster on %s, which is not on record", h.name, h.disk.id)
+	}
+}
+
+func (h *fakeHome) checkFirstStart() {
+	if life, published := h.etcd.published[h.disk.member]; published && life != h.disk.life {
+		h.violate(EmptyDiskWaits, "%s starts empty as %s, and has forgotten that member's votes", h.name, h.disk.member)
+	}
+}
+
+func (h *fakeHome) checkDiscard() {
+	if peer, _ := h.peer(); h.voter() && peer.Name != "" {
+		h.violate(VotersKeepTheirHome, "%s is discarded while it votes", h.name)
+	}
+}
+
+// checkStep holds the planner to what was true throughout its survey. The agents' turns would mask a
+// bad restart for a while, but a deleted pod stops in the end.
+func (w *world) checkStep(s *survey, step plan.Step) {
+	if w.checkAdoption(s, step); w.etcd.changedAt >= s.startedAt {
+		return
+	}
+	switch step := step.(type) {
+	case plan.Restart:
+		w.checkRestart(s, s.home(step.Name))
+		w.checkSpread(s, s.home(step.Name))
+		w.checkReadable(s, s.home(step.Name))
+	case plan.SetCourse:
+		w.checkFloor(s, step)
+	case plan.ChangeMembership:
+		if h := w.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
+			w.checkRemoval(s, h)
+		}
+	}
+}
+
+// seenHealthy reports whether the member was healthy throughout the survey, and said so.
+func (h *fakeHome) seenHealthy(s *survey) bool {
+	home, _ := s.seen.Home(h.name)
+	return h.tracked && h.healthySince < s.startedAt && home.Report.Healthy()
+}
+
+func (w *world) checkRestart(s *survey, h *fakeHome) {
+	if !h.up() || !h.voter() || h.process.upSince >= s.startedAt {
+		return
+	}
+	voters := w.voterCount()
+	others := w.countHomes(func(o *fakeHome) bool { return o != h && o.listedAsVoter() && o.healthyAfter(s.startedAt) })
+	home, _ := s.seen.Home(h.name)
+	// With no leader for long, or none that any agent tells of, a restart is how a revert gets through.
+	blind := home.Report == nil && !home.Ready && !slices.ContainsFunc(s.seen.Reports(), tellsOfQuorum)
+	hopeless := blind || h.longLeaderless() || h.process.leaderSince >= s.startedAt
+	switch {
+	case voters > 2 && !majority(others, voters) && !hopeless:
+		w.violate(PlanKeepsQuorum, "restarting %s would leave %d of %d voters healthy", h.name, others, voters)
+	case h.seenHealthy(s) && others < voters-1:
+		w.violate(SickFirst, "%s is healthy, and only %d of the other %d voters are", h.name, others, voters-1)
+	case h.seenHealthy(s) && voters > 1 && w.etcd.leader == h && h.process.leaderSince < s.startedAt:
+		w.violate(LeaderLast, "%s leads", h.name)
+	}
+}
+
+func (w *world) checkSpread(s *survey, h *fakeHome) {
+	if s.spec.template.flaw != rejected || h.template.flaw != sound || !h.voter() {
+		return
+	}
+	for i, other := range s.homes {
+		seen := s.seen.Homes[i]
+		if other != h && seen.Drift == plan.Current && seen.Report != nil && seen.Report.Fault == member.Rejected {
+			if own, _ := s.seen.Home(h.name); own.Problem.Kind != plan.BadTemplate && (own.Report == nil || own.Report.Fault != member.Rejected) {
+				w.violate(BadTemplateStops, "%s is to get the template that %s has rejected", h.name, other.name)
+			}
+		}
+	}
+}
+
+func (w *world) checkRemoval(s *survey, h *fakeHome) {
+	crowded := slices.ContainsFunc(s.seen.Homes, func(home plan.Home) bool { return home.Problem.Kind == plan.Crowded })
+	abandoning := s.spec.Adoption == plan.AdoptAbandon && s.seen.Founding.Course.Adopting
+	if home, _ := s.seen.Home(h.name); home.State() == member.Serving && home.Damage == "" && h.seenHealthy(s) {
+		w.violate(DrainBeforeRemove, "%s serves clients", h.name)
+	}
+	if h.seenHealthy(s) && !h.claimChanged && !crowded && !abandoning && w.voterCount() <= s.spec.Replicas {
+		w.violate(AddBeforeRemove, "%s is to be removed from %d voters, and the spec asks for %d", h.name, w.voterCount(), s.spec.Replicas)
+	}
+}
