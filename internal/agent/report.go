@@ -104,10 +104,10 @@ func (a *Agent) describe(now time.Time) member.Report {
 	if f.run != nil {
 		template = &f.run.template
 		report.Running, report.StartedAt, report.Usage = true, f.run.process.StartedAt, f.usage
-		report.Settled = c.state == member.Serving && age(f.servingSince, now) >= f.run.settleAfter
+		report.Redialled = c.state == member.Serving && age(f.servingSince, now) >= f.run.settleAfter
 	}
 	if template != nil {
-		report.Revision, report.Version = template.Revision(), template.Version
+		report.Template, report.Version = template.Digest(), template.Version
 	}
 	if f.answered {
 		report.Version = f.status.Version
@@ -129,14 +129,14 @@ func differs(a, b *member.Report) bool {
 		turn                      member.Turn
 		disk                      member.DiskID
 		run                       member.RunID
-		revision                  member.Revision
+		revision                  member.Digest
 		id, leader                member.ID
 		term, record              uint64
 		hasData, running, settled bool
 		votes, clientless         bool
 	}
 	of := func(r *member.Report) essence {
-		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Revision, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Settled, r.Votes, r.Clientless}
+		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Template, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Redialled, r.Votes, r.Clientless}
 	}
 	return of(a) != of(b) || upkeepDiffers(a.Upkeep, b.Upkeep) || !slices.EqualFunc(a.Old, b.Old, func(a, b member.Report) bool { return !differs(&a, &b) }) ||
 		backupEssenceOf(a) != backupEssenceOf(b) || !slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
@@ -146,5 +146,5 @@ func upkeepDiffers(a, b member.Upkeep) bool {
 	// A first round of hashes that is never acted on would wake a whole fleet's coordinator for nothing.
 	return a.StorageMinor != b.StorageMinor || a.DowngradeMinor != b.DowngradeMinor || a.Converting != b.Converting || a.Defragmenting != b.Defragmenting ||
 		a.Hash != b.Hash && (a.Hash.Second || b.Hash.Second) ||
-		a.Certificates.Stage != b.Certificates.Stage || a.Certificates.Unloaded != b.Certificates.Unloaded
+		a.Certificates.Issuance != b.Certificates.Issuance || a.Certificates.Unloaded != b.Certificates.Unloaded
 }

@@ -74,7 +74,7 @@ func (r *render) prepare(a *app, cmd *cobra.Command, check func(*v1alpha1.EtcdCl
 	}
 	var versions []string
 	for _, rendering := range r.renderings {
-		versions = append(versions, rendering.Seed.Record.Founding.Path(rendering.Document.Spec.Version)...)
+		versions = append(versions, rendering.Known.Record.Founding.Path(rendering.Document.Spec.Version)...)
 	}
 	r.programs, err = hostfiles.FindPrograms(r.programsDir, r.programsURL, versions)
 	return err

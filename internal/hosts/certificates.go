@@ -93,7 +93,7 @@ func (n *Node) takeUp(seed *Record) error {
 
 // ProvisionAtStart is Provision with the newest record on the host, before the agent reads any certificate.
 func ProvisionAtStart(config member.Config) error {
-	known, _ := ReadCopy(config.Seed) // Without a record, the host's own files will do.
+	known, _ := ReadCopy(config.RecordFile) // Without a record, the host's own files will do.
 	if held, _ := ReadCopy(RecordPath(config.DataDir)); held.Supersedes(known) {
 		known = held
 	}

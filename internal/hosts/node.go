@@ -38,7 +38,7 @@ type Node struct {
 
 // NewNode adds the record's routes to an agent that is not running yet.
 func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
-	seed, unreadable := ReadCopy(config.Seed)
+	seed, unreadable := ReadCopy(config.RecordFile)
 	accepted := make(chan struct{}, 1)
 	k, err := openKeeper(RecordPath(config.DataDir), seed.Record, func(held Copy) {
 		a.Note(func(notes *member.HostNotes) { notes.Record, notes.Life = uint64(held.Accepted), string(held.Life) })
@@ -94,7 +94,7 @@ func (n *Node) Run(ctx context.Context) {
 // refreshSeed keeps the record on a machine's system disk too. With an empty data disk, the agent then
 // still finds hosts that were added since, and knows that the cluster must not be founded again.
 func (n *Node) refreshSeed(known Copy) {
-	if known.Supersedes(n.seed) && known.Record.Dedicated && n.config.Seed != "" && known.Write(n.config.Seed) == nil {
+	if known.Supersedes(n.seed) && known.Record.Dedicated && n.config.RecordFile != "" && known.Write(n.config.RecordFile) == nil {
 		n.seed = known
 	}
 }

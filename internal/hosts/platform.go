@@ -39,7 +39,7 @@ func (p *Platform) change(ctx context.Context, change func(*Record)) error {
 func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) error {
 	record := p.known.Record
 	keepers := wantedKeepers(record, seen.Observation)
-	wanted := seen.Template.Revision()
+	wanted := seen.Template.Digest()
 	rolledOut := record.RolledOut != wanted && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current })
 	needed := !slices.Equal(keepers, record.Keepers.Addresses()) || len(record.FormerKeepers) > 0
 	p.awaited = p.behind(seen.Observation)
@@ -110,7 +110,7 @@ func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh me
 }
 
 // UpdateFounding implements coordinate.Platform.
-func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error {
+func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error {
 	return p.change(ctx, func(record *Record) { record.Founding = update(record.Founding) })
 }
 

@@ -34,7 +34,7 @@ type Record struct {
 	Spec     plan.Spec       `json:"spec"`
 	Template member.Template `json:"template"`
 	// RolledOut is the revision that every member was last seen to run.
-	RolledOut member.Revision `json:"rolledOut,omitempty"`
+	RolledOut member.Digest `json:"rolledOut,omitempty"`
 
 	// ExtraNames are for the members' certificates.
 	ExtraNames []string `json:"extraNames,omitempty"`
@@ -42,9 +42,9 @@ type Record struct {
 	Authority pki.Authority   `json:"authority,omitempty"`
 	Rotation  member.Rotation `json:"rotation,omitzero"`
 
-	Founding    *plan.Founding `json:"founding,omitempty"`
-	NextOrdinal int            `json:"nextOrdinal"`
-	Hosts       []Host         `json:"hosts"`
+	Founding    *plan.ClusterRecord `json:"founding,omitempty"`
+	NextOrdinal int                 `json:"nextOrdinal"`
+	Hosts       []Host              `json:"hosts"`
 
 	// Keepers are the agents of which a majority must store a change. They follow etcd's voters.
 	Keepers Keepers `json:"keepers"`

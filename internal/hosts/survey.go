@@ -76,13 +76,13 @@ func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
 	if record.Dedicated && record.Spec.Replicas > 0 {
 		survey.Spec.Replicas = record.staying()
 	}
-	wanted := survey.Template.Revision()
+	wanted := survey.Template.Digest()
 	for _, host := range record.Hosts {
 		home := plan.Home{Name: host.Name, Address: host.Address, Zone: host.Zone, Node: host.Address.Host, Retiring: host.Retiring}
 		running := record.RolledOut
 		if before, _ := seen.Home(host.Name); before.Report != nil {
 			home.Report, home.Instance, home.Parked = before.Report, before.Report.Run, before.Report.State == member.Stopped
-			running = before.Report.Revision
+			running = before.Report.Template
 		}
 		// An empty disk has no template: it gets the current one with its grant.
 		if running != wanted && (running != "" || home.Report == nil && record.Founding != nil) {

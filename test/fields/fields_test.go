@@ -118,12 +118,12 @@ func TestEditedRecordOfHostsEqualsAFreshOne(t *testing.T) {
 
 func editRecord(t *testing.T, group string) {
 	fresh := func(spec string) hosts.Record {
-		return *must(hostdir.Dir(t.TempDir()).Prepare(parse(spec))).Seed.Record
+		return *must(hostdir.Dir(t.TempDir()).Prepare(parse(spec))).Known.Record
 	}
 	stages, dir := Stages(group, "/dir"), hostdir.Dir(t.TempDir())
 	first := must(dir.Prepare(parse(stages[0])))
 	must(first.Save())
-	edited := *first.Seed.Record
+	edited := *first.Known.Record
 	for i, spec := range stages[1:] {
 		var err error
 		if edited, _, err = dir.Propose(edited, parse(spec)); err != nil {

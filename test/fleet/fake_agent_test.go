@@ -40,7 +40,7 @@ func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
 	}
 	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
 		Name: config.Name, Sequence: 1, State: member.Waiting, Disk: member.Random[member.DiskID](), Run: member.Random[member.RunID](),
-		Revision: config.Template.Revision(), Version: config.Template.Version, Upkeep: member.Upkeep{Certificates: pki.Inspect(files)},
+		Template: config.Template.Digest(), Version: config.Template.Version, Upkeep: member.Upkeep{Certificates: pki.Inspect(files)},
 	}}, nil
 }
 
@@ -64,7 +64,7 @@ func (a *fakeAgent) found(grant member.Grant) {
 				r.ID = r.Members[i].ID
 			}
 		}
-		r.State, r.Token, r.HasData, r.Running, r.Settled, r.StartedAt = member.Serving, grant.Token, true, true, true, time.Now()
+		r.State, r.Token, r.HasData, r.Running, r.Redialled, r.StartedAt = member.Serving, grant.Token, true, true, true, time.Now()
 		r.ClusterID, r.Leader, r.Term, r.Commit, r.Applied, r.HealthyFor, r.LeaderFor = 1, 1, 2, 9, 9, time.Hour, time.Hour
 		r.DBSize, r.DBSizeInUse, r.Quota, r.DiskFree, r.StorageMinor = 1<<20, 1<<20, 2<<30, 10<<30, 7
 		r.Usage = member.Usage{MeasuredAt: time.Now(), ResidentBytes: 32 << 20, QuotaBytes: r.Quota}

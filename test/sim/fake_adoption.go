@@ -43,7 +43,7 @@ func (h *fakeHome) watchesOld() bool {
 }
 
 func (s *fakeStore) adopting() bool {
-	return s.spec.Adoption != "" && (s.founding == nil || s.founding.Course.Adopting)
+	return s.spec.Adoption != "" && (s.founding == nil || s.founding.Progress.Adopting)
 }
 
 // lookAt is what an agent finds at an old member's endpoint.
@@ -52,7 +52,7 @@ func (h *fakeHome) lookAt(old *fakeHome) member.Report {
 		return member.Report{State: member.Unreachable, Detail: string(old.name) + " does not answer"}
 	}
 	r := member.Report{
-		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Running: true, Settled: true, Agentless: true, Version: old.template.version,
+		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Running: true, Redialled: true, Agentless: true, Version: old.template.version,
 		ClusterID: clusterID, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied,
 	}
 	if old.healthy() {
@@ -153,7 +153,7 @@ func (w *world) abandoned() bool {
 
 // checkAdoption holds a step to the mode that it was planned under.
 func (w *world) checkAdoption(s *survey, step plan.Step) {
-	if founding := s.seen.Founding; s.spec.Adoption == "" || founding != nil && !founding.Course.Adopting {
+	if founding := s.seen.Founding; s.spec.Adoption == "" || founding != nil && !founding.Progress.Adopting {
 		return
 	}
 	switch step := step.(type) {

@@ -188,7 +188,7 @@ func (h *fakeHome) report(side int) *member.Report {
 		ID: d.member, Members: d.members, Term: d.term, Applied: d.applied, Commit: d.applied,
 	}
 	r.State, r.Fault = h.state()
-	r.Clientless, r.Certificates.Stage = h.clientless, h.files.stage()
+	r.Clientless, r.Certificates.Issuance = h.clientless, h.files.stage()
 	h.reportVersion(r)
 	h.reportOld(r)
 	r.Detail = string(r.Fault)
@@ -203,7 +203,7 @@ func (h *fakeHome) report(side int) *member.Report {
 		r.PlainPeer, r.Certificates.Unloaded = p.plain, p.trust != h.files.trust()
 		if r.Healthy() {
 			r.HealthyFor = h.since(p.syncedAt)
-			r.Settled = r.State == member.Serving && r.HealthyFor >= settleTime
+			r.Redialled = r.State == member.Serving && r.HealthyFor >= settleTime
 		}
 	}
 	return r

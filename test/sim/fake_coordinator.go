@@ -235,7 +235,7 @@ func (w *world) write(s *survey, step plan.Step) {
 		})
 	case plan.RecordClusterID:
 		w.store.founding = step.RecordIn(before)
-	case plan.SetCourse:
+	case plan.SetProgress:
 		w.store.founding = step.RecordIn(before)
 	case plan.AdvanceRotation:
 		w.advanceRotation(step)

@@ -12,7 +12,7 @@ import (
 // fakeStore is the API server, or the record that hosts keep.
 type fakeStore struct {
 	spec        fakeSpec
-	founding    *plan.Founding
+	founding    *plan.ClusterRecord
 	recordedAt  time.Duration
 	nextOrdinal int
 	authority   fakeAuthority

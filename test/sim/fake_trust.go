@@ -18,10 +18,10 @@ type fakeAuthority struct {
 // fakeTrust is the first and the last of the CAs that are trusted.
 type fakeTrust struct{ first, last int }
 
-func (a fakeAuthority) stage() member.Stage { return member.Stage(strconv.Itoa(a.serial) + "-0") }
+func (a fakeAuthority) stage() member.Issuance { return member.Issuance(strconv.Itoa(a.serial) + "-0") }
 
 func (a fakeAuthority) rotation() member.Rotation {
-	return member.Rotation{Stage: a.stage(), Phase: a.phase, NeedsConsent: a.phase != "" && !a.consent, OldPeerCA: a.adopted}
+	return member.Rotation{Issuance: a.stage(), Phase: a.phase, NeedsConsent: a.phase != "" && !a.consent, OldPeerCA: a.adopted}
 }
 
 func (a fakeAuthority) signer() int {

@@ -116,7 +116,7 @@ func (h *fakeHome) reportVersion(r *member.Report) {
 
 func (w *world) changeVersion() {
 	// Until the version is on record, members start on whatever the spec says.
-	if founding := w.store.founding; founding == nil || founding.Course.Version == "" {
+	if founding := w.store.founding; founding == nil || founding.Progress.Version == "" {
 		return
 	}
 	w.edit(func(spec *fakeSpec) {
@@ -148,7 +148,7 @@ func (w *world) checkReadable(s *survey, h *fakeHome) {
 	}
 }
 
-func (w *world) checkFloor(s *survey, step plan.SetCourse) {
+func (w *world) checkFloor(s *survey, step plan.SetProgress) {
 	from, to := parseRelease(step.From.Version), parseRelease(step.To.Version)
 	for _, h := range s.homes {
 		runs := h.template.release

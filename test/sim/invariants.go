@@ -141,7 +141,7 @@ func (w *world) checkStep(s *survey, step plan.Step) {
 		w.checkRestart(s, s.home(step.Name))
 		w.checkSpread(s, s.home(step.Name))
 		w.checkReadable(s, s.home(step.Name))
-	case plan.SetCourse:
+	case plan.SetProgress:
 		w.checkFloor(s, step)
 	case plan.ChangeMembership:
 		if h := w.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
@@ -192,7 +192,7 @@ func (w *world) checkSpread(s *survey, h *fakeHome) {
 
 func (w *world) checkRemoval(s *survey, h *fakeHome) {
 	crowded := slices.ContainsFunc(s.seen.Homes, func(home plan.Home) bool { return home.Problem.Kind == plan.Crowded })
-	abandoning := s.spec.Adoption == plan.AdoptAbandon && s.seen.Founding.Course.Adopting
+	abandoning := s.spec.Adoption == plan.AdoptAbandon && s.seen.Founding.Progress.Adopting
 	if home, _ := s.seen.Home(h.name); home.State() == member.Serving && home.Damage == "" && h.seenHealthy(s) {
 		w.violate(DrainBeforeRemove, "%s serves clients", h.name)
 	}

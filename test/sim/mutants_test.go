@@ -106,7 +106,7 @@ func restart(home plan.Home) plan.Decision {
 }
 
 // initialCluster is a fixed --initial-cluster with --initial-cluster-state=new.
-func initialCluster(founding *plan.Founding, disk member.DiskID) *member.Grant {
+func initialCluster(founding *plan.ClusterRecord, disk member.DiskID) *member.Grant {
 	if founding == nil {
 		return nil
 	}

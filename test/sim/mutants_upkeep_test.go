@@ -21,7 +21,7 @@ func change(seen plan.Observation, kind member.Change, id member.ID) plan.Decisi
 
 func neverDraining(want plan.Spec, seen plan.Observation) plan.Decision {
 	decision := plan.Next(want, seen)
-	if step, ok := decision.Step.(plan.Drain); ok && !seen.Founding.Course.Adopting {
+	if step, ok := decision.Step.(plan.Drain); ok && !seen.Founding.Progress.Adopting {
 		return change(seen, member.Remove, step.ID)
 	}
 	return decision
@@ -31,7 +31,7 @@ func neverDraining(want plan.Spec, seen plan.Observation) plan.Decision {
 func switchingTo(choose func(planned, wanted string) string) planner {
 	return func(want plan.Spec, seen plan.Observation) plan.Decision {
 		decision := plan.Next(want, seen)
-		if step, ok := decision.Step.(plan.SetCourse); ok && step.From.Version != "" && step.To.Version != step.From.Version {
+		if step, ok := decision.Step.(plan.SetProgress); ok && step.From.Version != "" && step.To.Version != step.From.Version {
 			step.To.Version = choose(step.To.Version, want.Version)
 			decision.Step = step
 		}
@@ -62,21 +62,23 @@ func editing(edit func(*member.Report, plan.Observation)) planner {
 	}
 }
 
-func assumeFiles(r *member.Report, seen plan.Observation) { r.Certificates.Stage = seen.Rotation.Stage }
+func assumeFiles(r *member.Report, seen plan.Observation) {
+	r.Certificates.Issuance = seen.Rotation.Issuance
+}
 
 func assumeLoaded(r *member.Report, _ plan.Observation) { r.Certificates.Unloaded = false }
 
 // swappingBinaries takes the data to be readable by any release.
 func swappingBinaries(want plan.Spec, seen plan.Observation) plan.Decision {
-	if founding := seen.Founding; founding != nil && !founding.Course.Adopting && want.Version < founding.Course.Version {
-		return taking(plan.SetCourse{Token: founding.Token, From: founding.Course, To: plan.Course{Version: want.Version}})
+	if founding := seen.Founding; founding != nil && !founding.Progress.Adopting && want.Version < founding.Progress.Version {
+		return taking(plan.SetProgress{Token: founding.Token, From: founding.Progress, To: plan.Progress{Version: want.Version}})
 	}
 	return editing(func(r *member.Report, _ plan.Observation) { r.StorageMinor = 0 })(want, seen)
 }
 
 func securingAll(want plan.Spec, seen plan.Observation) plan.Decision {
 	view := plan.NewView(seen)
-	if i := slices.IndexFunc(view.Members, member.Peer.Plain); i >= 0 && view.Leader != nil && !seen.Founding.Course.Adopting {
+	if i := slices.IndexFunc(view.Members, member.Peer.Plain); i >= 0 && view.Leader != nil && !seen.Founding.Progress.Adopting {
 		return change(seen, member.Secure, view.Members[i].ID)
 	}
 	return plan.Next(want, seen)

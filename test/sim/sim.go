@@ -20,7 +20,7 @@ type Policy struct {
 	MayLeave  func(self *member.Report, peers []*member.Report) error
 	MayChange func(order member.MembershipOrder, self *member.Report, peers []*member.Report) error
 	// GrantItself is what an agent starts etcd with when its disk is empty. Nil makes it wait.
-	GrantItself func(founding *plan.Founding, disk member.DiskID) *member.Grant
+	GrantItself func(founding *plan.ClusterRecord, disk member.DiskID) *member.Grant
 	// EndsDowngradeToAdd is whether the leader's agent ends a downgrade before it adds a learner.
 	EndsDowngradeToAdd bool
 }
@@ -29,7 +29,7 @@ type Policy struct {
 func Product() Policy {
 	return Policy{
 		Next: plan.Next, MayLeave: quorum.MayLeave, MayChange: quorum.MayChange, EndsDowngradeToAdd: true,
-		GrantItself: func(*plan.Founding, member.DiskID) *member.Grant { return nil },
+		GrantItself: func(*plan.ClusterRecord, member.DiskID) *member.Grant { return nil },
 	}
 }
 

@@ -40,7 +40,7 @@ func (t fakeTemplate) String() string {
 }
 
 // templateUnder is what members should run, given the founding record.
-func (w *world) templateUnder(spec fakeSpec, founding *plan.Founding) fakeTemplate {
+func (w *world) templateUnder(spec fakeSpec, founding *plan.ClusterRecord) fakeTemplate {
 	wanted := member.Template{Version: spec.Version}
 	if spec.Adoption != "" {
 		wanted.Adoption = &member.Adoption{}

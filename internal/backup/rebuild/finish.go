@@ -53,8 +53,8 @@ func (d *Database) Export() (int64, error) {
 	return size + sha256.Size, errors.Join(err, file.Sync())
 }
 
-// Seed is the one member with which a new epoch begins.
-type Seed struct {
+// FirstMember is the one member with which a new epoch begins.
+type FirstMember struct {
 	Name    member.Name
 	PeerURL string
 	Token   member.Token
@@ -63,16 +63,16 @@ type Seed struct {
 }
 
 // Install turns the file into an etcd data directory, on the same disk.
-func (d *Database) Install(dir string, seed Seed) error {
+func (d *Database) Install(dir string, first FirstMember) error {
 	// An entry with no key carries the revision, as after etcdutl's --bump-revision.
-	d.revision, d.horizon = seed.Revision, noHistory
-	if err := d.add(position{main: seed.Revision}, entry{}, []byte{}); err != nil {
+	d.revision, d.horizon = first.Revision, noHistory
+	if err := d.add(position{main: first.Revision}, entry{}, []byte{}); err != nil {
 		return err
 	}
 	// etcdutl copies the database that it is given. So it gets an empty one, whose membership is then
 	// moved into the real one: that halves the room that a restore needs.
 	target := filepath.Join(dir, "member", "snap", "db")
-	if err := restoreEmpty(d.path+".empty", dir, seed); err != nil {
+	if err := restoreEmpty(d.path+".empty", dir, first); err != nil {
 		return fmt.Errorf("write the new member's log: %w", err)
 	}
 	if err := d.takeMembership(target); err != nil {
@@ -84,7 +84,7 @@ func (d *Database) Install(dir string, seed Seed) error {
 	return durable.Rename(d.path, target)
 }
 
-func restoreEmpty(path, dir string, seed Seed) error {
+func restoreEmpty(path, dir string, first FirstMember) error {
 	empty, err := bolt.Open(path, 0o600, &bolt.Options{NoSync: true})
 	if err != nil {
 		return err
@@ -102,8 +102,8 @@ func restoreEmpty(path, dir string, seed Seed) error {
 		return err
 	}
 	return snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
-		SnapshotPath: path, SkipHashCheck: true, OutputDataDir: dir, Name: string(seed.Name), PeerURLs: []string{seed.PeerURL},
-		InitialCluster: string(seed.Name) + "=" + seed.PeerURL, InitialClusterToken: string(seed.Token),
+		SnapshotPath: path, SkipHashCheck: true, OutputDataDir: dir, Name: string(first.Name), PeerURLs: []string{first.PeerURL},
+		InitialCluster: string(first.Name) + "=" + first.PeerURL, InitialClusterToken: string(first.Token),
 	})
 }
 

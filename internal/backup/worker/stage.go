@@ -39,16 +39,16 @@ func (s *session) install() error {
 	if minor := s.database.Minor(); minor > version.Minor {
 		return fmt.Errorf("etcd 3.%d wrote %s, and etcd %s cannot read it; restore it into a cluster of 3.%[1]d or later", minor, s.result.Source, s.Task.Template.Version)
 	}
-	seed := rebuild.Seed{
+	first := rebuild.FirstMember{
 		Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token](),
 		Revision: max(s.Task.Floor, s.catalog.Highest(), s.database.Revision()) + revisionBump,
 	}
-	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), seed); err != nil {
+	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), first); err != nil {
 		return err
 	}
-	s.result.Epoch, s.result.FirstRevision = s.nextEpoch(), seed.Revision
+	s.result.Epoch, s.result.FirstRevision = s.nextEpoch(), first.Revision
 	if s.Task.Kind == member.TaskStage {
-		s.result.Token = seed.Token
+		s.result.Token = first.Token
 	}
 	return nil
 }

@@ -193,8 +193,8 @@ func (s *session) verify(ctx context.Context) error {
 	if err := s.rebuild(ctx); err != nil {
 		return err
 	}
-	seed := rebuild.Seed{Name: "verify", PeerURL: "https://localhost:2380", Token: "verify", Revision: s.database.Revision() + 1}
-	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), seed); err != nil || !s.Task.All {
+	first := rebuild.FirstMember{Name: "verify", PeerURL: "https://localhost:2380", Token: "verify", Revision: s.database.Revision() + 1}
+	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), first); err != nil || !s.Task.All {
 		return err
 	}
 	var faults []error

@@ -25,8 +25,8 @@ func Plan(preview cluster.Preview, outlook forecast.Outlook) string {
 	} else {
 		fmt.Fprintf(&text, "The spec of %s would change:\n  %s\n", name, strings.Join(changes, "\n  "))
 	}
-	if founding := preview.Observation.Founding; founding != nil && founding.Course.Version != "" && founding.Course.Version != preview.Spec.Version {
-		fmt.Fprintf(&text, "\netcd goes %s -> %s.\n", line(founding.Course.Version), strings.Join(founding.Path(preview.Spec.Version), " -> "))
+	if founding := preview.Observation.Founding; founding != nil && founding.Progress.Version != "" && founding.Progress.Version != preview.Spec.Version {
+		fmt.Fprintf(&text, "\netcd goes %s -> %s.\n", line(founding.Progress.Version), strings.Join(founding.Path(preview.Spec.Version), " -> "))
 	}
 	if len(outlook.Steps) > 0 {
 		text.WriteString("\nSteps, each once the last has succeeded:\n")

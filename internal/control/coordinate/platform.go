@@ -38,7 +38,7 @@ type Platform interface {
 	// Found writes the founding record, in one compare-and-swap with the homes that it names.
 	Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error
 	// UpdateFounding changes the founding record by compare-and-swap. It is nil while there is none.
-	UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error
+	UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error
 	// UpdateAuthority changes the CAs by compare-and-swap. Members' certificates then follow.
 	UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error
 	Restart(ctx context.Context, seen Survey, step plan.Restart) error

@@ -14,7 +14,7 @@ import (
 func (c *Coordinator) keepUp(ctx context.Context, seen Survey, step plan.Step) error {
 	fence := seen.Fence()
 	switch step := step.(type) {
-	case plan.SetCourse:
+	case plan.SetProgress:
 		return c.platform.UpdateFounding(ctx, step.RecordIn)
 	case plan.Downgrade:
 		return agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.Downgrade, member.DowngradeOrder{Fence: fence, Minor: step.Minor})
@@ -38,7 +38,7 @@ func (c *Coordinator) setUsers(ctx context.Context, seen Survey, step plan.SetUs
 		return err
 	}
 	sent := agentapi.Send(ctx, seen.Agents[step.Leader], agentapi.SetUsers, member.AuthOrder{Fence: seen.Fence(), Auth: step.Auth})
-	if err := c.platform.UpdateFounding(ctx, func(stored *plan.Founding) *plan.Founding { return step.Ended(stored, sent == nil) }); err != nil {
+	if err := c.platform.UpdateFounding(ctx, func(stored *plan.ClusterRecord) *plan.ClusterRecord { return step.Ended(stored, sent == nil) }); err != nil {
 		return err
 	}
 	return sent

@@ -53,9 +53,9 @@ func backups(spec *v1alpha1.EtcdClusterSpec) plan.Backups {
 		result.To = Place(spec.Backup.Store)
 	}
 	if from := spec.RestoreFrom; from != nil {
-		result.Seed = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint)}
+		result.Initial = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint)}
 		if from.SecretName == "" && from.SecretDir == "" {
-			result.Seed.From.SecretDir = result.To.SecretDir
+			result.Initial.From.SecretDir = result.To.SecretDir
 		}
 	}
 	if spec.Restore != nil {

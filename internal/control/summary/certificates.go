@@ -19,7 +19,7 @@ const ExpiryWarning = 30 * 24 * time.Hour
 // RotationReport says how far new certificates have come, and whether no more happens without a person.
 func RotationReport(seen plan.Observation) (message string, atRest bool) {
 	rotation := seen.Rotation
-	behind := slices.IndexFunc(seen.Homes, func(h plan.Home) bool { return h.Lags(rotation.Stage) })
+	behind := slices.IndexFunc(seen.Homes, func(h plan.Home) bool { return h.Lags(rotation.Issuance) })
 	switch {
 	case behind >= 0 && rotation.Phase == "":
 		return fmt.Sprintf("the current certificates are not yet seen on %s", seen.Homes[behind].Name), false

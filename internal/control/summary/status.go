@@ -31,7 +31,7 @@ func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Ti
 	if seen.Founding != nil {
 		status.ClusterID = seen.Founding.ClusterID.String()
 	}
-	if seen.Founding != nil && seen.Founding.Course.Adopting {
+	if seen.Founding != nil && seen.Founding.Progress.Adopting {
 		// One that does not answer may be a member.
 		status.Adopting = slices.ContainsFunc(view.Seats, func(seat plan.Seat) bool { return seat.Member() || seat.Report == nil })
 	}

@@ -88,7 +88,7 @@ func (c *cluster) start(home *plan.Home) {
 	peer.Name = home.Name
 	r := &member.Report{
 		Name: home.Name, State: member.Serving, Disk: member.DiskID(home.Name), HasData: true, Token: c.Founding.Token,
-		Running: true, ID: peer.ID, ClusterID: cmp.Or(c.Founding.ClusterID, 1), HealthyFor: undisturbed, Settled: true,
+		Running: true, ID: peer.ID, ClusterID: cmp.Or(c.Founding.ClusterID, 1), HealthyFor: undisturbed, Redialled: true,
 	}
 	if home.Report != nil {
 		r.Disk = home.Report.Disk

@@ -22,8 +22,8 @@ func (c *cluster) carryOver(r, before *member.Report) {
 	if before != nil {
 		r.Old = before.Old
 	}
-	r.Version, r.Hash = cmp.Or(c.Founding.Course.Version, r.Version), member.Hash{}
-	r.Defragmenting, r.Certificates = false, member.Certificates{Stage: c.Rotation.Stage}
+	r.Version, r.Hash = cmp.Or(c.Founding.Progress.Version, r.Version), member.Hash{}
+	r.Defragmenting, r.Certificates = false, member.Certificates{Issuance: c.Rotation.Issuance}
 }
 
 // convertStorage is what etcd does by itself: its data follows the oldest member, or a downgrade's target.

@@ -9,7 +9,7 @@ import (
 
 func (c *cluster) keepUp(step plan.Step) {
 	switch step := step.(type) {
-	case plan.SetCourse:
+	case plan.SetProgress:
 		c.setCourse(step)
 	case plan.SetUsers:
 		c.Founding = step.Ended(step.Begun(c.Founding), true)
@@ -43,7 +43,7 @@ func (c *cluster) eachReport(change func(*member.Report)) {
 	}
 }
 
-func (c *cluster) setCourse(step plan.SetCourse) {
+func (c *cluster) setCourse(step plan.SetProgress) {
 	c.Founding = step.RecordIn(c.Founding)
 	if step.From.Version != "" && step.From.Version != step.To.Version || step.From.Adopting != step.To.Adopting {
 		for i := range c.Homes {
@@ -64,8 +64,8 @@ func (c *cluster) condemn(r *member.Report, why string) {
 
 func (c *cluster) advanceRotation() {
 	next := map[member.Phase]member.Phase{member.Trusting: member.Reissuing, member.Reissuing: member.Dropping}
-	c.Rotation.Phase, c.Rotation.Stage = next[c.Rotation.Phase], c.Rotation.Stage+"+"
+	c.Rotation.Phase, c.Rotation.Issuance = next[c.Rotation.Phase], c.Rotation.Issuance+"+"
 	c.eachReport(func(r *member.Report) {
-		r.Certificates.Stage, r.Certificates.Unloaded = c.Rotation.Stage, r.Running && c.Rotation.Phase == member.Dropping
+		r.Certificates.Issuance, r.Certificates.Unloaded = c.Rotation.Issuance, r.Running && c.Rotation.Phase == member.Dropping
 	})
 }

@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// Stage identifies the state of a cluster's CAs that a member's certificates were issued from.
+// Issuance identifies the state of a cluster's CAs that a member's certificates were issued from.
 // It is a serial number, a dash and a digest.
-type Stage string
+type Issuance string
 
 // Reached reports whether a member at this stage has come as far as the other. A host can be further: it
 // takes up a change as soon as it stores it, and the change may then fail to reach a majority.
-func (s Stage) Reached(other Stage) bool { return s == other || s.serial() > other.serial() }
+func (s Issuance) Reached(other Issuance) bool { return s == other || s.serial() > other.serial() }
 
-func (s Stage) serial() int {
+func (s Issuance) serial() int {
 	text, _, _ := strings.Cut(string(s), "-")
 	serial, _ := strconv.Atoi(text)
 	return serial
@@ -32,8 +32,8 @@ const (
 
 // Rotation is the state of a cluster's CAs.
 type Rotation struct {
-	Stage Stage `json:"stage,omitempty"`
-	Phase Phase `json:"phase,omitempty"`
+	Issuance Issuance `json:"stage,omitempty"`
+	Phase    Phase    `json:"phase,omitempty"`
 	// NeedsConsent is set until a person has said that no client relies on the old CA.
 	NeedsConsent bool `json:"needsConsent,omitempty"`
 	// OldPeerCA is set while peers chain to the CA of an adopted cluster.
@@ -42,7 +42,7 @@ type Rotation struct {
 
 // Certificates describes the files that a member has.
 type Certificates struct {
-	Stage Stage `json:"stage,omitempty"`
+	Issuance Issuance `json:"stage,omitempty"`
 	// Trust is equal for equal sets of trusted CAs.
 	Trust string `json:"trust,omitempty"`
 	// Unloaded is set while etcd runs with other CAs than those. It reads them only when it starts.

@@ -27,8 +27,8 @@ type Config struct {
 	// Template is set where the platform fixes it for the agent's lifetime, as a pod does.
 	// On hosts it is nil: templates come with orders, and the agent keeps the cluster's record.
 	Template *Template `json:"template,omitempty"`
-	// Seed is a file with the cluster's record, from which a host with an empty disk finds the others.
-	Seed string `json:"seed,omitempty"`
+	// RecordFile is a file with the cluster's record, from which a host with an empty disk finds the others.
+	RecordFile string `json:"seed,omitempty"`
 }
 
 // Binaries says where etcd is.

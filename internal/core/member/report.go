@@ -135,7 +135,7 @@ type Report struct {
 	Run       RunID     `json:"run"`
 	Running   bool      `json:"running"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
-	Revision  Revision  `json:"revision,omitempty"`
+	Template  Digest    `json:"revision,omitempty"`
 	Version   string    `json:"version,omitempty"`
 
 	ClusterID ID     `json:"clusterID,omitempty"`
@@ -151,8 +151,8 @@ type Report struct {
 	HealthyFor time.Duration `json:"healthyFor,omitempty"`
 	// LeaderFor is how long Leader has had its value, which may be "none".
 	LeaderFor time.Duration `json:"leaderFor,omitempty"`
-	// Settled is set once the member has served long enough for clients to have dialled it again.
-	Settled bool `json:"settled,omitempty"`
+	// Redialled is set once the member has served long enough for clients to have dialled it again.
+	Redialled bool `json:"settled,omitempty"`
 
 	DBSize      int64    `json:"dbSize,omitempty"`
 	DBSizeInUse int64    `json:"dbSizeInUse,omitempty"`

@@ -16,8 +16,8 @@ const GracePeriod = 5 * time.Minute
 // defaultQuota is etcd's.
 const defaultQuota = 2 << 30
 
-// Revision identifies a template.
-type Revision string
+// Digest identifies a template.
+type Digest string
 
 // Template is everything in a spec that takes a restart to change.
 // New fields must be omitted when empty, so that an upgrade of Quorate changes no revision.
@@ -37,13 +37,13 @@ type Template struct {
 	Adoption *Adoption `json:"adoption,omitempty"`
 }
 
-// Revision is equal for equal templates.
-func (t Template) Revision() Revision { return revisionOf(t) }
+// Digest is equal for equal templates.
+func (t Template) Digest() Digest { return digestOf(t) }
 
-func revisionOf[T Template | Auth](value T) Revision {
+func digestOf[T Template | Auth](value T) Digest {
 	encoded, _ := json.Marshal(value) //nolint:errchkjson // Strings, numbers and booleans always encode.
 	sum := sha256.Sum256(encoded)
-	return Revision(hex.EncodeToString(sum[:5]))
+	return Digest(hex.EncodeToString(sum[:5]))
 }
 
 // Quota is the size at which the database refuses writes.

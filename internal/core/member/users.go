@@ -38,12 +38,12 @@ type Auth struct {
 	Users   []User `json:"users,omitempty"`
 }
 
-// Revision is equal for equal values, and empty for the zero value.
-func (a Auth) Revision() Revision {
+// Digest is equal for equal values, and empty for the zero value.
+func (a Auth) Digest() Digest {
 	if !a.Enabled && len(a.Users) == 0 {
 		return ""
 	}
-	return revisionOf(a)
+	return digestOf(a)
 }
 
 // RootUser is the administrator as clients log in as it: by password only where there are no certificates.

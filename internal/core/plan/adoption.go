@@ -23,8 +23,8 @@ const (
 	AdoptAbandon  AdoptionMode = "Abandon"  // remove the added members again
 )
 
-func (f *Founding) adopts(id member.ID) bool {
-	return f != nil && f.Course.Adopting && slices.Contains(f.Old, id)
+func (f *ClusterRecord) adopts(id member.ID) bool {
+	return f != nil && f.Progress.Adopting && slices.Contains(f.Old, id)
 }
 
 // oldReports is the latest that any agent has seen of each old member.
@@ -61,7 +61,7 @@ func adopt(s *situation) *Decision {
 	switch founding := s.seen.Founding; {
 	case founding == nil && s.want.Adoption != "":
 		return s.prepareAdoption()
-	case founding == nil || !founding.Course.Adopting:
+	case founding == nil || !founding.Progress.Adopting:
 		return nil
 	case s.want.Adoption == "" || s.want.Adoption == AdoptDryRun:
 		return stall(ReasonAdoptionBlocked, "an adoption has begun; set spec.adopt.mode to TakeOver to finish it, or to Abandon")
@@ -74,7 +74,7 @@ func adopt(s *situation) *Decision {
 	case !s.findLeader():
 		return s.awaitAnyLeader()
 	case len(s.Old) == 0:
-		step := s.setCourse("complete the adoption", func(c *Course) { c.Adopting, c.PlainPeers = false, false })
+		step := s.setProgress("complete the adoption", func(c *Progress) { c.Adopting, c.PlainPeers = false, false })
 		return act(step, ReasonAdopting, "the last old member has gone")
 	case s.want.Adoption == AdoptAbandon:
 		return s.abandonAdoption()
@@ -141,7 +141,7 @@ func (s *situation) prepareAdoption() *Decision {
 	if s.want.Adoption == AdoptDryRun || s.want.Adoption == AdoptAbandon {
 		return stall(ReasonAdoptionHeld, "nothing stands in the way of adopting the cluster %s; set spec.adopt.mode to Join or TakeOver", leader.Report.ClusterID)
 	}
-	founding := Founding{ClusterID: leader.Report.ClusterID, Course: Course{Version: s.want.Version, Adopting: true, PlainPeers: leader.Peer.Plain()}}
+	founding := ClusterRecord{ClusterID: leader.Report.ClusterID, Progress: Progress{Version: s.want.Version, Adopting: true, PlainPeers: leader.Peer.Plain()}}
 	for _, old := range s.Old {
 		founding.Old = append(founding.Old, old.Peer.ID)
 	}

@@ -20,8 +20,8 @@ const (
 // Backups is what a spec says of backups and restores. Each part is zero where it says nothing.
 type Backups struct {
 	To member.Place `json:"to,omitzero"`
-	// Seed is where a new cluster gets its data.
-	Seed member.Restore `json:"seed,omitzero"`
+	// Initial is where a new cluster gets its data.
+	Initial member.Restore `json:"seed,omitzero"`
 	// Request replaces the data of a cluster that exists.
 	Request member.Restore `json:"request,omitzero"`
 }
@@ -113,7 +113,7 @@ func (s *situation) foundWithBackups(decision *Decision) *Decision {
 	switch {
 	case step.Founding.Token != "":
 		s.recallEpoch(&step.Founding)
-	case backups.Seed.From.URL != "":
+	case backups.Initial.From.URL != "":
 		return s.foundFromBackup(step.Founding)
 	case backups.To.URL != "":
 		check := RunTask{step.Founding.Founders[0].Name, named(member.Task{Kind: member.TaskCheckVacant, Restore: member.Restore{From: backups.To}})}
@@ -129,7 +129,7 @@ func (s *situation) foundWithBackups(decision *Decision) *Decision {
 }
 
 // recallEpoch completes a record that is being made again from the members' disks.
-func (s *situation) recallEpoch(founding *Founding) {
+func (s *situation) recallEpoch(founding *ClusterRecord) {
 	for _, r := range s.seen.Reports() {
 		if r != nil && (r.Epoch.Ended(founding.Token) || r.Token == founding.Token) {
 			founding.Token, founding.Epoch = r.Token, r.Epoch
@@ -137,8 +137,8 @@ func (s *situation) recallEpoch(founding *Founding) {
 	}
 }
 
-func (s *situation) foundFromBackup(planned Founding) *Decision {
-	start := RunTask{planned.Founders[0].Name, named(member.Task{Kind: member.TaskStage, Restore: s.want.Backups.Seed})}
+func (s *situation) foundFromBackup(planned ClusterRecord) *Decision {
+	start := RunTask{planned.Founders[0].Name, named(member.Task{Kind: member.TaskStage, Restore: s.want.Backups.Initial})}
 	seat, pending := s.followTask(start, ReasonRestoring, "restoring the cluster's first data")
 	if pending != nil {
 		return pending
@@ -147,6 +147,6 @@ func (s *situation) foundFromBackup(planned Founding) *Decision {
 	if staged.Error != "" {
 		return stall(ReasonRestoreFailed, "spec.restoreFrom cannot be restored, and is tried again: %s", staged.Error)
 	}
-	founding := Founding{Restores: planned.Restores}.succeededBy(SettleRestore{Seed: seat.Name, Staged: &staged.TaskResult, AuthOff: s.want.AuthOff})
+	founding := ClusterRecord{Restores: planned.Restores}.succeededBy(SettleRestore{FirstMember: seat.Name, Staged: &staged.TaskResult, AuthOff: s.want.AuthOff})
 	return act(RecordFounding{founding}, ReasonRestoring, "recording that the cluster begins with the data on %s", seat.Name)
 }

@@ -7,14 +7,14 @@ import (
 )
 
 // AdvanceRotation begins the next phase of a CA rotation, if the CAs are still at the stage that was reached.
-type AdvanceRotation struct{ Reached member.Stage }
+type AdvanceRotation struct{ Reached member.Issuance }
 
 func (AdvanceRotation) String() string { return "advance the CA rotation" }
 func (AdvanceRotation) step()          {}
 
 // Lags reports whether the member is not seen to use the certificates of a stage.
-func (h Home) Lags(stage member.Stage) bool {
-	return h.Report == nil || !h.Report.Certificates.Stage.Reached(stage) || h.Report.Certificates.Unloaded
+func (h Home) Lags(stage member.Issuance) bool {
+	return h.Report == nil || !h.Report.Certificates.Issuance.Reached(stage) || h.Report.Certificates.Unloaded
 }
 
 // rotateCAs never runs ahead of a member: one that lagged by a phase would be cut off from the others.
@@ -23,18 +23,18 @@ func rotateCAs(s *situation) *Decision {
 	if rotation.Phase == "" {
 		return nil
 	}
-	behind := filter(s.Seats, func(seat Seat) bool { return seat.Lags(rotation.Stage) })
+	behind := filter(s.Seats, func(seat Seat) bool { return seat.Lags(rotation.Issuance) })
 	switch {
 	case slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Voter() && !seat.Healthy() }):
 		return nil
 	case len(behind) > 0:
 		return wait(ReasonRotating, "the CA rotation waits for %s to take up new certificates", joinNames(behind, seatName))
 	case rotation.Phase == member.Trusting:
-		return act(AdvanceRotation{rotation.Stage}, ReasonRotating, "every member trusts both CAs, so certificates are issued from the new one")
+		return act(AdvanceRotation{rotation.Issuance}, ReasonRotating, "every member trusts both CAs, so certificates are issued from the new one")
 	case rotation.Phase == member.Dropping:
-		return act(AdvanceRotation{rotation.Stage}, ReasonRotating, "no member trusts the old CA any more, so the rotation is complete")
+		return act(AdvanceRotation{rotation.Issuance}, ReasonRotating, "no member trusts the old CA any more, so the rotation is complete")
 	case rotation.NeedsConsent:
 		return nil // The cluster is at rest meanwhile; the Certificates condition asks.
 	}
-	return act(AdvanceRotation{rotation.Stage}, ReasonRotating, "dropping the old CA")
+	return act(AdvanceRotation{rotation.Issuance}, ReasonRotating, "dropping the old CA")
 }

@@ -31,15 +31,15 @@ func supersede(s *situation) *Decision {
 	return act(Supersede{names, s.seen.Founding.Epoch}, ReasonRestoring, "stopping %s, whose data is of an earlier epoch; it is kept", joinNames(names, itself))
 }
 
-// startEpoch brings up the seed. The others then join it as any empty or removed member would, so their
+// startEpoch brings up the first member. The others then join it as any empty or removed member would, so their
 // old data is set aside only once the new cluster is healthy.
 func startEpoch(s *situation) *Decision {
 	founding := s.seen.Founding
-	if founding == nil || founding.Restores.Seed == "" || founding.ClusterID != 0 || s.Leader != nil {
+	if founding == nil || founding.Restores.FirstMember == "" || founding.ClusterID != 0 || s.Leader != nil {
 		return nil
 	}
 	const remedy = "the old data is kept. Run `quorate recover` or `quorate restore` again"
-	seat, found := first(s.Seats, func(seat Seat) bool { return seat.Name == founding.Restores.Seed })
+	seat, found := first(s.Seats, func(seat Seat) bool { return seat.Name == founding.Restores.FirstMember })
 	switch r := seat.Report; {
 	case found && seat.failing():
 		return nil // A corrected spec may be what it needs.
@@ -50,5 +50,5 @@ func startEpoch(s *situation) *Decision {
 	case found && r.Staging != nil && r.Staging.Token == founding.Token:
 		return act(StartEpoch{seat.Name, founding.Token}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
 	}
-	return stall(ReasonDataLost, "%s has lost the new epoch's data; %s", founding.Restores.Seed, remedy)
+	return stall(ReasonDataLost, "%s has lost the new epoch's data; %s", founding.Restores.FirstMember, remedy)
 }

@@ -32,7 +32,7 @@ func (s *situation) neverStarted(seat Seat) bool {
 	return s.seen.Founding.ClusterID == 0 && seat.Peer.Name == ""
 }
 
-func foundingGrant(founding *Founding, founder Founder) member.Grant {
+func foundingGrant(founding *ClusterRecord, founder Founder) member.Grant {
 	grant := member.Grant{Disk: founder.Disk, Token: founding.Token}
 	for _, f := range founding.Founders {
 		grant.Members = append(grant.Members, member.Peer{Name: f.Name, PeerURL: f.PeerURL})
@@ -42,7 +42,7 @@ func foundingGrant(founding *Founding, founder Founder) member.Grant {
 
 func recordFounding(s *situation) *Decision {
 	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.Token != "" }); ok {
-		return act(RecordFounding{Founding{Token: seat.Report.Token}}, ReasonFounding, "%s already has data, so the cluster is not founded again", seat.Name)
+		return act(RecordFounding{ClusterRecord{Token: seat.Report.Token}}, ReasonFounding, "%s already has data, so the cluster is not founded again", seat.Name)
 	}
 	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.HasData }); ok {
 		return stall(ReasonForeignData, "the disk of %s holds etcd data that Quorate did not write; move it away, or use an empty disk", seat.Name)
@@ -64,7 +64,7 @@ func recordFounding(s *situation) *Decision {
 	if len(absent) > 0 {
 		return wait(ReasonFounding, "founding needs every member reachable and empty; waiting for %s", joinNames(absent, seatName))
 	}
-	var founding Founding
+	var founding ClusterRecord
 	for _, seat := range filter(s.Seats, s.layout.keeps) {
 		founding.Founders = append(founding.Founders, Founder{Name: seat.Name, Disk: seat.Report.Disk, PeerURL: seat.Address.PeerURL()})
 	}
@@ -97,7 +97,7 @@ func recordClusterID(s *situation) *Decision {
 
 // RecordIn applies the step to a stored record, which is nil if there is none. A record is written once,
 // and only while every founder is kept: one that has been retired since this was planned may be discarded.
-func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token, kept func(member.Name) bool) *Founding {
+func (s RecordFounding) RecordIn(stored *ClusterRecord, fresh member.Token, kept func(member.Name) bool) *ClusterRecord {
 	if stored != nil || slices.ContainsFunc(s.Founding.Founders, func(founder Founder) bool { return !kept(founder.Name) }) {
 		return stored
 	}
@@ -110,7 +110,7 @@ func (s RecordFounding) RecordIn(stored *Founding, fresh member.Token, kept func
 }
 
 // RecordIn applies the step to a stored record.
-func (s RecordClusterID) RecordIn(stored *Founding) *Founding {
+func (s RecordClusterID) RecordIn(stored *ClusterRecord) *ClusterRecord {
 	if stored == nil || stored.Token != s.Token || stored.ClusterID != 0 {
 		return stored
 	}

@@ -62,7 +62,7 @@ func join(s *situation) *Decision {
 		return wait(ReasonQuorumAtRisk, "not adding %s while only %d of %d voters are healthy%s", seat.Name, s.Tally.Healthy(), len(s.Tally), s.whoIsDown())
 	}
 	order := member.MembershipOrder{Change: member.AddLearner, PeerURL: seat.Address.PeerURL()}
-	if s.course().PlainPeers {
+	if s.progress().PlainPeers {
 		order.PeerURL = member.PlainURL(order.PeerURL)
 	}
 	return act(s.change(seat.Name, order), ReasonJoining, "adding %s as a learner", seat.Name)

@@ -34,15 +34,15 @@ type Spec struct {
 	Adoption AdoptionMode `json:"adoption,omitempty"`
 }
 
-// Founding is the durable record that a cluster exists. It is written once, before any grant.
-type Founding struct {
+// ClusterRecord is the durable record that a cluster exists. It is written once, before any grant.
+type ClusterRecord struct {
 	Token    member.Token `json:"token"`
 	Founders []Founder    `json:"founders,omitempty"`
 	// ClusterID is added once the cluster has had a leader.
 	ClusterID member.ID `json:"clusterID,omitempty"`
 	// Old are the members that the cluster had when it was adopted. It then has no founders.
-	Old    []member.ID `json:"old,omitempty"`
-	Course Course      `json:"course,omitzero"`
+	Old      []member.ID `json:"old,omitempty"`
+	Progress Progress    `json:"course,omitzero"`
 	// Epoch and Restores change with a restore or a recovery, which replaces the whole record.
 	Epoch    member.Epoch `json:"epoch,omitzero"`
 	Restores Restores     `json:"restores,omitzero"`
@@ -57,7 +57,7 @@ type Founder struct {
 
 // Observation is what a coordinator saw. Its parts were read at slightly different times.
 type Observation struct {
-	Founding *Founding
+	Founding *ClusterRecord
 	// NextOrdinal is above that of every home that the cluster ever had.
 	NextOrdinal int
 	Homes       []Home

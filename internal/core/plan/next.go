@@ -17,8 +17,8 @@ type situation struct {
 // A rule returns nil if it has nothing to say.
 type rule func(*situation) *Decision
 
-// Any decision of a gate is final: later rules rely on what the gates before them rule out.
-var gates = []rule{
+// Any decision of a gate is final: later rules rely on what the preconditions before them rule out.
+var preconditions = []rule{
 	supersede,
 	honourPause,
 	parkOrWake,
@@ -35,8 +35,8 @@ var gates = []rule{
 	holdDisputedData,
 }
 
-// A task that waits or stalls lets later tasks act, so that one stuck change blocks no other.
-var tasks = []rule{
+// A task that waits or stalls lets later goals act, so that one stuck change blocks no other.
+var goals = []rule{
 	discardRetired,
 	removeHomeless,
 	retireLearner,
@@ -63,12 +63,12 @@ var tasks = []rule{
 func Next(want Spec, seen Observation) Decision {
 	s := &situation{View: NewView(seen), want: want, seen: seen}
 	s.layout = newLayout(want, s.View)
-	for _, gate := range gates {
+	for _, gate := range preconditions {
 		if decision := gate(s); decision != nil {
 			return s.notingStop(*decision)
 		}
 	}
-	if decision := firstToAct(s, tasks); decision != nil {
+	if decision := firstToAct(s, goals); decision != nil {
 		return s.notingStop(*decision)
 	}
 	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
@@ -108,7 +108,7 @@ func parkOrWake(s *situation) *Decision {
 	switch {
 	case s.want.Replicas > 0 && len(parked) > 0:
 		return act(Wake{parked}, ReasonWaking, "starting the members that were stopped")
-	case s.want.Replicas > 0 || s.course().Adopting: // The old members may need the votes.
+	case s.want.Replicas > 0 || s.progress().Adopting: // The old members may need the votes.
 		return nil
 	case len(awake) > 0:
 		return act(Park{awake}, ReasonScaledToZero, "stopping every member and keeping its data")

@@ -15,9 +15,9 @@ import (
 type Restores struct {
 	// Spent are the IDs of all requests that were carried out or refused.
 	Spent []string `json:"spent,omitempty"`
-	// Seed is the member with which the present epoch began.
-	Seed member.Name    `json:"seed,omitempty"`
-	Last RestoreOutcome `json:"last,omitzero"`
+	// FirstMember is the member with which the present epoch began.
+	FirstMember member.Name    `json:"seed,omitempty"`
+	Last        RestoreOutcome `json:"last,omitzero"`
 }
 
 // RestoreOutcome is what came of a request.
@@ -34,20 +34,20 @@ func (r Restores) spend(id string) Restores {
 	return r
 }
 
-// SettleRestore spends a request, in the record that has Token. Staged begins a new epoch on Seed; with
+// SettleRestore spends a request, in the record that has Token. Staged begins a new epoch on FirstMember; with
 // none, the request is refused.
 type SettleRestore struct {
-	Token   member.Token
-	ID      string
-	Seed    member.Name
-	Staged  *member.TaskResult
-	Refusal string
+	Token       member.Token
+	ID          string
+	FirstMember member.Name
+	Staged      *member.TaskResult
+	Refusal     string
 	// AuthOff is set if the spec wants auth off, which the restored data may not have.
 	AuthOff bool
 }
 
 // RecordIn applies the step to a stored record.
-func (s SettleRestore) RecordIn(stored *Founding) *Founding {
+func (s SettleRestore) RecordIn(stored *ClusterRecord) *ClusterRecord {
 	if stored == nil || stored.Token != s.Token || slices.Contains(stored.Restores.Spent, s.ID) {
 		return stored
 	}
@@ -62,19 +62,19 @@ func (s SettleRestore) RecordIn(stored *Founding) *Founding {
 
 // succeededBy keeps the version that the members run. The restored users may be any, so they are set
 // again, unless the spec has never had a say in them.
-func (f Founding) succeededBy(s SettleRestore) Founding {
-	staged, course := *s.Staged, Course{Version: f.Course.Version, AuthOn: f.Course.AuthOn}
-	if f.Course.Users != "" || s.AuthOff {
-		course.Users = unknownUsers
+func (f ClusterRecord) succeededBy(s SettleRestore) ClusterRecord {
+	staged, progress := *s.Staged, Progress{Version: f.Progress.Version, AuthOn: f.Progress.AuthOn}
+	if f.Progress.Users != "" || s.AuthOff {
+		progress.Users = unknownUsers
 	}
 	point := fmt.Sprintf("revision %d", staged.Point.Revision)
 	if !staged.Point.Time.IsZero() {
 		point += ", of " + staged.Point.Time.UTC().Format(time.RFC3339) + ","
 	}
 	message := fmt.Sprintf("epoch %d began at revision %d, with %s from %s", staged.Epoch.Number, staged.FirstRevision, point, staged.Source)
-	return Founding{
-		Token: staged.Token, Epoch: staged.Epoch, Course: course,
-		Restores: Restores{Spent: f.Restores.Spent, Seed: s.Seed, Last: RestoreOutcome{ID: s.ID, Message: strings.Join(append([]string{message}, staged.Notes...), "; ")}},
+	return ClusterRecord{
+		Token: staged.Token, Epoch: staged.Epoch, Progress: progress,
+		Restores: Restores{Spent: f.Restores.Spent, FirstMember: s.FirstMember, Last: RestoreOutcome{ID: s.ID, Message: strings.Join(append([]string{message}, staged.Notes...), "; ")}},
 	}
 }
 
@@ -113,7 +113,7 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 	for _, seat := range candidates {
 		task.Floor = max(task.Floor, seat.Report.DataRevision)
 	}
-	seed := slices.MinFunc(candidates, func(a, b Seat) int {
+	chosen := slices.MinFunc(candidates, func(a, b Seat) int {
 		newest := 0
 		if request.Recover && a.Fit() && b.Fit() {
 			newest = cmp.Or(cmp.Compare(b.Report.DataRevision, a.Report.DataRevision), cmp.Compare(b.Report.Applied, a.Report.Applied))
@@ -125,7 +125,7 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 			preferring(!a.Report.Leads(), !b.Report.Leads()),
 		)
 	})
-	return RunTask{seed.Name, named(task)}, nil
+	return RunTask{chosen.Name, named(task)}, nil
 }
 
 var errNoAgent = errors.New("no member's agent answers; start at least one, even on an empty disk")
@@ -148,7 +148,7 @@ func restore(s *situation) *Decision {
 		return nil // Later rules may bring one back.
 	case err != nil:
 		return refuse(err.Error())
-	case founding.Course.Adopting:
+	case founding.Progress.Adopting:
 		return refuse("the cluster is being adopted, and its old members cannot be stopped")
 	}
 	seat, pending := s.followTask(start, ReasonRestoring, "preparing the data of a new epoch; nothing is changed until that is checked")
@@ -158,6 +158,6 @@ func restore(s *situation) *Decision {
 	if staged := seat.Report.Staging; staged.Error != "" {
 		return refuse(staged.Error)
 	}
-	settle.Seed, settle.Staged = seat.Name, &seat.Report.Staging.TaskResult
+	settle.FirstMember, settle.Staged = seat.Name, &seat.Report.Staging.TaskResult
 	return act(settle, ReasonRestoring, "beginning a new epoch with the data on %s", seat.Name)
 }

@@ -126,7 +126,7 @@ func TestFoundingWithBackups(t *testing.T) {
 	if steps, _, _ := settle(t, spec, plan.Observation{}); strings.Contains(steps, "restored") || !strings.Contains(steps, "store is empty; record the founding") {
 		t.Errorf("a new cluster: %s", steps)
 	}
-	spec.Backups.Seed.From = store
+	spec.Backups.Initial.From = store
 	steps, end, seen := settle(t, spec, plan.Observation{})
 	expect(t, steps, "create m-0, m-1, m-2; prepare the restored data on m-0; record the founding; start the new epoch on m-0")
 	if end.Verdict != plan.Settled || len(seen.Founding.Restores.Spent) != 1 {

@@ -86,7 +86,7 @@ func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 	case "converting":
 		r.Converting = true
 	case "stage":
-		r.Certificates.Stage = member.Stage(arg.SingleVal(t))
+		r.Certificates.Issuance = member.Issuance(arg.SingleVal(t))
 	case "unloaded":
 		r.Certificates.Unloaded = true
 	default:
@@ -98,7 +98,7 @@ func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 func (s *story) runUpkeep(t *testing.T, d *datadriven.TestData) {
 	switch d.Cmd {
 	case "rotate":
-		s.seen.Rotation = member.Rotation{Stage: "1-a", Phase: member.Trusting, NeedsConsent: true}
+		s.seen.Rotation = member.Rotation{Issuance: "1-a", Phase: member.Trusting, NeedsConsent: true}
 	case "consent":
 		s.seen.Rotation.NeedsConsent = false
 	case "old":

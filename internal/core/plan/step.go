@@ -27,7 +27,7 @@ type NewHome struct {
 }
 
 // RecordFounding stores Founding, unless there is a record. An empty token stands for a new random one.
-type RecordFounding struct{ Founding Founding }
+type RecordFounding struct{ Founding ClusterRecord }
 
 // RecordClusterID completes the founding record that has Token.
 type RecordClusterID struct {

@@ -126,7 +126,7 @@ func updateHealthyMembers(s *situation) *Decision {
 	if blocked := s.checkRestart(seat); blocked != nil {
 		return blocked
 	}
-	if s.betweenMinors() && parseRelease(s.want.Version).Minor != parseRelease(s.course().Version).Minor {
+	if s.betweenMinors() && parseRelease(s.want.Version).Minor != parseRelease(s.progress().Version).Minor {
 		return nil // The next release restarts every member anyway.
 	}
 	if blocked := s.checkStorage(seat); blocked != nil {
@@ -146,7 +146,7 @@ func updateHealthyMembers(s *situation) *Decision {
 
 // purpose says what a restart is for, where no edit of the spec need have asked for it.
 func (s *situation) purpose(seat Seat) string {
-	switch version := s.course().Version; {
+	switch version := s.progress().Version; {
 	case version != "" && seat.runs() != parseRelease(version):
 		return " to etcd " + version
 	case seat.Report.Certificates.Unloaded:

@@ -17,20 +17,20 @@ func (SetUsers) String() string { return "update the users" }
 func (SetUsers) step()          {}
 
 // unknownUsers matches no spec, as users that are half changed do not.
-const unknownUsers member.Revision = "unknown"
+const unknownUsers member.Digest = "unknown"
 
-func (s SetUsers) mark() member.Revision { return "changing to " + s.Auth.Revision() }
+func (s SetUsers) mark() member.Digest { return "changing to " + s.Auth.Digest() }
 
 // Begun applies the start of the step to a stored record.
-func (s SetUsers) Begun(stored *Founding) *Founding {
-	return s.edit(stored, func(c *Course) { c.Users, c.AuthOn = s.mark(), c.AuthOn || s.Auth.Enabled })
+func (s SetUsers) Begun(stored *ClusterRecord) *ClusterRecord {
+	return s.edit(stored, func(c *Progress) { c.Users, c.AuthOn = s.mark(), c.AuthOn || s.Auth.Enabled })
 }
 
 // Ended applies the end of the step. If another coordinator has set other users meanwhile, nobody knows
 // whose order came last, so they are set again.
-func (s SetUsers) Ended(stored *Founding, done bool) *Founding {
-	return s.edit(stored, func(c *Course) {
-		switch wanted := s.Auth.Revision(); {
+func (s SetUsers) Ended(stored *ClusterRecord, done bool) *ClusterRecord {
+	return s.edit(stored, func(c *Progress) {
+		switch wanted := s.Auth.Digest(); {
 		case c.Users == s.mark() && done:
 			c.Users, c.AuthOn = wanted, s.Auth.Enabled
 		case c.Users != s.mark() && c.Users != wanted:
@@ -39,12 +39,12 @@ func (s SetUsers) Ended(stored *Founding, done bool) *Founding {
 	})
 }
 
-func (s SetUsers) edit(stored *Founding, change func(*Course)) *Founding {
+func (s SetUsers) edit(stored *ClusterRecord, change func(*Progress)) *ClusterRecord {
 	if stored == nil || stored.Token != s.Token {
 		return stored
 	}
 	founding := *stored
-	if change(&founding.Course); founding.Course == stored.Course {
+	if change(&founding.Progress); founding.Progress == stored.Progress {
 		return stored
 	}
 	return &founding
@@ -53,9 +53,9 @@ func (s SetUsers) edit(stored *Founding, change func(*Course)) *Founding {
 func setUsers(s *situation) *Decision {
 	step := SetUsers{Token: s.seen.Founding.Token, Leader: s.Leader.Name, Auth: s.want.Auth}
 	// Taking the last user off the list must not give everyone, that user included, every key.
-	keptOn := s.course().AuthOn && !s.want.Auth.Enabled && !s.want.AuthOff
+	keptOn := s.progress().AuthOn && !s.want.Auth.Enabled && !s.want.AuthOff
 	step.Auth.Enabled = step.Auth.Enabled || keptOn
-	switch done := step.Auth.Revision() == s.course().Users; {
+	switch done := step.Auth.Digest() == s.progress().Users; {
 	case done && keptOn:
 		return stall(ReasonAuthStillOn, "the last user is deleted, and auth stays on. Set spec.auth.enabled to true to keep it so, or to false to give every client every key")
 	case done || slices.ContainsFunc(s.Seats, Seat.leaving): // A member that is leaving may need the gates for its hand-off.

@@ -11,11 +11,11 @@ import (
 // Two coordinators with different specs each record, order and record again, in every interleaving.
 func TestRecordNeverClaimsUsersThatEtcdLacks(t *testing.T) {
 	steps := [2]plan.SetUsers{{Auth: member.Auth{Users: []member.User{{Name: "app"}}}}, {Auth: member.Auth{Enabled: true}}}
-	var explore func(record *plan.Founding, etcd member.Auth, done [2]int, order []int)
-	explore = func(record *plan.Founding, etcd member.Auth, done [2]int, order []int) {
-		claims := slices.ContainsFunc(steps[:], func(s plan.SetUsers) bool { return s.Auth.Revision() == record.Course.Users })
-		if done == [2]int{3, 3} && (claims && record.Course.Users != etcd.Revision() || etcd.Enabled && !record.Course.AuthOn) {
-			t.Errorf("after %v the record is %+v, and etcd has %+v", order, record.Course, etcd)
+	var explore func(record *plan.ClusterRecord, etcd member.Auth, done [2]int, order []int)
+	explore = func(record *plan.ClusterRecord, etcd member.Auth, done [2]int, order []int) {
+		claims := slices.ContainsFunc(steps[:], func(s plan.SetUsers) bool { return s.Auth.Digest() == record.Progress.Users })
+		if done == [2]int{3, 3} && (claims && record.Progress.Users != etcd.Digest() || etcd.Enabled && !record.Progress.AuthOn) {
+			t.Errorf("after %v the record is %+v, and etcd has %+v", order, record.Progress, etcd)
 		}
 		for i, step := range steps {
 			next, turns := done, append(slices.Clone(order), i)
@@ -29,5 +29,5 @@ func TestRecordNeverClaimsUsersThatEtcdLacks(t *testing.T) {
 			}
 		}
 	}
-	explore(&plan.Founding{}, member.Auth{}, [2]int{}, nil)
+	explore(&plan.ClusterRecord{}, member.Auth{}, [2]int{}, nil)
 }

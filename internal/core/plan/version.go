@@ -41,16 +41,16 @@ func (s Seat) storesAbove(minor int) bool { return s.Report != nil && s.Report.S
 // steerVersion makes the changes of course that need no leader, so that reverting the spec unblocks any
 // upgrade that has not been completed.
 func steerVersion(s *situation) *Decision {
-	course := s.course()
+	progress := s.progress()
 	switch {
 	case s.want.Version == "" || s.seen.Founding == nil:
 		return nil
-	case course.Version == "":
+	case progress.Version == "":
 		return s.recordVersion()
 	}
-	want, now, from := parseRelease(s.want.Version), parseRelease(course.Version), parseRelease(course.From)
+	want, now, from := parseRelease(s.want.Version), parseRelease(progress.Version), parseRelease(progress.From)
 	if completed, ok := s.completedUpgrade(); ok {
-		step := s.setCourse("switch to "+completed.String(), func(c *Course) { c.Version, c.From = completed.String(), "" })
+		step := s.setProgress("switch to "+completed.String(), func(c *Progress) { c.Version, c.From = completed.String(), "" })
 		return act(step, ReasonChangingVersion, "the data is already that of etcd 3.%d, so only a downgrade leads to %s", completed.Minor, now)
 	}
 	next := now.Toward(want)
@@ -80,10 +80,10 @@ func (s *situation) surerStop(now, want release.Version) release.Version {
 	return now.Stop()
 }
 
-// completedUpgrade returns the release that the data needs, if that is a later minor than the course's.
-// etcd converts the data by itself, and may have done so just as the course turned back.
+// completedUpgrade returns the release that the data needs, if that is a later minor than the one on record.
+// etcd converts the data by itself, and may have done so just as the upgrade was turned back.
 func (s *situation) completedUpgrade() (release.Version, bool) {
-	now, from := parseRelease(s.course().Version), parseRelease(s.course().From)
+	now, from := parseRelease(s.progress().Version), parseRelease(s.progress().From)
 	if seat, ok := first(s.Seats, func(seat Seat) bool {
 		return seat.Healthy() && seat.runs().Minor > now.Minor && seat.storesAbove(now.Minor) && seat.Report.DowngradeMinor == 0
 	}); ok {
@@ -118,7 +118,7 @@ func (s *situation) recordVersion() *Decision {
 	if want := parseRelease(s.want.Version); want.Minor == newest.Minor {
 		newest = want
 	}
-	return act(s.setCourse("record the version", func(c *Course) { c.Version = newest.String() }), ReasonFounding, "recording that the members run etcd %s", newest)
+	return act(s.setProgress("record the version", func(c *Progress) { c.Version = newest.String() }), ReasonFounding, "recording that the members run etcd %s", newest)
 }
 
 func onTheWay(next, want release.Version) string {
@@ -129,7 +129,7 @@ func onTheWay(next, want release.Version) string {
 }
 
 func (s *situation) turnTo(next release.Version, format string, args ...any) *Decision {
-	return act(s.setCourse("switch to "+next.String(), func(c *Course) {
+	return act(s.setProgress("switch to "+next.String(), func(c *Progress) {
 		if parseRelease(c.Version).Minor != next.Minor {
 			c.From = c.Version
 		}
@@ -139,8 +139,8 @@ func (s *situation) turnTo(next release.Version, format string, args ...any) *De
 
 // changeMinor moves one minor at a time, and only from a cluster that is wholly on the last.
 func changeMinor(s *situation) *Decision {
-	course := s.course()
-	want, now := parseRelease(s.want.Version), parseRelease(course.Version)
+	progress := s.progress()
+	want, now := parseRelease(s.want.Version), parseRelease(progress.Version)
 	if target := s.Leader.Report.DowngradeMinor; target != 0 && target < min(now.Minor, want.Minor) {
 		return act(Downgrade{Leader: s.Leader.Name}, ReasonChangingVersion, "the spec no longer asks for etcd 3.%d", target)
 	}
@@ -150,7 +150,7 @@ func changeMinor(s *situation) *Decision {
 	if blocked := s.checkAllOthersServe(Seat{}); blocked != nil {
 		return blocked
 	}
-	if course.From != "" {
+	if progress.From != "" {
 		// etcd would end it by itself, unless it is told not to look.
 		if s.Leader.Report.DowngradeMinor != 0 {
 			return act(Downgrade{Leader: s.Leader.Name}, ReasonChangingVersion, "every member runs etcd %s, so the downgrade is over", now)
@@ -158,7 +158,7 @@ func changeMinor(s *situation) *Decision {
 		if blocked := s.awaitStorage(now.Minor); blocked != nil {
 			return blocked
 		}
-		return act(s.setCourse("complete "+course.Version, func(c *Course) { c.From = "" }), ReasonChangingVersion, "every member runs etcd %s", now)
+		return act(s.setProgress("complete "+progress.Version, func(c *Progress) { c.From = "" }), ReasonChangingVersion, "every member runs etcd %s", now)
 	}
 	// No learner can start during a downgrade, and none is sure to follow an upgrade.
 	if slices.ContainsFunc(s.Members, func(peer member.Peer) bool { return peer.Learner }) {
@@ -187,9 +187,9 @@ func changeMinor(s *situation) *Decision {
 // betweenMinors reports whether the members have reached one release, and a change of minor is to be
 // completed or begun.
 func (s *situation) betweenMinors() bool {
-	course := s.course()
-	want, now := parseRelease(s.want.Version), parseRelease(course.Version)
-	if course.Version == "" || course.From == "" && want.Minor == now.Minor {
+	progress := s.progress()
+	want, now := parseRelease(s.want.Version), parseRelease(progress.Version)
+	if progress.Version == "" || progress.From == "" && want.Minor == now.Minor {
 		return false
 	}
 	return !slices.ContainsFunc(s.Seats, func(seat Seat) bool {
@@ -210,7 +210,7 @@ func (s *situation) awaitStorage(minor int) *Decision {
 
 // checkStorage waits while the member's data is too new or too old for the release that it is to get.
 func (s *situation) checkStorage(seat Seat) *Decision {
-	now, stored := parseRelease(s.course().Version).Minor, seat.Report.StorageMinor
+	now, stored := parseRelease(s.progress().Version).Minor, seat.Report.StorageMinor
 	if now == 0 || stored == 0 || stored == now || stored == now-1 {
 		return nil
 	}
@@ -219,9 +219,9 @@ func (s *situation) checkStorage(seat Seat) *Decision {
 
 // noReturn warns of the restart after which the old binaries can no longer read the data.
 func (s *situation) noReturn(seat Seat) string {
-	now := parseRelease(s.course().Version).Minor
+	now := parseRelease(s.progress().Version).Minor
 	old := filter(s.Seats, func(other Seat) bool { return other.Voter() && other.runs().Minor < now })
-	if s.course().From == "" || len(old) != 1 || old[0].Name != seat.Name {
+	if s.progress().From == "" || len(old) != 1 || old[0].Name != seat.Name {
 		return ""
 	}
 	return fmt.Sprintf("; this is the point of no return, after which only a downgrade leads back to 3.%d", seat.runs().Minor)
@@ -229,7 +229,7 @@ func (s *situation) noReturn(seat Seat) string {
 
 // notingStop explains a failure on a release that the spec does not name.
 func (s *situation) notingStop(decision Decision) Decision {
-	now, want := parseRelease(s.course().Version), parseRelease(s.want.Version)
+	now, want := parseRelease(s.progress().Version), parseRelease(s.want.Version)
 	if decision.Reason == ReasonMemberFailed && now.Minor != 0 && now.Minor != want.Minor && slices.ContainsFunc(s.Seats, Seat.rejectsSpec) {
 		decision.Message += fmt.Sprintf(". Members run etcd %s on the way to %s; if that release is at fault, first set spec.version to another of 3.%d", now, want, now.Minor)
 	}
@@ -237,12 +237,12 @@ func (s *situation) notingStop(decision Decision) Decision {
 }
 
 // Path lists the releases that members run on their way to the target, which comes last. The record may be nil.
-func (f *Founding) Path(target string) []string {
-	if f == nil || f.Course.Version == "" || f.Course.Version == target {
+func (f *ClusterRecord) Path(target string) []string {
+	if f == nil || f.Progress.Version == "" || f.Progress.Version == target {
 		return []string{target}
 	}
 	var path []string
-	for _, stop := range parseRelease(f.Course.Version).Path(parseRelease(target)) {
+	for _, stop := range parseRelease(f.Progress.Version).Path(parseRelease(target)) {
 		path = append(path, stop.String())
 	}
 	return path

@@ -75,8 +75,8 @@ func NewView(seen Observation) View {
 }
 
 // startedUnderOldTrust reports whether etcd must restart to load other CAs, or to listen with TLS.
-func startedUnderOldTrust(r *member.Report, founding *Founding) bool {
-	return r != nil && (r.Certificates.Unloaded || r.PlainPeer && founding != nil && !founding.Course.Adopting)
+func startedUnderOldTrust(r *member.Report, founding *ClusterRecord) bool {
+	return r != nil && (r.Certificates.Unloaded || r.PlainPeer && founding != nil && !founding.Progress.Adopting)
 }
 
 func latestLeader(seats []Seat) *Seat {

@@ -80,7 +80,7 @@ func standing(r *member.Report) int {
 // clientsCanMove holds a serving member back while clients still back off from all the others.
 func clientsCanMove(self *member.Report, peers []*member.Report) error {
 	serves := func(r *member.Report) bool { return r.State == member.Serving }
-	settled := func(r *member.Report) bool { return serves(r) && r.Settled }
+	settled := func(r *member.Report) bool { return serves(r) && r.Redialled }
 	if serves(self) && slices.ContainsFunc(peers, serves) && !slices.ContainsFunc(peers, settled) {
 		return errors.New("clients have not had time to return to the other members")
 	}

@@ -18,7 +18,7 @@ func healthyCluster(voters int) cluster {
 	var c cluster
 	for _, peer := range members {
 		c = append(c, &member.Report{
-			Name: peer.Name, ID: peer.ID, State: member.Serving, Running: true, Settled: true, HasData: true, Token: "ours",
+			Name: peer.Name, ID: peer.ID, State: member.Serving, Running: true, Redialled: true, HasData: true, Token: "ours",
 			Leader: 1, Term: 2, Commit: 1000, Applied: 1000, Members: members,
 		})
 	}
@@ -67,7 +67,7 @@ func TestMayLeave(t *testing.T) {
 		{"two voters exclude each other", 2, func(c cluster) { c[0].Turn = member.TurnAnnounced }, "m-0 has the turn"},
 		{"nobody has had a leader for long", 3, cluster.loseLeader, ""},
 		{"one had a leader lately", 3, func(c cluster) { c.loseLeader(); c[2].LeaderFor-- }, "that leaves 0 of 3 voters healthy, and a quorum is 2"},
-		{"the others have only just returned", 3, func(c cluster) { c[0].Settled, c[2].Settled = false, false }, "clients have not had time to return to the other members"},
+		{"the others have only just returned", 3, func(c cluster) { c[0].Redialled, c[2].Redialled = false, false }, "clients have not had time to return to the other members"},
 		{"its own member list is stale", 3, func(c cluster) { c[1].Members, c[2] = c[1].Members[:2], nil }, oneOfThree},
 		{"a sick peer's member list is stale", 3, func(c cluster) {
 			c[0], c[2].State, c[2].Term, c[2].Members = nil, member.Isolated, 3, c[2].Members[:2]

@@ -18,7 +18,8 @@ func TestWindowOpens(t *testing.T) {
 	} {
 		seen := 0
 		// The clock's own zone must not matter.
-		for at := time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC).In(time.FixedZone("", -7*3600)); at.Before(time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC).AddDate(0, 0, 7)); at = at.Add(time.Minute) {
+		start := time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
+		for at := start.In(time.FixedZone("", -7*3600)); at.Before(start.AddDate(0, 0, 7)); at = at.Add(time.Minute) {
 			if want, listed := times[at.UTC().Format("Mon 15:04")]; listed {
 				if seen++; window.Open(at) != want {
 					t.Errorf("%q at %s: open is %t", window, at.UTC().Format("Mon 15:04"), !want)

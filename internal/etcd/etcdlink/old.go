@@ -90,7 +90,7 @@ func DescribeOld(ctx context.Context, endpoint string, link *Link, err error) me
 		return member.Report{State: member.Unreachable, Detail: fmt.Sprintf("%s cannot be used: %s", endpoint, status.Convert(err).Message())}
 	}
 	report := member.Report{
-		State: member.Serving, CheckedAt: began, Running: true, Settled: true, Agentless: true, Version: seen.Version,
+		State: member.Serving, CheckedAt: began, Running: true, Redialled: true, Agentless: true, Version: seen.Version,
 		ClusterID: seen.ClusterID, ID: seen.ID, Leader: seen.Leader, Term: seen.Term, Commit: seen.Commit, Applied: seen.Applied,
 		DBSize: seen.DBSize, DBSizeInUse: seen.DBSizeInUse, Alarms: seen.Alarms,
 	}

@@ -152,7 +152,7 @@ func checkNoneIsLost(r hostdir.Rendering) error {
 			return fmt.Errorf("the template would drop %s, which an earlier one had. If that was deployed, run `quorate status --dir %[2]s` where the members can be reached, and render again; if not, remove %[2]s", earlier.Name, r.Dir)
 		}
 	}
-	stays := func(h hosts.Host) bool { return !h.Retiring && r.Seed.Record.Host(h.Name) != nil }
+	stays := func(h hosts.Host) bool { return !h.Retiring && r.Known.Record.Host(h.Name) != nil }
 	if r.Document.Spec.AWS.HostedZone.Name != "" && len(r.Document.Spec.Hosts) > 1 && !slices.ContainsFunc(r.Hosts, stays) {
 		return fmt.Errorf("spec.hosts: every name in %s would point at a machine that has not joined; move the members in two steps", r.Document.Spec.AWS.HostedZone.Name)
 	}

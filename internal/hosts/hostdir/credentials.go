@@ -82,7 +82,7 @@ func withUsersOwn(authority pki.Authority, document *v1alpha1.EtcdCluster, recor
 			return nil, fmt.Errorf("spec.tls.ca: %w", err)
 		}
 	}
-	if spec.Adopt != nil && spec.Adopt.Credentials != "" && (unfounded || record.Founding.Course.Adopting) {
+	if spec.Adopt != nil && spec.Adopt.Credentials != "" && (unfounded || record.Founding.Progress.Adopting) {
 		if _, err = os.ReadDir(spec.Adopt.Credentials); err == nil {
 			authority, err = authority.Adopting(pki.Dir(spec.Adopt.Credentials), now)
 		}

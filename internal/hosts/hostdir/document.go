@@ -41,7 +41,7 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 		if errs := document.Spec.ValidateChange(&current.Spec); len(errs) > 0 {
 			return false, errs.ToAggregate()
 		}
-		if document.Spec.Adopt == nil && record.Founding != nil && record.Founding.Course.Adopting {
+		if document.Spec.Adopt == nil && record.Founding != nil && record.Founding.Progress.Adopting {
 			return false, errors.New("spec.adopt: the adoption is not complete; keep it, with the mode TakeOver or Abandon")
 		}
 		if equality.Semantic.DeepEqual(current.Spec, document.Spec) {
@@ -90,7 +90,7 @@ func merged(record *hosts.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.Etc
 
 // CheckBinaries refuses a version if a local cluster has no etcd for it, or for a stop on the way.
 // The founding record may be nil.
-func (d Dir) CheckBinaries(founding *plan.Founding, document *v1alpha1.EtcdCluster) error {
+func (d Dir) CheckBinaries(founding *plan.ClusterRecord, document *v1alpha1.EtcdCluster) error {
 	binaries, local := d.Binaries()
 	if !local {
 		return nil

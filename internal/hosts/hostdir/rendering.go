@@ -14,8 +14,8 @@ import (
 type Rendering struct {
 	Dir      Dir
 	Document *v1alpha1.EtcdCluster
-	// Seed is the record as the cluster was last seen to have it, or else a first record.
-	Seed hosts.Copy
+	// Known is the record as the cluster was last seen to have it, or else a first record.
+	Known hosts.Copy
 	// Hosts are the listed machines, and those that the cluster has yet to leave.
 	Hosts []hosts.Host
 	// Unapplied is set if the cluster was last seen to have another spec.
@@ -36,7 +36,7 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 		next, changed, err := d.Propose(*known.Record, document)
 		switch {
 		case known.Accepted != 0 || !known.Record.Dedicated:
-			rendering.Seed, rendering.Hosts, rendering.Unapplied = known, next.Hosts, changed
+			rendering.Known, rendering.Hosts, rendering.Unapplied = known, next.Hosts, changed
 			return rendering, err
 		case next.Spec.Prefix != resolve.Prefix(document.Name):
 			return rendering, err
@@ -55,24 +55,24 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 		}
 	}
 	first.Begin()
-	rendering.Seed, rendering.Hosts = hosts.Copy{Record: first}, first.Hosts
+	rendering.Known, rendering.Hosts = hosts.Copy{Record: first}, first.Hosts
 	return rendering, nil
 }
 
 // Save makes the directory that of the rendering's cluster. Its CAs are made once.
 func (r Rendering) Save() (pki.Authority, error) {
 	if !r.Dir.Exists() {
-		if err := r.Dir.createCredentials(r.Seed.Record, r.Document); err != nil {
+		if err := r.Dir.createCredentials(r.Known.Record, r.Document); err != nil {
 			return nil, err
 		}
 	}
-	authority, err := r.Dir.Credentials().Refresh(r.Seed.Record.Authority, time.Now())
+	authority, err := r.Dir.Credentials().Refresh(r.Known.Record.Authority, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	r.Seed.Record.Rotation = authority.Rotation()
-	if err := r.Seed.Write(r.Dir.RecordPath()); err != nil {
+	r.Known.Record.Rotation = authority.Rotation()
+	if err := r.Known.Write(r.Dir.RecordPath()); err != nil {
 		return nil, err
 	}
-	return authority, r.Dir.provide(r.Seed.Record)
+	return authority, r.Dir.provide(r.Known.Record)
 }

@@ -45,8 +45,8 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	if err != nil {
 		return nil, err
 	}
-	r.Seed.Format = hosts.Format
-	seed, err := json.Marshal(r.Seed)
+	r.Known.Format = hosts.Format
+	seed, err := json.Marshal(r.Known)
 	if err != nil {
 		return nil, err
 	}
@@ -54,11 +54,11 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 		"install.sh": installer, UnitName: Unit, "config.json": append(config, '\n'), "seed.json": seed,
 		"programs.sha256": programs.checksums(), "environment": environment(r.Document),
 		"host.env": variables(map[string]string{
-			"HOST":         fmt.Sprintf("%s of cluster %s", host.Name, r.Seed.Record.Identity),
+			"HOST":         fmt.Sprintf("%s of cluster %s", host.Name, r.Known.Record.Identity),
 			"ETCD_VERSION": r.Document.Spec.Version, "DATA_DEVICE": listed.DataDevice, "PROGRAMS_URL": programs.URL,
 		}),
 	}
-	credentials, err := hosts.Certificates(authority, agent, r.Seed.Record).Issue(time.Now())
+	credentials, err := hosts.Certificates(authority, agent, r.Known.Record).Issue(time.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 func agentConfig(host hosts.Host) member.Config {
 	config := member.Config{
 		Format: member.ConfigFormat, Name: host.Name, Address: host.Address,
-		DataDir: "/var/lib/quorate", RunDir: "/run/quorate", CertDir: "/etc/quorate/state/pki", Seed: "/etc/quorate/state/seed.json",
+		DataDir: "/var/lib/quorate", RunDir: "/run/quorate", CertDir: "/etc/quorate/state/pki", RecordFile: "/etc/quorate/state/seed.json",
 		Etcd: member.Binaries{Dir: "/opt/quorate/etcd"},
 	}
 	// Any other address may be translated, or come up after the agent, so all are bound.

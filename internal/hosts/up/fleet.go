@@ -75,7 +75,7 @@ func (f *fleet) configure(host hosts.Host) error {
 	config := member.Config{
 		Format: member.ConfigFormat, Name: host.Name, Address: host.Address, ListenHost: host.Address.Host,
 		DataDir: dir.DataDir(host.Name), RunDir: filepath.Dir(f.configPath(host.Name)), CertDir: dir.Path("pki", "members", string(host.Name)),
-		Etcd: f.options.Etcd, Seed: dir.RecordPath(),
+		Etcd: f.options.Etcd, RecordFile: dir.RecordPath(),
 	}
 	if err := handOverAuthority(dir, pki.Dir(config.CertDir)); err != nil {
 		return fmt.Errorf("issue the certificates of %s: %w", host.Name, err)

@@ -25,8 +25,8 @@ const key = "ledger.json"
 
 // Ledger is what the operator must not forget.
 type Ledger struct {
-	Format   int            `json:"format"`
-	Founding *plan.Founding `json:"founding,omitempty"`
+	Format   int                 `json:"format"`
+	Founding *plan.ClusterRecord `json:"founding,omitempty"`
 	// NextOrdinal is above that of every home that the cluster ever had.
 	NextOrdinal int    `json:"nextOrdinal"`
 	Homes       []Home `json:"homes,omitempty"`

@@ -40,7 +40,7 @@ type Cluster struct {
 	Document *v1alpha1.EtcdCluster
 	Settings Settings
 	// Founding says which release members run now, on the way to the spec's. It may be nil.
-	Founding *plan.Founding
+	Founding *plan.ClusterRecord
 }
 
 // For returns the renderer of a document.
@@ -57,13 +57,13 @@ func (c Cluster) Template() member.Template {
 	return template
 }
 
-// Revision identifies all in the spec that takes a restart to change. It covers what the user wrote
+// Digest identifies all in the spec that takes a restart to change. It covers what the user wrote
 // and not what is rendered from it, so no release of the operator can change it. New fields must be
 // omitted when empty.
-func (c Cluster) Revision() string {
+func (c Cluster) Digest() string {
 	spec := &c.Document.Spec
 	inputs := struct {
-		Template   member.Revision      `json:"template"`
+		Template   member.Digest        `json:"template"`
 		NoDelay    bool                 `json:"noDelay,omitempty"`
 		Image      v1alpha1.Image       `json:"image,omitzero"`
 		ShareNodes bool                 `json:"shareNodes,omitempty"`
@@ -71,7 +71,7 @@ func (c Cluster) Revision() string {
 		Pod        map[string]any       `json:"pod,omitempty"`
 		Restore    string               `json:"restore,omitempty"`
 	}{
-		Template: c.Founding.Template(resolve.Template(c.Document)).Revision(), NoDelay: spec.DrainDelay != nil && spec.DrainDelay.Duration == 0,
+		Template: c.Founding.Template(resolve.Template(c.Document)).Digest(), NoDelay: spec.DrainDelay != nil && spec.DrainDelay.Duration == 0,
 		Image: spec.Image, ShareNodes: spec.ShareNodes, Metadata: spec.PodTemplate.Metadata, Restore: c.restoreSecret(),
 	}
 	if raw := spec.PodTemplate.Spec; raw != nil {
@@ -99,7 +99,7 @@ func (c Cluster) Adopting() bool {
 	if c.Founding == nil {
 		return c.Document.Spec.Adopt != nil
 	}
-	return c.Founding.Course.Adopting
+	return c.Founding.Progress.Adopting
 }
 
 func (c Cluster) pinned() bool { return len(c.Document.Spec.Placement.Zones) > 0 }

@@ -62,7 +62,7 @@ func TestEveryValidNameGivesValidAndDistinctObjects(t *testing.T) {
 }
 
 func TestOnlySomeChangesRestartMembers(t *testing.T) {
-	base := clusterWith(t, "").Revision()
+	base := clusterWith(t, "").Digest()
 	for spec, restarts := range map[string]bool{
 		"replicas: 5": false, "version: v3.7.4": false, "paused: true": false, "selfHosted: true": false,
 		"storage: {size: 1Ti}": false, "resources: {limits: {cpu: 2}}": false, "placement: {zones: [a]}": false,
@@ -71,20 +71,20 @@ func TestOnlySomeChangesRestartMembers(t *testing.T) {
 		"image: {repository: mirror}": true, "shareNodes: true": true, "podTemplate: {spec: {priorityClassName: high}}": true,
 		"podTemplate: {metadata: {labels: {a: b}}}": true,
 	} {
-		if got := clusterWith(t, spec).Revision() != base; got != restarts {
+		if got := clusterWith(t, spec).Digest() != base; got != restarts {
 			t.Errorf("{%s} restarts members: %t, want %t", spec, got, restarts)
 		}
 	}
 	upgraded := clusterWith(t, "")
 	upgraded.Settings = Settings{AgentImage: "quorate:2", EtcdRepository: "mirror", User: 1}
-	if upgraded.Revision() != base || upgraded.Images() == clusterWith(t, "").Images() {
+	if upgraded.Digest() != base || upgraded.Images() == clusterWith(t, "").Images() {
 		t.Error("the operator's settings must change a member's next images, and not its revision")
 	}
 }
 
 // If this fails, upgrading the operator would restart every member of every cluster.
 func TestTheRevisionOfADefaultClusterNeverChanges(t *testing.T) {
-	if got, want := clusterWith(t, "version: 3.7.4").Revision(), "5068ff0c79462a71"; got != want {
+	if got, want := clusterWith(t, "version: 3.7.4").Digest(), "5068ff0c79462a71"; got != want {
 		t.Errorf("the revision is %s, and was %s", got, want)
 	}
 }

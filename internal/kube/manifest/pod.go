@@ -74,7 +74,7 @@ func (c Cluster) memberPod(name member.Name, zone member.Zone) (corev1.PodTempla
 		"config.linkerd.io/skip-inbound-ports":           unmeshed,
 		"config.linkerd.io/skip-outbound-ports":          unmeshed,
 	}, spec.PodTemplate.Metadata.Annotations, map[string]string{
-		AnnotationRevision: c.Revision(), AnnotationSurroundings: c.Surroundings(zone), AnnotationImages: c.Images(),
+		AnnotationDigest: c.Digest(), AnnotationSurroundings: c.Surroundings(zone), AnnotationImages: c.Images(),
 	})
 	c.Mark(&pod, name)
 	return pod, nil

@@ -16,7 +16,7 @@ import (
 // The annotations by which a pod says what it was made from. Pods are compared by these and not by
 // their specs, which admission may have changed.
 const (
-	AnnotationRevision     = "quorate.dev/revision"
+	AnnotationDigest       = "quorate.dev/revision"
 	AnnotationSurroundings = "quorate.dev/surroundings"
 	AnnotationResources    = "quorate.dev/resources"
 )

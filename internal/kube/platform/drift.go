@@ -29,7 +29,7 @@ func (s *snapshot) drift(h *home) plan.Drift {
 	}
 	wanted := s.Resources(h.set)
 	switch {
-	case made[manifest.AnnotationRevision] != s.revision || s.stuckInOldSurroundings(h, made):
+	case made[manifest.AnnotationDigest] != s.digest || s.stuckInOldSurroundings(h, made):
 		return plan.NeedsRestart
 	case made[manifest.AnnotationResources] != manifest.ResourcesStamp(wanted) && !manifest.HasResources(pod, wanted):
 		if ready(h.pod) && made[annotationResizeRefused] != manifest.ResourcesStamp(wanted) && keepsClass(pod, wanted) {

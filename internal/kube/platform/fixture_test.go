@@ -25,7 +25,7 @@ func snapshotOf(t *testing.T, spec string) *snapshot {
 	document := parse[v1alpha1.EtcdCluster](t, "metadata: {name: main}, spec: {"+spec+"}")
 	document.Spec.Default()
 	s := &snapshot{Cluster: manifest.For(&document, manifest.Settings{AgentImage: "quorate:1"})}
-	s.revision = s.Revision()
+	s.digest = s.Digest()
 	return s
 }
 

@@ -101,8 +101,8 @@ func (p *Platform) alignStatefulSet(ctx context.Context, h *home) error {
 		if h.Parked {
 			set.Spec.Replicas = new(int32(0))
 		}
-		podIsCurrent := h.pod != nil && h.pod.Annotations[manifest.AnnotationRevision] == s.revision
-		if isNew(set) || podIsCurrent && set.Spec.Template.Annotations[manifest.AnnotationRevision] != s.revision {
+		podIsCurrent := h.pod != nil && h.pod.Annotations[manifest.AnnotationDigest] == s.digest
+		if isNew(set) || podIsCurrent && set.Spec.Template.Annotations[manifest.AnnotationDigest] != s.digest {
 			return s.ShapeStatefulSet(set, h.Name, h.zone())
 		}
 		// The stamps must follow what an autoscaler wrote, and what the pod already has.

@@ -47,7 +47,7 @@ func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh me
 }
 
 // UpdateFounding implements coordinate.Platform.
-func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.Founding) *plan.Founding) error {
+func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error {
 	return p.editLedger(ctx, func(l *ledger.Ledger) { l.Founding = update(l.Founding) })
 }
 

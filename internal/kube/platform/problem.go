@@ -132,6 +132,6 @@ func pullFailure(container *corev1.ContainerStatus) string {
 func (s *snapshot) runsElsewhere(h *home) bool {
 	same := func(other *home, key string) bool { return other.pod.Annotations[key] == h.pod.Annotations[key] }
 	return slices.ContainsFunc(s.homes, func(other *home) bool {
-		return ready(other.pod) && same(other, manifest.AnnotationRevision) && same(other, manifest.AnnotationResources)
+		return ready(other.pod) && same(other, manifest.AnnotationDigest) && same(other, manifest.AnnotationResources)
 	})
 }

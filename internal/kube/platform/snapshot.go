@@ -23,8 +23,8 @@ import (
 // snapshot is what one survey read from Kubernetes.
 type snapshot struct {
 	manifest.Cluster
-	// revision is Cluster.Revision, worked out once.
-	revision string
+	// digest is Cluster.Revision, worked out once.
+	digest string
 	// current is set if the document and the ledger are known to be the stored ones.
 	current bool
 

@@ -59,7 +59,7 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 		return coordinate.Survey{}, err
 	}
 	s.Founding = s.ledger.Founding
-	s.revision = s.Revision()
+	s.digest = s.Digest()
 	if p.namespaceIsEnding(ctx, s) {
 		return coordinate.Survey{}, ErrGone
 	}

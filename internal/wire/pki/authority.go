@@ -78,9 +78,9 @@ func (a Authority) Reissued() Authority {
 	return next
 }
 
-// Stage differs between authorities whose members' files must differ.
-func (a Authority) Stage() member.Stage {
-	return member.Stage(strconv.Itoa(a.Serial()) + "-" + digest(a[phaseEntry], a[ClientCAKey], a[PeerCAKey], a[nextPrefix+ClientCAKey], a[nextPrefix+PeerCAKey]))
+// Issuance differs between authorities whose members' files must differ.
+func (a Authority) Issuance() member.Issuance {
+	return member.Issuance(strconv.Itoa(a.Serial()) + "-" + digest(a[phaseEntry], a[ClientCAKey], a[PeerCAKey], a[nextPrefix+ClientCAKey], a[nextPrefix+PeerCAKey]))
 }
 
 // Equal reports whether both have the same entries.

@@ -127,7 +127,7 @@ func (r Request) Fingerprint() string {
 		parts = append(parts, fmt.Appendf(nil, "%s %s %q %q", l.certFile, l.issuer.Cert, l.commonName, l.hosts))
 	}
 	slices.SortFunc(parts, bytes.Compare)
-	return string(r.authority.Stage()) + " " + digest(parts...)
+	return string(r.authority.Issuance()) + " " + digest(parts...)
 }
 
 // Issue makes the files.
@@ -191,7 +191,7 @@ func Inspect(source Source) member.Certificates {
 		return data
 	}
 	stage, _, _ := strings.Cut(string(read(Issued)), " ")
-	found := member.Certificates{Stage: member.Stage(stage), Trust: digest(read(ClientCACert), read(PeerCACert)), Expiries: map[string]time.Time{}}
+	found := member.Certificates{Issuance: member.Issuance(stage), Trust: digest(read(ClientCACert), read(PeerCACert)), Expiries: map[string]time.Time{}}
 	for _, name := range Inspected {
 		if expiry := Expiry(read(name)); !expiry.IsZero() {
 			found.Expiries[name] = expiry

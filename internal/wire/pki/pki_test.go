@@ -75,7 +75,7 @@ func stages(t *testing.T, a pki.Authority) []pki.Authority {
 	t.Helper()
 	all := []pki.Authority{a}
 	for _, phase := range []member.Phase{member.Reissuing, member.Dropping, ""} {
-		if a = a.Advance(a.Stage()); a.Rotation().Phase != phase {
+		if a = a.Advance(a.Issuance()); a.Rotation().Phase != phase {
 			t.Fatalf("the phase is %q, want %q", a.Rotation().Phase, phase)
 		}
 		all = append(all, a)

@@ -23,7 +23,7 @@ func (a Authority) Rotation() member.Rotation {
 	}
 	_, clientCA := a.next(clients)
 	return member.Rotation{
-		Stage: a.Stage(), Phase: a.phase(), NeedsConsent: clientCA && a[confirmedEntry] == nil, OldPeerCA: a[adoptedPeersEntry] != nil,
+		Issuance: a.Issuance(), Phase: a.phase(), NeedsConsent: clientCA && a[confirmedEntry] == nil, OldPeerCA: a[adoptedPeersEntry] != nil,
 	}
 }
 
@@ -118,8 +118,8 @@ func (a Authority) Consent() (Authority, error) {
 }
 
 // Advance begins the next phase, if the authority is still at the stage that every member has reached.
-func (a Authority) Advance(reached member.Stage) Authority {
-	if a.Stage() != reached {
+func (a Authority) Advance(reached member.Issuance) Authority {
+	if a.Issuance() != reached {
 		return a
 	}
 	next := a.Reissued()

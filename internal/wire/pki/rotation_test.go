@@ -98,11 +98,11 @@ func TestConsentComesAfterClientsHaveNewFiles(t *testing.T) {
 
 func TestAdvanceCountsOnce(t *testing.T) {
 	trusting := must(must(pki.NewAuthority(start)).Rotate(true, start))
-	reissuing := trusting.Advance(trusting.Stage())
-	if !reissuing.Advance(trusting.Stage()).Equal(reissuing) {
+	reissuing := trusting.Advance(trusting.Issuance())
+	if !reissuing.Advance(trusting.Issuance()).Equal(reissuing) {
 		t.Error("a late step advances again")
 	}
-	if trusting.Reissued().Stage() == reissuing.Stage() {
+	if trusting.Reissued().Issuance() == reissuing.Issuance() {
 		t.Error("two changes that raced have one stage, so a host could keep the one that lost")
 	}
 }
@@ -169,7 +169,7 @@ func TestRevertingABroughtCAEndsItsRotation(t *testing.T) {
 	if back.Rotation().Phase != "" || back.Serial() <= trusting.Serial() || pki.Inspect(memberFiles(back, start)).Trust != pki.Inspect(memberFiles(before, start)).Trust {
 		t.Errorf("after the revert it is at %+v", back.Rotation())
 	}
-	reissuing := trusting.Advance(trusting.Stage())
+	reissuing := trusting.Advance(trusting.Issuance())
 	if !must(reissuing.Bring(first, false, start)).Equal(reissuing) {
 		t.Error("a CA that has issued clients' certificates is dropped with no consent")
 	}

@@ -124,7 +124,7 @@ func (d Dir) Refresh(offered Authority, now time.Time) (Authority, error) {
 	}
 	current := stored
 	// Two changes that raced have the same serial, and the one that is offered has won.
-	if offered != nil && (stored == nil || offered.Serial() >= stored.Serial() && offered.Stage() != stored.Stage()) {
+	if offered != nil && (stored == nil || offered.Serial() >= stored.Serial() && offered.Issuance() != stored.Issuance()) {
 		current = offered
 	}
 	if current = current.Extended(now); current.Equal(stored) {
