@@ -57,7 +57,7 @@ func TestCampaign(t *testing.T) {
 	for i := range uint64(*clusters) {
 		t.Run(fmt.Sprint("seed ", *seed+i), func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "")
+			s := newSite(t)
 			result := campaign.Run(t.Context(), s.subject(), options(*seed+i, *faults))
 			if struck.Add(int64(result.Faults)); len(result.Violations) > 0 {
 				t.Fatal(result)

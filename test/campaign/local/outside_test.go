@@ -90,7 +90,7 @@ func (s *site) awaitWrite(m victim) {
 
 func TestClientsLeaveAPartitionedMemberAndWritesOutliveAZone(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newSite(t)
 	check, cutOff := s.Seed(), s.Status().Followers()[0]
 	s.awaitWrite(cutOff)
 	began, heal := time.Now(), s.partition(cutOff)

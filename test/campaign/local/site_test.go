@@ -3,7 +3,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,8 +78,8 @@ func (s *site) system(stdin string, argv ...string) {
 	}
 }
 
-// newSite starts a cluster with the given agent, or else with the product's.
-func newSite(t *testing.T, agent string) *site {
+// newSite starts a cluster with additions to its environment. AGENT there names another agent than the product's.
+func newSite(t *testing.T, env ...string) *site {
 	program, bin := os.Getenv(programVariable), t.TempDir()
 	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: t.TempDir()}
 	s.system("", "cp", program, bin)
@@ -92,7 +91,8 @@ func newSite(t *testing.T, agent string) *site {
 		}
 	})
 	s.Cluster = local.NewWith(t, filepath.Join(bin, "quorate"), disks)
-	s.Env = append(s.Env, fmt.Sprint("FIRST_GROUP=", s.firstGroup), "AGENT="+cmp.Or(agent, program+"-agent"))
+	s.Env = append(s.Env, fmt.Sprint("FIRST_GROUP=", s.firstGroup), "AGENT="+program+"-agent")
+	s.Env = append(s.Env, env...)
 	s.Start("-f", s.spec(3, 0))
 	s.AwaitHealthy()
 

@@ -1,0 +1,3 @@
+package main
+
+func (b *box[T]) name() string { return "planted-" + b.nameOriginal() }
