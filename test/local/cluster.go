@@ -114,6 +114,9 @@ func (c *Cluster) UseEtcd(versions ...string) {
 	}
 }
 
+// UseProgram makes later commands run another quorate.
+func (c *Cluster) UseProgram(program string) { c.program = program }
+
 // File writes an EtcdCluster with the given spec, and returns its path.
 func (c *Cluster) File(spec string) string {
 	c.t.Helper()
