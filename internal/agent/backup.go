@@ -134,30 +134,10 @@ func (a *Agent) withDataRevision(report *member.Report, fresh bool) member.Repor
 	return *report
 }
 
-func (f *facts) backupNotes(stored disk.State) member.BackupNotes {
-	notes := f.backups
-	notes.Superseded, notes.BacksUp = stored.SupersededBy != 0, f.run != nil && f.run.template.Backup != nil
+func (f *facts) addBackups(r *member.Report, stored disk.State) {
+	r.BackupNotes = f.backups
+	r.Superseded, r.BacksUp = stored.SupersededBy != 0, f.run != nil && f.run.template.Backup != nil
 	if stored.Grant != nil {
-		notes.Epoch = stored.Grant.Epoch
+		r.Epoch = stored.Grant.Epoch
 	}
-	return notes
-}
-
-// backupEssence leaves out what changes with every write of the log.
-type backupEssence struct {
-	writing, backsUp, superseded, staged bool
-	backup                               member.BackupReport
-	staging                              string
-}
-
-func backupEssenceOf(r *member.Report) backupEssence {
-	essence := backupEssence{writing: r.Backup != nil, backsUp: r.BacksUp, superseded: r.Superseded}
-	if r.Backup != nil {
-		essence.backup = *r.Backup
-		essence.backup.Latest, essence.backup.CurrentAt = member.Point{}, time.Time{}
-	}
-	if r.Staging != nil {
-		essence.staging, essence.staged = r.Staging.ID, r.Staging.Done
-	}
-	return essence
 }

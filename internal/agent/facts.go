@@ -152,18 +152,15 @@ func (f *facts) runningCondition(gateOpen bool) condition {
 	return condition{state: member.Serving}
 }
 
-func (f *facts) upkeep(stored disk.State) member.Upkeep {
-	upkeep := member.Upkeep{
-		StoreRevision: f.status.Revision, DiskFree: f.check.diskFree, Defragmenting: stored.Defragment != nil, Defragmented: stored.Defragmented,
-		Hash: f.hash, Certificates: f.certificates,
-	}
+func (f *facts) addDatabase(r *member.Report, stored disk.State) {
+	r.StoreRevision, r.DiskFree, r.Defragmenting, r.Defragmented = f.status.Revision, f.check.diskFree, stored.Defragment != nil, stored.Defragmented
+	r.Hash, r.Certificates = f.hash, f.certificates
 	if f.run != nil {
-		upkeep.Quota, upkeep.Certificates.Unloaded = f.run.template.Quota(), f.run.trust != f.certificates.Trust
+		r.Quota, r.Certificates.Unloaded = f.run.template.Quota(), f.run.trust != f.certificates.Trust
 	}
 	if f.answered {
-		upkeep.StorageMinor, upkeep.DowngradeMinor, upkeep.Converting = f.status.StorageMinor, f.status.DowngradeMinor, f.status.Converting
+		r.StorageMinor, r.DowngradeMinor, r.Converting = f.status.StorageMinor, f.status.DowngradeMinor, f.status.Converting
 	}
-	return upkeep
 }
 
 // behind reports whether reads time out only because etcd has yet to apply what it has received.

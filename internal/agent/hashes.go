@@ -68,7 +68,7 @@ func (a *Agent) askForHashes(ctx context.Context, self *member.Report, voters []
 	// A member applies nothing while it hashes, so they take turns.
 	for _, voter := range voters {
 		if hash, err := a.hashOf(ctx, self, voter.ID, order); err == nil {
-			answers = append(answers, &member.Report{ID: voter.ID, Upkeep: member.Upkeep{Hash: hash}})
+			answers = append(answers, &member.Report{Raft: member.Raft{ID: voter.ID}, Database: member.Database{Hash: hash}})
 		}
 	}
 	return quorum.Compare(a.known().hash, self.Members.Voters(), answers)

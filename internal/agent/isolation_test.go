@@ -7,7 +7,10 @@ import (
 )
 
 func TestGateStaysOpenOnlyWhereNowhereIsBetter(t *testing.T) {
-	self := &member.Report{State: member.Isolated, Members: member.Peers{{ID: 1}, {ID: 2}, {ID: 3}}}
+	self := &member.Report{
+		State: member.Isolated,
+		Raft:  member.Raft{Members: member.Peers{{ID: 1}, {ID: 2}, {ID: 3}}},
+	}
 	isolated, serving := &member.Report{State: member.Isolated}, &member.Report{State: member.Serving}
 	for name, c := range map[string]struct {
 		peers []*member.Report

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -64,7 +63,7 @@ func (a *Agent) update(change func(*facts)) *member.Report {
 	change(&a.facts)
 	report := a.describe(time.Now())
 	report.Sequence = a.published.Sequence
-	if differs(&report, &a.published) {
+	if report.HasNewsOver(&a.published) {
 		report.Sequence++
 		close(a.changed)
 		a.changed = make(chan struct{})
@@ -81,16 +80,14 @@ func (a *Agent) describe(now time.Time) member.Report {
 	c := f.condition(stored, a.gate.IsOpen())
 	f.note(c.state, now)
 	report := member.Report{
-		Name: a.config.Name, CheckedAt: f.check.at,
-		State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now),
-		Learner: f.status.Learner, Votes: f.votes(), Clientless: f.farewell == keptClientless,
-		Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now),
-		Run: f.runID, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members,
-		Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied,
-		HealthyFor: age(f.healthySince, now), LeaderFor: age(f.leaderSince, now),
-		DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms, HostNotes: f.notes, BackupNotes: f.backupNotes(stored),
-		Upkeep: f.upkeep(stored), Old: f.old, PlainPeer: f.run != nil && f.run.plainPeer,
+		Name: a.config.Name, CheckedAt: f.check.at, State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now), Votes: f.votes(), Clientless: f.farewell == keptClientless, HealthyFor: age(f.healthySince, now), HostNotes: f.notes, Old: f.old,
+		Raft:     member.Raft{Learner: f.status.Learner, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members, Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied, LeaderFor: age(f.leaderSince, now)},
+		OnDisk:   member.OnDisk{Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now)},
+		Process:  member.Process{Run: f.runID, PlainPeer: f.run != nil && f.run.plainPeer},
+		Database: member.Database{DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms},
 	}
+	f.addDatabase(&report, stored)
+	f.addBackups(&report, stored)
 	if f.turnDetail != "" && c.state != member.Failed {
 		report.Detail = f.turnDetail
 	}
@@ -119,32 +116,4 @@ func (a *Agent) describe(now time.Time) member.Report {
 		}
 	}
 	return report
-}
-
-// differs reports whether a coordinator could act differently on the two. Indexes and sizes change
-// all the time, and would wake it for nothing.
-func differs(a, b *member.Report) bool {
-	type essence struct {
-		condition
-		turn                      member.Turn
-		disk                      member.DiskID
-		run                       member.RunID
-		revision                  member.Digest
-		id, leader                member.ID
-		term, record              uint64
-		hasData, running, settled bool
-		votes, clientless         bool
-	}
-	of := func(r *member.Report) essence {
-		return essence{condition{r.State, r.Fault, r.Detail}, r.Turn, r.Disk, r.Run, r.Template, r.ID, r.Leader, r.Term, r.Record, r.HasData, r.Running, r.Redialled, r.Votes, r.Clientless}
-	}
-	return of(a) != of(b) || upkeepDiffers(a.Upkeep, b.Upkeep) || !slices.EqualFunc(a.Old, b.Old, func(a, b member.Report) bool { return !differs(&a, &b) }) ||
-		backupEssenceOf(a) != backupEssenceOf(b) || !slices.Equal(a.Members, b.Members) || !slices.Equal(a.Alarms, b.Alarms)
-}
-
-func upkeepDiffers(a, b member.Upkeep) bool {
-	// A first round of hashes that is never acted on would wake a whole fleet's coordinator for nothing.
-	return a.StorageMinor != b.StorageMinor || a.DowngradeMinor != b.DowngradeMinor || a.Converting != b.Converting || a.Defragmenting != b.Defragmenting ||
-		a.Hash != b.Hash && (a.Hash.Second || b.Hash.Second) ||
-		a.Certificates.Issuance != b.Certificates.Issuance || a.Certificates.Unloaded != b.Certificates.Unloaded
 }

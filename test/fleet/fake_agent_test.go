@@ -39,8 +39,9 @@ func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
 		return nil, err
 	}
 	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
-		Name: config.Name, Sequence: 1, State: member.Waiting, Disk: member.Random[member.DiskID](), Run: member.Random[member.RunID](),
-		Template: config.Template.Digest(), Version: config.Template.Version, Upkeep: member.Upkeep{Certificates: pki.Inspect(files)},
+		Name: config.Name, Sequence: 1, State: member.Waiting,
+		OnDisk:  member.OnDisk{Disk: member.Random[member.DiskID]()},
+		Process: member.Process{Run: member.Random[member.RunID](), Template: config.Template.Digest(), Version: config.Template.Version, Certificates: pki.Inspect(files)},
 	}}, nil
 }
 

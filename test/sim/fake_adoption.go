@@ -52,8 +52,9 @@ func (h *fakeHome) lookAt(old *fakeHome) member.Report {
 		return member.Report{State: member.Unreachable, Detail: string(old.name) + " does not answer"}
 	}
 	r := member.Report{
-		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Running: true, Redialled: true, Agentless: true, Version: old.template.version,
-		ClusterID: clusterID, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied,
+		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Redialled: true, Agentless: true,
+		Process: member.Process{Running: true, Version: old.template.version},
+		Raft:    member.Raft{ClusterID: clusterID, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied},
 	}
 	if old.healthy() {
 		r.State, r.Name, r.Members = member.Serving, old.name, old.disk.members

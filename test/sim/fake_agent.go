@@ -184,8 +184,10 @@ func (h *fakeHome) report(side int) *member.Report {
 	}
 	d := &h.disk
 	r := &member.Report{
-		Name: h.name, Turn: h.turn, Run: h.instance, Disk: d.id, HasData: d.hasWAL,
-		ID: d.member, Members: d.members, Term: d.term, Applied: d.applied, Commit: d.applied,
+		Name: h.name, Turn: h.turn,
+		Process: member.Process{Run: h.instance},
+		OnDisk:  member.OnDisk{Disk: d.id, HasData: d.hasWAL},
+		Raft:    member.Raft{ID: d.member, Members: d.members, Term: d.term, Applied: d.applied, Commit: d.applied},
 	}
 	r.State, r.Fault = h.state()
 	r.Clientless, r.Certificates.Issuance = h.clientless, h.files.stage()

@@ -8,7 +8,7 @@ import (
 
 func TestElect(t *testing.T) {
 	report := func(id member.ID, state member.State, writes bool) *member.Report {
-		r := &member.Report{Name: member.NameFor("m", int(id)), ID: id, Leader: 1, State: state}
+		r := &member.Report{Name: member.NameFor("m", int(id)), State: state, Raft: member.Raft{ID: id, Leader: 1}}
 		if r.BacksUp = true; writes {
 			r.Backup = &member.BackupReport{}
 		}

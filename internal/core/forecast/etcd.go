@@ -16,8 +16,7 @@ func (c *cluster) carryOver(r, before *member.Report) {
 		source = c.Homes[i].Report
 	}
 	if source != nil {
-		r.Upkeep, r.Version, r.CheckedAt = source.Upkeep, source.Version, source.CheckedAt
-		r.DBSize, r.DBSizeInUse, r.Alarms = source.DBSize, source.DBSizeInUse, source.Alarms
+		r.Database, r.Version, r.CheckedAt = source.Database, source.Version, source.CheckedAt
 	}
 	if before != nil {
 		r.Old = before.Old

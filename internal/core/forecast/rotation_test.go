@@ -11,7 +11,7 @@ import (
 // A restart would never clear the mark, and the forecast would not end.
 func TestOnlyARunningEtcdHasOldCAsLoaded(t *testing.T) {
 	seen := plan.Observation{Homes: []plan.Home{
-		{Name: "a", Report: &member.Report{Running: true}},
+		{Name: "a", Report: &member.Report{Process: member.Process{Running: true}}},
 		{Name: "b", Report: &member.Report{State: member.Waiting}},
 	}}
 	seen.Rotation.Phase = member.Reissuing

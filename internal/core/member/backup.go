@@ -77,18 +77,3 @@ type BackupReport struct {
 	Gap      string       `json:"gap,omitempty"`
 	Verified Verification `json:"verified,omitzero"`
 }
-
-// BackupNotes is what backups and restores add to a report.
-type BackupNotes struct {
-	// Epoch is that of the data on the disk.
-	Epoch Epoch `json:"epoch,omitzero"`
-	// Superseded is set once the agent knows of a later epoch.
-	Superseded bool `json:"superseded,omitempty"`
-	// DataRevision is the last revision in the disk's database. A healthy member's cached report leaves it out.
-	DataRevision int64 `json:"dataRevision,omitempty"`
-	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
-	BacksUp bool          `json:"backsUp,omitempty"`
-	Backup  *BackupReport `json:"backup,omitempty"`
-	// Staging is the last task that prepared a founding or a new epoch here.
-	Staging *TaskState `json:"staging,omitempty"`
-}

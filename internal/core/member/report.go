@@ -1,97 +1,133 @@
 package member
 
 import (
-	"slices"
+	"reflect"
 	"time"
 )
 
-// State is what an agent says of its member.
-type State string
+// Report is an agent's account of its member. The parts are embedded, so its JSON is one flat object.
+type Report struct {
+	Name Name `json:"name"`
+	// Sequence changes whenever the report has news; see HasNewsOver.
+	Sequence uint64 `json:"sequence"`
+	// CheckedAt is when etcd was last asked, by the agent's clock.
+	CheckedAt time.Time `json:"checkedAt"`
+	// Capabilities are those of the agent's program. The first release lists none.
+	Capabilities []Capability `json:"capabilities,omitempty"`
 
-// The states of a member.
-const (
-	Waiting       State = "Waiting"       // an empty disk and no grant
-	Starting      State = "Starting"      // etcd loads its data
-	Bootstrapping State = "Bootstrapping" // etcd runs and looks for its peers
-	CatchingUp    State = "CatchingUp"    // a learner, or behind the leader
-	Serving       State = "Serving"       // takes clients
-	Isolated      State = "Isolated"      // has no leader
-	Draining      State = "Draining"      // in the leaving sequence
-	Maintenance   State = "Maintenance"   // votes, takes no clients
-	Failed        State = "Failed"        // see Fault
-	Removed       State = "Removed"       // no longer a member; its data is kept
-	Stopped       State = "Stopped"       // scaled to zero; its data is kept
-	// Unreachable is never reported by an agent. It stands for a missing report.
-	Unreachable State = "Unreachable"
-)
+	State State `json:"state"`
+	Fault Fault `json:"fault,omitempty"`
+	// Detail is for people: etcd's own complaint, or what a turn waits for.
+	Detail string `json:"detail,omitempty"`
+	Turn   Turn   `json:"turn,omitempty"`
+	// Drained is set while the gate is to stay closed, whatever the state.
+	Drained bool `json:"drained,omitempty"`
+	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
+	Votes      bool `json:"votes,omitempty"`
+	Clientless bool `json:"clientless,omitempty"`
+	// HealthyFor is how long the member has been healthy without a break.
+	HealthyFor time.Duration `json:"healthyFor,omitempty"`
+	// Redialled is set once the member has served long enough for clients to have dialled it again.
+	Redialled bool `json:"settled,omitempty"`
 
-// ReportedStates are all that an agent may report.
-var ReportedStates = []State{Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance, Failed, Removed, Stopped}
+	OnDisk
+	Process
+	Raft
+	Database
+	BackupNotes
+	HostNotes
 
-// Fault is the kind of cause behind the state Failed.
-type Fault string
-
-// The kinds of fault.
-const (
-	Rejected   Fault = "Rejected"   // etcd refuses its flags, or there is no binary
-	Crashed    Fault = "Crashed"    // etcd exited for another reason
-	Wedged     Fault = "Wedged"     // etcd runs and does not answer
-	DiskFull   Fault = "DiskFull"   // no space left on the data disk
-	PortInUse  Fault = "PortInUse"  // another process has one of the member's ports
-	Corrupt    Fault = "Corrupt"    // etcd cannot read its data
-	RolledBack Fault = "RolledBack" // the disk has gone back in time
-	NewerData  Fault = "NewerData"  // the data is of a later minor version than etcd
-)
-
-// Damages reports whether the fault means that the member's data must never be started again.
-func (f Fault) Damages() bool { return f == Corrupt || f == RolledBack }
-
-// Turn is a member's place in turn-taking.
-type Turn string
-
-// The places in turn-taking. The zero value wants no turn.
-const (
-	TurnWanted    Turn = "Wanted"    // waits, and goes on serving
-	TurnAnnounced Turn = "Announced" // is checking its peers, or has the turn
-)
-
-// Peer is one entry of etcd's member list.
-type Peer struct {
-	ID ID `json:"id"`
-	// Name is empty until the member has started for the first time.
-	Name    Name   `json:"name,omitempty"`
-	PeerURL string `json:"peerURL"`
-	Learner bool   `json:"learner,omitempty"`
-	// Listed is etcd's own list of peer URLs, joined by commas, where that is not just PeerURL: in an
-	// adoption, members may have several, or use no TLS.
-	Listed string `json:"listed,omitempty"`
+	// Old has what was seen at each endpoint of a cluster that is being adopted.
+	Old []Report `json:"old,omitempty"`
+	// Agentless marks the entries of Old.
+	Agentless bool `json:"agentless,omitempty"`
 }
 
-// Peers is etcd's member list, ordered by ID.
-type Peers []Peer
-
-// Find returns the entry with the given ID.
-func (p Peers) Find(id ID) (Peer, bool) {
-	if i := slices.IndexFunc(p, func(peer Peer) bool { return peer.ID == id }); i >= 0 {
-		return p[i], true
-	}
-	return Peer{}, false
+// OnDisk says whose data the member's disk holds. It is known whether or not etcd runs.
+type OnDisk struct {
+	Disk    DiskID `json:"disk"`
+	HasData bool   `json:"hasData"`
+	Token   Token  `json:"token,omitempty"`
+	// GrantedFor is how long ago the disk got its grant.
+	GrantedFor time.Duration `json:"grantedFor,omitempty"`
+	Epoch      Epoch         `json:"epoch,omitzero"`
+	// Superseded is set once the agent knows that a later epoch has ended this one.
+	Superseded bool `json:"superseded,omitempty"`
+	// DataRevision is the last revision in the disk's database. A healthy member's cached report leaves it out.
+	DataRevision int64 `json:"dataRevision,omitempty"`
 }
 
-// Voters returns the IDs of all but the learners.
-func (p Peers) Voters() []ID {
-	var voters []ID
-	for _, peer := range p {
-		if !peer.Learner {
-			voters = append(voters, peer.ID)
-		}
-	}
-	return voters
+// Process describes the etcd that runs or, while none does, the one that would be started.
+type Process struct {
+	Run       RunID     `json:"run"`
+	Running   bool      `json:"running"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	Template  Digest    `json:"revision,omitempty"`
+	Version   string    `json:"version,omitempty"`
+	// PlainPeer is set while etcd takes raft traffic with no TLS, as the members of an adopted cluster may.
+	PlainPeer    bool         `json:"plainPeer,omitempty"`
+	Certificates Certificates `json:"certificates,omitzero"`
+	Usage        Usage        `json:"usage,omitzero"`
 }
 
-// SameRoles reports whether both lists have the same voters and the same learners.
-func (p Peers) SameRoles(other Peers) bool {
-	return slices.EqualFunc(p, other, func(a, b Peer) bool { return a.ID == b.ID && a.Learner == b.Learner })
+// Raft is the member's place in its cluster, as etcd last told it.
+type Raft struct {
+	ClusterID ID `json:"clusterID,omitempty"`
+	ID        ID `json:"id,omitempty"`
+	// Learner is set until etcd has told the agent of its promotion.
+	Learner bool `json:"learner,omitempty"`
+	Leader  ID   `json:"leader,omitempty"`
+	// LeaderFor is how long Leader has had its value, which may be "none".
+	LeaderFor time.Duration `json:"leaderFor,omitempty"`
+	Term      uint64        `json:"term,omitempty"`
+	Commit    uint64        `json:"commit,omitempty"`
+	Applied   uint64        `json:"applied,omitempty"`
+	// Members is the member list as last seen, which is current only while the member is healthy.
+	Members Peers `json:"members,omitempty"`
+}
+
+// Database is the size, the format and the soundness of etcd's database.
+type Database struct {
+	StoreRevision int64    `json:"storeRevision,omitempty"`
+	DBSize        int64    `json:"dbSize,omitempty"`
+	DBSizeInUse   int64    `json:"dbSizeInUse,omitempty"`
+	Quota         int64    `json:"quota,omitempty"`
+	DiskFree      int64    `json:"diskFree,omitempty"`
+	Alarms        []string `json:"alarms,omitempty"`
+	// Defragmenting is set from the order until the member takes clients again.
+	Defragmenting bool            `json:"defragmenting,omitempty"`
+	Defragmented  Defragmentation `json:"defragmented,omitzero"`
+
+	// StorageMinor is the minor version of etcd's data format, and DowngradeMinor the target of a
+	// downgrade that is enabled. Zero is "unknown" and "none".
+	StorageMinor   int `json:"storageMinor,omitempty"`
+	DowngradeMinor int `json:"downgradeMinor,omitempty"`
+	// Converting is set while a downgrade that has been called off may yet change StorageMinor.
+	Converting bool `json:"converting,omitempty"`
+
+	Hash Hash `json:"hash,omitzero"`
+}
+
+// BackupNotes is what the member's backup workers are doing.
+type BackupNotes struct {
+	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
+	BacksUp bool          `json:"backsUp,omitempty"`
+	Backup  *BackupReport `json:"backup,omitempty"`
+	// Staging is the last task that prepared a founding or a new epoch here.
+	Staging *TaskState `json:"staging,omitempty"`
+}
+
+// HostNotes is what the hosts platform adds to a report.
+type HostNotes struct {
+	AgentPID int    `json:"agentPID,omitempty"`
+	EtcdPID  int    `json:"etcdPID,omitempty"`
+	DataDir  string `json:"dataDir,omitempty"`
+	// Record is the ballot of the cluster's record that the agent holds. Zero is none.
+	Record uint64 `json:"record,omitempty"`
+	// Life changes when the agent loses its copy of the record.
+	Life string `json:"life,omitempty"`
+	// StepError is why the coordinator in this agent could not take its last step.
+	StepError string `json:"stepError,omitempty"`
 }
 
 // Usage is what etcd consumes. Rates and means cover the few seconds before MeasuredAt.
@@ -105,86 +141,6 @@ type Usage struct {
 	PeerRoundTrip     time.Duration `json:"peerRoundTrip"`
 }
 
-// Report is an agent's account of its member.
-type Report struct {
-	Name Name `json:"name"`
-	// Sequence changes whenever something that a coordinator acts on does.
-	Sequence uint64 `json:"sequence"`
-	// CheckedAt is when etcd was last asked, by the agent's clock.
-	CheckedAt time.Time `json:"checkedAt"`
-
-	State State `json:"state"`
-	Fault Fault `json:"fault,omitempty"`
-	// Detail is for people: etcd's own complaint, or what a turn waits for.
-	Detail string `json:"detail,omitempty"`
-	Turn   Turn   `json:"turn,omitempty"`
-	// Drained is set while the gate is to stay closed, whatever the state.
-	Drained bool `json:"drained,omitempty"`
-	// Learner is set until etcd has told the agent of its promotion.
-	Learner bool `json:"learner,omitempty"`
-	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
-	Votes      bool `json:"votes,omitempty"`
-	Clientless bool `json:"clientless,omitempty"`
-
-	Disk    DiskID `json:"disk"`
-	HasData bool   `json:"hasData"`
-	Token   Token  `json:"token,omitempty"`
-	// GrantedFor is how long ago the disk got its grant.
-	GrantedFor time.Duration `json:"grantedFor,omitempty"`
-
-	Run       RunID     `json:"run"`
-	Running   bool      `json:"running"`
-	StartedAt time.Time `json:"startedAt,omitzero"`
-	Template  Digest    `json:"revision,omitempty"`
-	Version   string    `json:"version,omitempty"`
-
-	ClusterID ID     `json:"clusterID,omitempty"`
-	ID        ID     `json:"id,omitempty"`
-	Leader    ID     `json:"leader,omitempty"`
-	Term      uint64 `json:"term,omitempty"`
-	Commit    uint64 `json:"commit,omitempty"`
-	Applied   uint64 `json:"applied,omitempty"`
-	// Members is the member list as last seen, which is current only while the member is healthy.
-	Members Peers `json:"members,omitempty"`
-
-	// HealthyFor is how long the member has been healthy without a break.
-	HealthyFor time.Duration `json:"healthyFor,omitempty"`
-	// LeaderFor is how long Leader has had its value, which may be "none".
-	LeaderFor time.Duration `json:"leaderFor,omitempty"`
-	// Redialled is set once the member has served long enough for clients to have dialled it again.
-	Redialled bool `json:"settled,omitempty"`
-
-	DBSize      int64    `json:"dbSize,omitempty"`
-	DBSizeInUse int64    `json:"dbSizeInUse,omitempty"`
-	Alarms      []string `json:"alarms,omitempty"`
-	Usage       Usage    `json:"usage,omitzero"`
-
-	Upkeep
-	BackupNotes
-
-	// Old has what was seen at each endpoint of a cluster that is being adopted.
-	Old []Report `json:"old,omitempty"`
-	// Agentless marks the entries of Old.
-	Agentless bool `json:"agentless,omitempty"`
-	// PlainPeer is set while etcd takes raft traffic with no TLS, as that cluster's members do.
-	PlainPeer bool `json:"plainPeer,omitempty"`
-
-	AgentPID int    `json:"agentPID,omitempty"`
-	EtcdPID  int    `json:"etcdPID,omitempty"`
-	DataDir  string `json:"dataDir,omitempty"`
-	HostNotes
-}
-
-// HostNotes is what the hosts platform adds to a report.
-type HostNotes struct {
-	// Record is the ballot of the cluster's record that the agent holds. Zero is none.
-	Record uint64 `json:"record,omitempty"`
-	// Life changes when the agent loses its copy of the record.
-	Life string `json:"life,omitempty"`
-	// StepError is why the coordinator in this agent could not take its last step.
-	StepError string `json:"stepError,omitempty"`
-}
-
 // Healthy reports whether the member votes, has a leader, is caught up and is not on its way out.
 // A missing report is not healthy.
 func (r *Report) Healthy() bool {
@@ -194,22 +150,31 @@ func (r *Report) Healthy() bool {
 // Leads reports whether the member says that it is the leader.
 func (r *Report) Leads() bool { return r != nil && r.ID != 0 && r.Leader == r.ID }
 
-// Upkeep is what a report says for upgrades, space, corruption and certificates.
-type Upkeep struct {
-	// StorageMinor is the minor version of etcd's data format, and DowngradeMinor the target of a
-	// downgrade that is enabled. Zero is "unknown" and "none".
-	StorageMinor   int `json:"storageMinor,omitempty"`
-	DowngradeMinor int `json:"downgradeMinor,omitempty"`
-	// Converting is set while a downgrade that has been called off may yet change StorageMinor.
-	Converting bool `json:"converting,omitempty"`
+// HasNewsOver reports whether a coordinator should be woken for the difference between two reports.
+// Every field is news unless withoutFigures leaves it out, so a new one cannot be seen late by oversight.
+func (r *Report) HasNewsOver(earlier *Report) bool {
+	return !reflect.DeepEqual(r.withoutFigures(), earlier.withoutFigures())
+}
 
-	StoreRevision int64 `json:"storeRevision,omitempty"`
-	Quota         int64 `json:"quota,omitempty"`
-	DiskFree      int64 `json:"diskFree,omitempty"`
-	// Defragmenting is set from the order until the member takes clients again.
-	Defragmenting bool            `json:"defragmenting,omitempty"`
-	Defragmented  Defragmentation `json:"defragmented,omitzero"`
-
-	Hash         Hash         `json:"hash,omitzero"`
-	Certificates Certificates `json:"certificates,omitzero"`
+// withoutFigures leaves out what changes with the clock or with every write.
+func (r *Report) withoutFigures() Report {
+	news := *r
+	news.Sequence, news.CheckedAt, news.HealthyFor, news.GrantedFor, news.LeaderFor = 0, time.Time{}, 0, 0, 0
+	news.Commit, news.Applied, news.StoreRevision, news.DataRevision = 0, 0, 0, 0
+	news.DBSize, news.DBSizeInUse, news.DiskFree, news.Usage = 0, 0, 0, Usage{}
+	// The coordinator in this agent would wake itself, and try a refused step again with no pause.
+	news.StepError = ""
+	// A first round of hashes is never acted on, and would wake a whole fleet's coordinator for nothing.
+	if !r.Hash.Second {
+		news.Hash = Hash{}
+	}
+	if r.Backup != nil {
+		news.Backup = new(*r.Backup)
+		news.Backup.Latest, news.Backup.CurrentAt = Point{}, time.Time{}
+	}
+	news.Old = nil
+	for _, old := range r.Old {
+		news.Old = append(news.Old, old.withoutFigures())
+	}
+	return news
 }

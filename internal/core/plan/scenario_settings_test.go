@@ -126,7 +126,9 @@ func (s *story) showOld(size int, plain bool) {
 		r.Old = nil
 		for _, peer := range members {
 			r.Old = append(r.Old, member.Report{
-				Name: peer.Name, ID: peer.ID, ClusterID: 0xc1, State: member.Serving, Running: true, Leader: 1, Members: members, Version: s.want.Version,
+				Name: peer.Name, State: member.Serving,
+				Raft:    member.Raft{ID: peer.ID, ClusterID: 0xc1, Leader: 1, Members: members},
+				Process: member.Process{Running: true, Version: s.want.Version},
 			})
 		}
 	}

@@ -85,10 +85,10 @@ var events = map[string]func(*plan.Home){
 		h.Report.Turn, h.Report.Detail = member.TurnWanted, "waiting for its turn to stop: that leaves 1 of 3 voters healthy, and a quorum is 2"
 	},
 	"wiped": func(h *plan.Home) {
-		h.Report, h.Problem = &member.Report{Name: h.Name, State: member.Waiting, Disk: "wiped"}, plan.Problem{}
+		h.Report, h.Problem = &member.Report{Name: h.Name, State: member.Waiting, OnDisk: member.OnDisk{Disk: "wiped"}}, plan.Problem{}
 	},
 	"blank": func(h *plan.Home) { // The disk as it was before its grant.
-		h.Report = &member.Report{Name: h.Name, State: member.Waiting, Disk: member.DiskID(h.Name)}
+		h.Report = &member.Report{Name: h.Name, State: member.Waiting, OnDisk: member.OnDisk{Disk: member.DiskID(h.Name)}}
 	},
 }
 
@@ -119,7 +119,11 @@ func (s *story) set(t *testing.T, home *plan.Home, args []datadriven.CmdArg) {
 func (s *story) setState(home *plan.Home, state member.State) {
 	view := plan.NewView(s.seen)
 	if home.Report == nil {
-		home.Report = &member.Report{Name: home.Name, Disk: member.DiskID(home.Name), HasData: true, Token: s.seen.Founding.Token, ID: 0xdead}
+		home.Report = &member.Report{
+			Name:   home.Name,
+			OnDisk: member.OnDisk{Disk: member.DiskID(home.Name), HasData: true, Token: s.seen.Founding.Token},
+			Raft:   member.Raft{ID: 0xdead},
+		}
 		for _, seat := range view.Seats {
 			if seat.Name == home.Name && seat.Member() {
 				home.Report.ID, home.Report.Members = seat.Peer.ID, view.Members

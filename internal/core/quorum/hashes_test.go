@@ -29,10 +29,16 @@ func TestCompare(t *testing.T) {
 		"ABACA": {Majority: true, Complete: true, Split: true, Dissenters: []member.ID{2, 4}},
 	} {
 		// A learner's hash counts for nothing.
-		reports := []*member.Report{{ID: 99, Upkeep: member.Upkeep{Hash: member.Hash{HashOrder: round, Sum: 'A'}}}}
+		reports := []*member.Report{{
+			Raft:     member.Raft{ID: 99},
+			Database: member.Database{Hash: member.Hash{HashOrder: round, Sum: 'A'}},
+		}}
 		var ids []member.ID
 		for i, letter := range voters {
-			r := &member.Report{ID: member.ID(i + 1), Upkeep: member.Upkeep{Hash: member.Hash{HashOrder: round, Sum: uint32(letter)}}}
+			r := &member.Report{
+				Raft:     member.Raft{ID: member.ID(i + 1)},
+				Database: member.Database{Hash: member.Hash{HashOrder: round, Sum: uint32(letter)}},
+			}
 			switch ids = append(ids, r.ID); letter {
 			case '-':
 				r = nil

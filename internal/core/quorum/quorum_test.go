@@ -86,12 +86,12 @@ func TestArithmeticMatchesTheDefinition(t *testing.T) {
 func TestCountTakesOnlyHealthyReportsOfVoters(t *testing.T) {
 	members := member.Peers{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}, {ID: 5}, {ID: 6, Learner: true}}
 	tally := quorum.Count(members, []*member.Report{
-		{ID: 1, State: member.Serving},
-		{ID: 2, State: member.Maintenance},
-		{ID: 3, State: member.Draining},
+		{State: member.Serving, Raft: member.Raft{ID: 1}},
+		{State: member.Maintenance, Raft: member.Raft{ID: 2}},
+		{State: member.Draining, Raft: member.Raft{ID: 3}},
 		nil,
-		{ID: 6, State: member.Serving},
-		{ID: 7, State: member.Serving},
+		{State: member.Serving, Raft: member.Raft{ID: 6}},
+		{State: member.Serving, Raft: member.Raft{ID: 7}},
 	})
 	if want := (quorum.Tally{1: true, 2: true, 3: false, 4: false, 5: false}); !maps.Equal(tally, want) {
 		t.Errorf("got %v, want %v", tally, want)

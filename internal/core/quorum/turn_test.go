@@ -18,8 +18,10 @@ func healthyCluster(voters int) cluster {
 	var c cluster
 	for _, peer := range members {
 		c = append(c, &member.Report{
-			Name: peer.Name, ID: peer.ID, State: member.Serving, Running: true, Redialled: true, HasData: true, Token: "ours",
-			Leader: 1, Term: 2, Commit: 1000, Applied: 1000, Members: members,
+			Name: peer.Name, State: member.Serving, Redialled: true,
+			Raft:    member.Raft{ID: peer.ID, Leader: 1, Term: 2, Commit: 1000, Applied: 1000, Members: members},
+			Process: member.Process{Running: true},
+			OnDisk:  member.OnDisk{HasData: true, Token: "ours"},
 		})
 	}
 	return c

@@ -28,7 +28,7 @@ type Status struct {
 	DBSize, DBSizeInUse   int64
 	Revision              int64
 	Alarms                []string
-	// StorageMinor, DowngradeMinor and Converting are as in member.Upkeep.
+	// StorageMinor, DowngradeMinor and Converting are as in member.Database.
 	StorageMinor, DowngradeMinor int
 	Converting                   bool
 }

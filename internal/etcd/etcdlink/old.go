@@ -90,9 +90,10 @@ func DescribeOld(ctx context.Context, endpoint string, link *Link, err error) me
 		return member.Report{State: member.Unreachable, Detail: fmt.Sprintf("%s cannot be used: %s", endpoint, status.Convert(err).Message())}
 	}
 	report := member.Report{
-		State: member.Serving, CheckedAt: began, Running: true, Redialled: true, Agentless: true, Version: seen.Version,
-		ClusterID: seen.ClusterID, ID: seen.ID, Leader: seen.Leader, Term: seen.Term, Commit: seen.Commit, Applied: seen.Applied,
-		DBSize: seen.DBSize, DBSizeInUse: seen.DBSizeInUse, Alarms: seen.Alarms,
+		State: member.Serving, CheckedAt: began, Redialled: true, Agentless: true,
+		Process:  member.Process{Running: true, Version: seen.Version},
+		Raft:     member.Raft{ClusterID: seen.ClusterID, ID: seen.ID, Leader: seen.Leader, Term: seen.Term, Commit: seen.Commit, Applied: seen.Applied},
+		Database: member.Database{DBSize: seen.DBSize, DBSizeInUse: seen.DBSizeInUse, Alarms: seen.Alarms},
 	}
 	if seen.Learner {
 		report.State, report.Detail = member.CatchingUp, "it is a learner"

@@ -67,7 +67,10 @@ func imagineBooted(seen plan.Observation, current *hosts.Record) {
 	for i, home := range seen.Homes {
 		if current.Host(home.Name) == nil {
 			seen.Homes[i].Drift = plan.Current
-			seen.Homes[i].Report = &member.Report{Name: home.Name, State: member.Waiting, Disk: member.DiskID(home.Name)}
+			seen.Homes[i].Report = &member.Report{
+				Name: home.Name, State: member.Waiting,
+				OnDisk: member.OnDisk{Disk: member.DiskID(home.Name)},
+			}
 		}
 	}
 }

@@ -33,7 +33,7 @@ func TestWhichStorageChangesNeedANewVolume(t *testing.T) {
 			"spec: {storageClassName: "+test.has+", resources: {requests: {storage: 4Gi}}}")
 		s := snapshotOf(t, "storage: {"+test.storage+"}")
 		s.classes, s.homes = classes, []*home{{claim: &claim}}
-		s.chooseClaimSize([]*member.Report{nil, {DBSize: 1 << 30}})
+		s.chooseClaimSize([]*member.Report{nil, {Database: member.Database{DBSize: 1 << 30}}})
 		misfit := s.misfit(s.homes[0])
 		if !strings.Contains(misfit, test.misfit) || test.misfit == "" && misfit != "" || (s.notice != nil) != test.refused {
 			t.Errorf("%+v: the misfit is %q, and the notice %v", test, misfit, s.notice)

@@ -16,7 +16,7 @@ func homesOn(nodes string) (homes []plan.Home) {
 	for _, node := range strings.Fields(nodes) {
 		homes = append(homes, plan.Home{Name: member.Name("on-" + node), Node: node, Zone: member.Zone(node[:1])})
 	}
-	homes[len(homes)-1].Report = &member.Report{ID: 1, Leader: 1}
+	homes[len(homes)-1].Report = &member.Report{Raft: member.Raft{ID: 1, Leader: 1}}
 	return homes
 }
 
