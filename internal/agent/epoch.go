@@ -80,7 +80,7 @@ func (a *Agent) prepareEpoch(ctx context.Context, stored disk.State) error {
 
 // obeyStartEpoch is the one order that replaces data with no healthy member to vouch for it. The staged
 // data is its warrant: only a restore or a recovery that a person asked for has made any.
-func (a *Agent) obeyStartEpoch(_ context.Context, order member.GrantOrder) error {
+func (a *Agent) obeyStartEpoch(_ context.Context, order member.StartEpochOrder) error {
 	if err := a.begin(order.Fence); err != nil {
 		return err
 	}
@@ -99,5 +99,5 @@ func (a *Agent) obeyStartEpoch(_ context.Context, order member.GrantOrder) error
 		return fmt.Errorf("make way for the new epoch: %w", err)
 	}
 	order.Grant.Disk = a.disk.State().Disk
-	return a.acceptGrant(order)
+	return a.acceptGrant(member.GrantOrder(order))
 }

@@ -13,7 +13,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/document"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts/aws"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/hosts/hostfiles"
@@ -87,8 +87,8 @@ func (r *render) checkPairing() error {
 		if r.dir.Exists() {
 			return fmt.Errorf("%s holds a single cluster; leave out --pair, or use another --dir", r.dir)
 		}
-		for _, host := range first.Hosts {
-			if slices.ContainsFunc(r.renderings[1].Hosts, func(other hosts.Host) bool { return other.Address.Host == host.Address.Host }) {
+		for _, host := range first.Homes {
+			if slices.ContainsFunc(r.renderings[1].Hosts, func(other plan.Entry) bool { return other.Address.Host == host.Address.Host }) {
 				return fmt.Errorf("spec.hosts: %s would pass from one cluster to the other; keep the order of each zone's machines", host.Address.Host)
 			}
 		}

@@ -103,8 +103,10 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 		return fmt.Errorf("this can lose writes; see what it would do with --dry-run, and then do it with --confirm %s", c.Name)
 	case r.confirm != c.Name:
 		return fmt.Errorf("--confirm names %q, and this cluster is %q; nothing was changed", r.confirm, c.Name)
+	case survey.Observation.Hold() != nil:
+		return survey.Observation.Hold()
 	case survey.Spec.Paused:
-		return errors.New("changes are paused, or the spec is not valid; see `quorate status`, and `quorate resume` first")
+		return errors.New("changes are paused; run `quorate resume` first")
 	case survey.Spec.Replicas == 0:
 		return errors.New("the cluster is scaled to zero; give it replicas first")
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
@@ -43,9 +44,11 @@ func (r *Record) SetAuthority(authority pki.Authority) {
 	r.Authority, r.Rotation = authority, authority.Rotation()
 }
 
-// UpdateAuthority implements coordinate.Platform.
-func (p *Platform) UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
-	_, err := p.Update(ctx, func(record *Record) error { return record.UpdateAuthority(p.Credentials, update) })
+// AdvanceRotation implements coordinate.Platform.
+func (p *Platform) AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error {
+	_, err := p.Update(ctx, func(record *Record) error {
+		return record.UpdateAuthority(p.Credentials, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
+	})
 	return err
 }
 

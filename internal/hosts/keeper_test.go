@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {
@@ -64,7 +65,7 @@ func TestAWipedKeeperDoesNotCountUntilItIsLetIn(t *testing.T) {
 		n := newFakeNetwork(1, 3)
 		n.calm = true
 		a, b, c := n.machines[0], n.machines[1], n.machines[2]
-		first := Copy{Record: &Record{Hosts: []Host{{Address: a}, {Address: b}, {Address: c}}}}
+		first := Copy{Record: &Record{Roster: plan.Roster{Homes: []plan.Entry{{Address: a}, {Address: b}, {Address: c}}}}}
 		first.Record.Begin()
 		without := func(absent member.Address) *Register {
 			r := n.register("", first)

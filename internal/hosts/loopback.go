@@ -19,20 +19,16 @@ const (
 	portAttempts        = 200
 )
 
-// AddLocalHosts takes a CreateHomes step on loopback, unless it has been taken.
-func (r *Record) AddLocalHosts(step plan.CreateHomes) error {
-	if r.NextOrdinal != step.First {
-		return nil
+// EditRoster changes the roster, and gives each new home free ports on loopback. `quorate up` then starts its agent.
+func (r *Record) EditRoster(edit func(*plan.Roster)) (err error) {
+	known := len(r.Homes)
+	if edit(&r.Roster); r.Dedicated && len(r.Homes) > known {
+		return errors.New("a machine is added by listing it in spec.hosts")
 	}
-	for _, home := range step.Homes {
-		address, err := freeAddress(r.everyone())
-		if err != nil {
-			return err
-		}
-		r.Hosts = append(r.Hosts, Host{Name: home.Name, Address: address, Zone: home.Zone})
-		r.NextOrdinal++
+	for i := known; i < len(r.Homes) && err == nil; i++ {
+		r.Homes[i].Address, err = freeAddress(r.everyone())
 	}
-	return nil
+	return err
 }
 
 // freeAddress picks an aligned block, so that the closed gate of another cluster is never taken for a free port.

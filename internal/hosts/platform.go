@@ -36,7 +36,7 @@ func (p *Platform) change(ctx context.Context, change func(*Record)) error {
 }
 
 // Align has the keepers follow the voters, notes a finished rollout, and brings every agent's copy up to date.
-func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) error {
+func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) ([]plan.Blocker, error) {
 	record := p.known.Record
 	keepers := wantedKeepers(record, seen.Observation)
 	wanted := seen.Template.Digest()
@@ -46,7 +46,7 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Ste
 	defer func() { p.awaited = nil }()
 	// A copy that cannot be stored, as on a full disk, is tried again only now and then.
 	if !needed && !rolledOut && (len(p.awaited) == 0 && p.known.Accepted != 0 || !p.repairs.Allow()) {
-		return nil
+		return nil, nil
 	}
 	err := p.change(ctx, func(next *Record) {
 		if rolledOut && next.Generation == seen.Generation {
@@ -57,9 +57,9 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Ste
 		}
 	})
 	if !needed {
-		return nil
+		err = nil
 	}
-	return err
+	return nil, err
 }
 
 // behind lists the agents that hold an old copy, or are keepers in a life that the record does not know of.
@@ -90,34 +90,16 @@ func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
 	return keepers
 }
 
-// CreateHomes gives each new home free ports on loopback. `quorate up` then starts its agent.
-func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error {
-	if p.known.Record.Dedicated {
-		return errors.New("a machine is added by listing it in spec.hosts")
-	}
-	_, err := p.Update(ctx, func(record *Record) error { return record.AddLocalHosts(step) })
+// UpdateRoster implements coordinate.Platform.
+func (p *Platform) UpdateRoster(ctx context.Context, edit func(*plan.Roster)) error {
+	_, err := p.Update(ctx, func(record *Record) error { return record.EditRoster(edit) })
 	return err
-}
-
-// Found implements coordinate.Platform.
-func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error {
-	return p.change(ctx, func(record *Record) {
-		record.Founding = step.RecordIn(record.Founding, fresh, func(name member.Name) bool {
-			host := record.Host(name)
-			return host != nil && !host.Retiring
-		})
-	})
-}
-
-// UpdateFounding implements coordinate.Platform.
-func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error {
-	return p.change(ctx, func(record *Record) { record.Founding = update(record.Founding) })
 }
 
 // Restart implements coordinate.Platform.
 func (p *Platform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
 	order := member.RestartOrder{Fence: seen.Fence(), Run: step.Instance, Template: seen.Template}
-	return agentapi.Send(ctx, seen.Agents[step.Name], agentapi.Restart, order)
+	return coordinate.Post(ctx, seen, coordinate.To(step.Name, agentapi.Restart, order))
 }
 
 // Resize is never planned on hosts.
@@ -125,22 +107,10 @@ func (p *Platform) Resize(context.Context, coordinate.Survey, plan.Resize) error
 	return errors.New("resources are not managed on hosts")
 }
 
-// Retire implements coordinate.Platform.
-func (p *Platform) Retire(ctx context.Context, name member.Name) error {
-	return p.change(ctx, func(record *Record) {
-		if host := record.Host(name); host != nil {
-			host.Retiring = true
-		}
-	})
-}
-
-// Discard drops the host from the record, unless it is to join again. Its data is kept.
+// Discard drops the host from the record. Its data is kept.
 func (p *Platform) Discard(ctx context.Context, name member.Name) error {
-	if host := p.known.Record.Host(name); host != nil && host.Returning {
-		return p.readmit(ctx, *host)
-	}
 	return p.change(ctx, func(record *Record) {
-		record.Hosts = slices.DeleteFunc(record.Hosts, func(h Host) bool {
+		record.Homes = slices.DeleteFunc(record.Homes, func(h plan.Entry) bool {
 			return h.Name == name && h.Retiring && !h.Returning && !slices.Contains(slices.Concat(record.groups()...).Addresses(), h.Address)
 		})
 	})
@@ -148,10 +118,12 @@ func (p *Platform) Discard(ctx context.Context, name member.Name) error {
 
 // Park implements coordinate.Platform.
 func (p *Platform) Park(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
-	return coordinate.TellAll(ctx, seen, names, agentapi.Shutdown, member.ShutdownOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}, Keep: true})
+	order := member.ShutdownOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}, Keep: true}
+	return coordinate.Post(ctx, seen, coordinate.ToAll(names, agentapi.Shutdown, order)...)
 }
 
 // Wake implements coordinate.Platform.
 func (p *Platform) Wake(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
-	return coordinate.TellAll(ctx, seen, names, agentapi.Wake, member.WakeOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}})
+	order := member.WakeOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}}
+	return coordinate.Post(ctx, seen, coordinate.ToAll(names, agentapi.Wake, order)...)
 }

@@ -42,9 +42,7 @@ type Record struct {
 	Authority pki.Authority   `json:"authority,omitempty"`
 	Rotation  member.Rotation `json:"rotation,omitzero"`
 
-	Founding    *plan.ClusterRecord `json:"founding,omitempty"`
-	NextOrdinal int                 `json:"nextOrdinal"`
-	Hosts       []Host              `json:"hosts"`
+	plan.Roster
 
 	// Keepers are the agents of which a majority must store a change. They follow etcd's voters.
 	Keepers Keepers `json:"keepers"`
@@ -54,27 +52,33 @@ type Record struct {
 	KeepersSince Ballot `json:"keepersSince,omitempty"`
 }
 
-// Host is the home of one member.
-type Host struct {
-	Name     member.Name    `json:"name"`
-	Address  member.Address `json:"address"`
-	Zone     member.Zone    `json:"zone,omitempty"`
-	Retiring bool           `json:"retiring,omitempty"`
-	// Returning is set on a retiring machine that is then to join again, as a new member.
-	Returning bool `json:"returning,omitempty"`
+// storedRecord is a record's JSON, which calls the roster's homes "hosts".
+type storedRecord struct {
+	plainRecord
+	Hosts []plan.Entry `json:"hosts"`
 }
 
-// Host returns the host with the given name, or nil.
-func (r *Record) Host(name member.Name) *Host {
-	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return h.Name == name }); i >= 0 {
-		return &r.Hosts[i]
-	}
-	return nil
+type plainRecord Record
+
+// MarshalJSON implements json.Marshaler.
+func (r Record) MarshalJSON() ([]byte, error) {
+	stored := storedRecord{plainRecord(r), r.Homes}
+	stored.Homes = nil
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Record) UnmarshalJSON(data []byte) error {
+	var stored storedRecord
+	err := json.Unmarshal(data, &stored)
+	stored.Homes = stored.Hosts
+	*r = Record(stored.plainRecord)
+	return err
 }
 
 func (r *Record) clone() Record {
 	clone := *r
-	clone.Hosts, clone.Keepers, clone.FormerKeepers = slices.Clone(r.Hosts), slices.Clone(r.Keepers), slices.Clone(r.FormerKeepers)
+	clone.Homes, clone.Keepers, clone.FormerKeepers = slices.Clone(r.Homes), slices.Clone(r.Keepers), slices.Clone(r.FormerKeepers)
 	return clone
 }
 
@@ -94,7 +98,7 @@ func (r *Record) foreignTo(other *Record) bool {
 // Begin completes a cluster's first record, which every one of its hosts must store.
 func (r *Record) Begin() {
 	r.Identity, r.Keepers = cmp.Or(r.Identity, member.Random[string]()), nil
-	for _, host := range r.Hosts {
+	for _, host := range r.Homes {
 		r.Keepers = append(r.Keepers, Keeper{Address: host.Address})
 	}
 }
@@ -102,7 +106,7 @@ func (r *Record) Begin() {
 // everyone lists the keepers and the other hosts, which hold copies that do not count.
 func (r *Record) everyone() []member.Address {
 	all := slices.Concat(r.Keepers, r.FormerKeepers).Addresses()
-	for _, host := range r.Hosts {
+	for _, host := range r.Homes {
 		all = append(all, host.Address)
 	}
 	return distinct(all)

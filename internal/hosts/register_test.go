@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 var seeds = flag.Uint64("seeds", 60, "how many seeded histories of the register to check")
@@ -79,7 +80,7 @@ func propose(t *testing.T, n *fakeNetwork, h *history, name string, first Copy) 
 func runHistory(t *testing.T, n *fakeNetwork) (*history, error) {
 	first := Copy{Record: &Record{}}
 	for _, machine := range n.machines {
-		first.Record.Hosts = append(first.Record.Hosts, Host{Address: machine})
+		first.Record.Homes = append(first.Record.Homes, plan.Entry{Address: machine})
 	}
 	first.Record.Begin()
 	first.Record.Keepers = first.Record.Keepers[:3]

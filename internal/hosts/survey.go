@@ -61,7 +61,7 @@ func (p *Platform) holders(survey coordinate.Survey) answers {
 
 func (p *Platform) homes(record *Record) coordinate.Survey {
 	survey := coordinate.Survey{Agents: map[member.Name]agentapi.Agent{}}
-	for _, host := range record.Hosts {
+	for _, host := range record.Homes {
 		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: host.Name, Address: host.Address})
 		survey.Agents[host.Name] = p.pool.At(host.Address.Agent())
 	}
@@ -72,15 +72,14 @@ func (p *Platform) homes(record *Record) coordinate.Survey {
 func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
 	seen := survey.Observation
 	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Founding.Template(record.Template), record.Generation
-	survey.Observation = plan.Observation{Founding: record.Founding, NextOrdinal: record.NextOrdinal, Rotation: record.Rotation}
-	if record.Dedicated && record.Spec.Replicas > 0 {
-		survey.Spec.Replicas = record.staying()
-	}
+	survey.Observation = record.Observed()
+	survey.Observation.Rotation, survey.Observation.Listed = record.Rotation, record.Dedicated
 	wanted := survey.Template.Digest()
-	for _, host := range record.Hosts {
-		home := plan.Home{Name: host.Name, Address: host.Address, Zone: host.Zone, Node: host.Address.Host, Retiring: host.Retiring}
+	for i := range survey.Observation.Homes {
+		home := &survey.Observation.Homes[i]
+		home.Node = home.Address.Host
 		running := record.RolledOut
-		if before, _ := seen.Home(host.Name); before.Report != nil {
+		if before, _ := seen.Home(home.Name); before.Report != nil {
 			home.Report, home.Instance, home.Parked = before.Report, before.Report.Run, before.Report.State == member.Stopped
 			running = before.Report.Template
 		}
@@ -88,7 +87,6 @@ func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
 		if running != wanted && (running != "" || home.Report == nil && record.Founding != nil) {
 			home.Drift = plan.NeedsRestart
 		}
-		survey.Observation.Homes = append(survey.Observation.Homes, home)
 	}
 	return survey
 }

@@ -17,6 +17,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/document"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/kube/manifest"
@@ -130,7 +131,7 @@ func editRecord(t *testing.T, group string) {
 			t.Fatal(err)
 		}
 		staying := edited
-		staying.Hosts = slices.DeleteFunc(slices.Clone(edited.Hosts), func(h hosts.Host) bool { return h.Retiring })
+		staying.Homes = slices.DeleteFunc(slices.Clone(edited.Homes), func(h plan.Entry) bool { return h.Retiring })
 		history := cmpopts.IgnoreFields(hosts.Record{}, "Identity", "Generation", "Keepers", "Rotation")
 		if diff := cmp.Diff(fresh(spec), staying, history); diff != "" {
 			t.Errorf("%s, stage %d: %s", group, i+1, diff)

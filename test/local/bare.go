@@ -50,10 +50,10 @@ func NewBare(t testing.TB, command []string, size int, secure bool) *Bare {
 		b.issue()
 	}
 	var record hosts.Record
-	if err := record.AddLocalHosts(plan.CreateHomes{Homes: make([]plan.NewHome, size)}); err != nil {
+	if err := record.EditRoster(plan.CreateHomes{Homes: make([]plan.NewHome, size)}.Edit); err != nil {
 		t.Fatal(err)
 	}
-	for i, host := range record.Hosts {
+	for i, host := range record.Homes {
 		m := &BareMember{Name: fmt.Sprint("main-", i), ClientURL: host.Address.ClientURL(secure), PeerURL: host.Address.PeerURL()}
 		if m.DataDir = filepath.Join(b.dir, m.Name); !secure {
 			m.PeerURL = member.PlainURL(m.PeerURL)

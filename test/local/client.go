@@ -22,7 +22,7 @@ func (c *Cluster) Endpoints() []string {
 		c.t.Fatal(err)
 	}
 	var endpoints []string
-	for _, host := range known.Record.Hosts {
+	for _, host := range known.Record.Homes {
 		endpoints = append(endpoints, host.Address.ClientURL(known.Record.Template.ClientTLS))
 	}
 	return endpoints

@@ -229,14 +229,17 @@ func (w *world) write(s *survey, step plan.Step) {
 	switch step := step.(type) {
 	case plan.CreateHomes:
 		w.createHomes(step, s)
-	case plan.RecordFounding:
-		w.store.founding = step.RecordIn(before, member.Token("token-"+strconv.Itoa(w.newID())), func(name member.Name) bool {
-			return !s.home(name).retiring
-		})
-	case plan.RecordClusterID:
-		w.store.founding = step.RecordIn(before)
-	case plan.SetProgress:
-		w.store.founding = step.RecordIn(before)
+	case plan.RecordFounding, plan.RecordClusterID, plan.SetProgress:
+		if founding, ok := step.(plan.RecordFounding); ok && founding.Founding.Token == "" {
+			founding.Founding.Token = member.Token("token-" + strconv.Itoa(w.newID()))
+			step = founding
+		}
+		roster := plan.Roster{Founding: before}
+		for _, h := range s.homes {
+			roster.Homes = append(roster.Homes, plan.Entry{Name: h.name, Retiring: h.retiring})
+		}
+		step.(plan.RosterStep).Edit(&roster)
+		w.store.founding = roster.Founding
 	case plan.AdvanceRotation:
 		w.advanceRotation(step)
 	default:

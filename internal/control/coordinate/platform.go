@@ -8,7 +8,6 @@ import (
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/observe"
-	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Survey is one look at one cluster.
@@ -30,21 +29,16 @@ type Platform interface {
 	// Survey reads the spec, the homes and their reports. Fresh also means: from no cache.
 	Survey(ctx context.Context, freshness observe.Freshness) (Survey, error)
 	// Align brings up to date what follows from the member list, such as a disruption budget.
-	// It runs in every pass, before the step is taken. The step is nil if there is none.
-	Align(ctx context.Context, seen Survey, next plan.Step) error
+	// It runs in every pass, before the step is taken. The step is nil if there is none. An error keeps
+	// the step from being taken. Whatever else stands in its way is a blocker.
+	Align(ctx context.Context, seen Survey, next plan.Step) ([]plan.Blocker, error)
 
-	// CreateHomes stores the homes and raises the next ordinal, unless that is no longer step.First.
-	CreateHomes(ctx context.Context, step plan.CreateHomes) error
-	// Found writes the founding record, in one compare-and-swap with the homes that it names.
-	Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error
-	// UpdateFounding changes the founding record by compare-and-swap. It is nil while there is none.
-	UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error
-	// UpdateAuthority changes the CAs by compare-and-swap. Members' certificates then follow.
-	UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error
+	// UpdateRoster changes the roster by compare-and-swap. The edit may be called more than once.
+	UpdateRoster(ctx context.Context, edit func(*plan.Roster)) error
+	// AdvanceRotation changes the CAs by compare-and-swap. Members' certificates then follow.
+	AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error
 	Restart(ctx context.Context, seen Survey, step plan.Restart) error
 	Resize(ctx context.Context, seen Survey, step plan.Resize) error
-	// Retire durably marks a home as leaving.
-	Retire(ctx context.Context, name member.Name) error
 	// Discard ends a home that is marked as leaving, and keeps its data.
 	Discard(ctx context.Context, name member.Name) error
 	Park(ctx context.Context, seen Survey, names []member.Name) error

@@ -12,13 +12,24 @@ import (
 // The observation is left unchanged.
 func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 	c := imagine(seen)
+	c.take(step)
+	return c.observe()
+}
+
+//nolint:gocyclo // One case for each step, so that the linter can tell if one is missing.
+func (c *cluster) take(step plan.Step) {
 	switch step := step.(type) {
 	case plan.CreateHomes:
 		c.create(step)
 	case plan.RecordFounding:
-		c.Founding = step.RecordIn(c.Founding, "forecast", func(member.Name) bool { return true })
-	case plan.RecordClusterID:
-		c.Founding = step.RecordIn(c.Founding)
+		step.Founding.Token = cmp.Or(step.Founding.Token, "forecast")
+		c.edit(step.Edit)
+	case plan.RecordClusterID, plan.Retire, plan.Readmit, plan.SetSpread:
+		c.edit(step.(plan.RosterStep).Edit)
+	case plan.SetProgress:
+		c.setProgress(step)
+	case plan.SetUsers:
+		c.edit(func(r *plan.Roster) { step.Begun(r); step.Ended(r, true) })
 	case plan.DeliverGrants:
 		c.grant(step)
 	case plan.Restart:
@@ -31,8 +42,6 @@ func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 		c.changeMembership(step)
 	case plan.SetAside:
 		c.empty(c.home(step.Name))
-	case plan.Retire:
-		c.home(step.Name).Retiring = true
 	case plan.Drain:
 		c.home(step.Name).Report.State = member.Maintenance
 	case plan.Discard:
@@ -41,10 +50,41 @@ func Apply(seen plan.Observation, step plan.Step) plan.Observation {
 		c.park(step.Names)
 	case plan.Wake:
 		c.wake(step.Names)
-	default:
-		c.restore(step)
+	case plan.Downgrade:
+		c.eachReport(func(r *member.Report) { r.DowngradeMinor = step.Minor })
+	case plan.Defragment:
+		defragment(c.home(step.Name).Report, step.Compact)
+	case plan.Disarm:
+		c.disarm(step.Alarm)
+	case plan.Condemn:
+		c.condemn(c.home(step.Name).Report, step.Order.Why)
+	case plan.AdvanceRotation:
+		c.advanceRotation()
+	case plan.RunTask:
+		runTask(c.home(step.Name).Report, step.Task)
+	case plan.SettleRestore:
+		if c.edit(step.Edit); step.Staged != nil {
+			c.members, c.leader = nil, 0
+		}
+	case plan.Supersede:
+		c.supersede(step.Names)
+	case plan.StartEpoch:
+		c.add(c.home(step.Name).Address.PeerURL(), false)
+		c.start(c.home(step.Name))
 	}
-	return c.observe()
+}
+
+// edit changes the roster that the observation was read from.
+func (c *cluster) edit(change func(*plan.Roster)) {
+	roster := plan.Roster{Founding: c.Founding, Spread: c.Spread}
+	for _, home := range c.Homes {
+		roster.Homes = append(roster.Homes, plan.Entry{Name: home.Name, Retiring: home.Retiring, Returning: home.Returning})
+	}
+	change(&roster)
+	c.Founding, c.Spread = roster.Founding, roster.Spread
+	for i, entry := range roster.Homes {
+		c.Homes[i].Retiring, c.Homes[i].Returning = entry.Retiring, entry.Returning
+	}
 }
 
 func (c *cluster) create(step plan.CreateHomes) {

@@ -79,7 +79,7 @@ func (c *cluster) empty(home *plan.Home) {
 		disk = home.Report.Disk + "+"
 	}
 	home.Damage, home.Instance = "", cmp.Or(home.Instance, member.RunID(home.Name))
-	home.Report = &member.Report{Name: home.Name, State: member.Waiting, OnDisk: member.OnDisk{Disk: disk}}
+	home.Report = &member.Report{Name: home.Name, Capabilities: member.Capabilities, State: member.Waiting, OnDisk: member.OnDisk{Disk: disk}}
 }
 
 // start runs etcd on a home that is in the member list.
@@ -87,7 +87,7 @@ func (c *cluster) start(home *plan.Home) {
 	peer := c.peerAt(home)
 	peer.Name = home.Name
 	r := &member.Report{
-		Name: home.Name, State: member.Serving, HealthyFor: undisturbed, Redialled: true,
+		Name: home.Name, Capabilities: member.Capabilities, State: member.Serving, HealthyFor: undisturbed, Redialled: true,
 		OnDisk:  member.OnDisk{Disk: member.DiskID(home.Name), HasData: true, Token: c.Founding.Token},
 		Process: member.Process{Running: true},
 		Raft:    member.Raft{ID: peer.ID, ClusterID: cmp.Or(c.Founding.ClusterID, 1)},

@@ -7,25 +7,10 @@ import (
 	"quorate.dev/quorate/internal/core/plan"
 )
 
-func (c *cluster) keepUp(step plan.Step) {
-	switch step := step.(type) {
-	case plan.SetProgress:
-		c.setCourse(step)
-	case plan.SetUsers:
-		c.Founding = step.Ended(step.Begun(c.Founding), true)
-	case plan.Downgrade:
-		c.eachReport(func(r *member.Report) { r.DowngradeMinor = step.Minor })
-	case plan.Defragment:
-		defragment(c.home(step.Name).Report, step.Compact)
-	case plan.Disarm:
-		c.eachReport(func(r *member.Report) {
-			r.Alarms = slices.DeleteFunc(slices.Clone(r.Alarms), func(alarm string) bool { return alarm == step.Alarm })
-		})
-	case plan.Condemn:
-		c.condemn(c.home(step.Name).Report, step.Order.Why)
-	case plan.AdvanceRotation:
-		c.advanceRotation()
-	}
+func (c *cluster) disarm(cleared string) {
+	c.eachReport(func(r *member.Report) {
+		r.Alarms = slices.DeleteFunc(slices.Clone(r.Alarms), func(alarm string) bool { return alarm == cleared })
+	})
 }
 
 func defragment(r *member.Report, compact bool) {
@@ -43,8 +28,8 @@ func (c *cluster) eachReport(change func(*member.Report)) {
 	}
 }
 
-func (c *cluster) setCourse(step plan.SetProgress) {
-	c.Founding = step.RecordIn(c.Founding)
+func (c *cluster) setProgress(step plan.SetProgress) {
+	c.edit(step.Edit)
 	if step.From.Version != "" && step.From.Version != step.To.Version || step.From.Adopting != step.To.Adopting {
 		for i := range c.Homes {
 			home := &c.Homes[i]

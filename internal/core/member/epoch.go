@@ -20,6 +20,9 @@ type SupersedeOrder struct {
 	Epoch Epoch `json:"epoch"`
 }
 
+// StartEpochOrder has a member set its data aside, and start on what it has staged under the grant's token.
+type StartEpochOrder GrantOrder
+
 // After returns the epoch that ends this one, whose token is given. Its lineage is the caller's to set.
 func (e Epoch) After(token Token) Epoch {
 	return Epoch{Number: e.Number + 1, Lineage: e.Lineage, Former: append(slices.Clone(e.Former), token)}

@@ -2,6 +2,29 @@ package member
 
 import "time"
 
+// Order is something that an agent is told to do.
+//
+//sumtype:decl
+type Order interface{ order() }
+
+func (GrantOrder) order()      {}
+func (StartEpochOrder) order() {}
+func (SupersedeOrder) order()  {}
+func (RestartOrder) order()    {}
+func (HandOffOrder) order()    {}
+func (DrainOrder) order()      {}
+func (ResumeOrder) order()     {}
+func (SetAsideOrder) order()   {}
+func (ShutdownOrder) order()   {}
+func (WakeOrder) order()       {}
+func (MembershipOrder) order() {}
+func (DefragmentOrder) order() {}
+func (DisarmOrder) order()     {}
+func (DowngradeOrder) order()  {}
+func (CondemnOrder) order()    {}
+func (AuthOrder) order()       {}
+func (Task) order()            {}
+
 // Fence dates an order. An agent refuses one that is older than what it already knows.
 type Fence struct {
 	// Epoch is the number of the one that the coordinator knows.

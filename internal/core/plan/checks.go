@@ -5,7 +5,7 @@ import (
 	"quorate.dev/quorate/internal/core/quorum"
 )
 
-// checkRestart is the one gate before a healthy member is stopped for an update.
+// checkRestart is the one check before a healthy member is stopped for an update.
 func (s *situation) checkRestart(seat Seat) *Decision {
 	if blocked := s.checkAllOthersServe(seat); blocked != nil {
 		return blocked

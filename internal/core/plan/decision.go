@@ -67,6 +67,7 @@ const (
 	ReasonAuthStillOn      Reason = "AuthStillOn"
 	ReasonRotating         Reason = "Rotating"
 	ReasonUpdatingUsers    Reason = "UpdatingUsers"
+	ReasonAgentsOutdated   Reason = "AgentsOutdated"
 	ReasonAdopting         Reason = "Adopting"
 	ReasonAdoptionBlocked  Reason = "AdoptionBlocked"
 	ReasonAdoptionHeld     Reason = "AdoptionHeld"

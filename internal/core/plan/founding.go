@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -95,26 +96,18 @@ func recordClusterID(s *situation) *Decision {
 	return act(step, ReasonFounding, "the cluster has elected its first leader")
 }
 
-// RecordIn applies the step to a stored record, which is nil if there is none. A record is written once,
-// and only while every founder is kept: one that has been retired since this was planned may be discarded.
-func (s RecordFounding) RecordIn(stored *ClusterRecord, fresh member.Token, kept func(member.Name) bool) *ClusterRecord {
-	if stored != nil || slices.ContainsFunc(s.Founding.Founders, func(founder Founder) bool { return !kept(founder.Name) }) {
-		return stored
+// Edit stores the record only once, and only while every founder is kept: one that has been retired since
+// this was planned may be discarded.
+func (s RecordFounding) Edit(r *Roster) {
+	if r.Founding == nil && !slices.ContainsFunc(s.Founding.Founders, func(founder Founder) bool {
+		home := r.Home(founder.Name)
+		return home == nil || home.Retiring
+	}) {
+		r.Founding = &s.Founding
 	}
-	founding := s.Founding
-	founding.Founders = slices.Clone(founding.Founders)
-	if founding.Token == "" {
-		founding.Token = fresh
-	}
-	return &founding
 }
 
-// RecordIn applies the step to a stored record.
-func (s RecordClusterID) RecordIn(stored *ClusterRecord) *ClusterRecord {
-	if stored == nil || stored.Token != s.Token || stored.ClusterID != 0 {
-		return stored
-	}
-	founding := *stored
-	founding.ClusterID = s.ClusterID
-	return &founding
+// Edit implements RosterStep.
+func (s RecordClusterID) Edit(r *Roster) {
+	r.editRecord(s.Token, func(record *ClusterRecord) { record.ClusterID = cmp.Or(record.ClusterID, s.ClusterID) })
 }

@@ -1,4 +1,3 @@
-// Package plan decides what a cluster needs next. It has no clients, clocks, goroutines or randomness.
 package plan
 
 import (
@@ -34,27 +33,6 @@ type Spec struct {
 	Adoption AdoptionMode `json:"adoption,omitempty"`
 }
 
-// ClusterRecord is the durable record that a cluster exists. It is written once, before any grant.
-type ClusterRecord struct {
-	Token    member.Token `json:"token"`
-	Founders []Founder    `json:"founders,omitempty"`
-	// ClusterID is added once the cluster has had a leader.
-	ClusterID member.ID `json:"clusterID,omitempty"`
-	// Old are the members that the cluster had when it was adopted. It then has no founders.
-	Old      []member.ID `json:"old,omitempty"`
-	Progress Progress    `json:"course,omitzero"`
-	// Epoch and Restores change with a restore or a recovery, which replaces the whole record.
-	Epoch    member.Epoch `json:"epoch,omitzero"`
-	Restores Restores     `json:"restores,omitzero"`
-}
-
-// Founder is one of the disks that may found the cluster.
-type Founder struct {
-	Name    member.Name   `json:"name"`
-	Disk    member.DiskID `json:"disk"`
-	PeerURL string        `json:"peerURL"`
-}
-
 // Observation is what a coordinator saw. Its parts were read at slightly different times.
 type Observation struct {
 	Founding *ClusterRecord
@@ -62,6 +40,16 @@ type Observation struct {
 	NextOrdinal int
 	Homes       []Home
 	Rotation    member.Rotation
+	Spread
+
+	// Listed is set where a person lists the homes, as with dedicated hosts. The platform can then make
+	// none, and the cluster should have as many members as there are homes that stay.
+	Listed bool
+	// Room has each zone that members could run in, and whether it has a node for one more. It is nil
+	// where the platform does not choose zones, or has not looked.
+	Room map[member.Zone]bool
+	// Blockers are in the order in which the platform met them.
+	Blockers []Blocker
 }
 
 // Home is the place of one member: a StatefulSet and its claim, or a host.
@@ -76,8 +64,8 @@ type Home struct {
 	Instance member.RunID
 	// Drift is how the running member differs from the spec.
 	Drift Drift
-	// Retiring is the durable mark that the home is to leave the cluster.
-	Retiring bool
+	// Retiring is the durable mark that the home is to leave the cluster, and Returning that it then joins again.
+	Retiring, Returning bool
 	// Misfit says why only a new home can meet the spec, such as another storage class.
 	Misfit string
 	// Damage says why the platform knows the disk not to be the one that the member wrote.

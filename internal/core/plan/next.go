@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -17,73 +19,105 @@ type situation struct {
 // A rule returns nil if it has nothing to say.
 type rule func(*situation) *Decision
 
-// Any decision of a gate is final: later rules rely on what the preconditions before them rule out.
+// The first precondition that has anything to say is final, so each rule may rely on what those before it
+// rule out.
 var preconditions = []rule{
-	supersede,
-	honourPause,
-	parkOrWake,
+	supersede,   // Old data must never be served beside the new, so not even a pause holds this back.
+	honourHold,  // A spec that is not valid says nothing reliable, not even whether it is paused.
+	honourPause, // Everything below changes the cluster.
+	parkOrWake,  // A parked member looks down to every rule below.
+	// A restore is how a person gets out of any state that the rules below stall on.
 	restore,
 	startEpoch,
-	refuseForeignData,
+	refuseForeignData, // From here on, every disk that has data has this cluster's.
+	// These need no leader: they are how a corrected spec reaches a cluster that cannot start. The version
+	// comes first, so that no member is restarted onto a release that is about to be taken back.
 	steerVersion,
 	updateDownMembers,
-	adopt,
-	found,
+	adopt, // It has its own goals while there are old members, and forbids founding.
+	found, // From here on, the cluster has a record.
+	// Restarting a sick member may be what brings a leader back.
 	updateSickMembers,
-	requireLeader,
-	recordClusterID,
-	holdDisputedData,
+	requireLeader,    // From here on, the member list is current.
+	recordClusterID,  // It closes the founding, after which an empty disk can only join.
+	holdDisputedData, // No goal may copy or remove data while it is unknown whose is right.
 }
 
-// A task that waits or stalls lets later goals act, so that one stuck change blocks no other.
+// The first goal that has a step takes it. One that waits or stalls lets later goals act, so that one stuck
+// change blocks no other. Repairs come before changes, and changes before housekeeping.
 var goals = []rule{
+	// These free what later goals need: a node, and etcd's one place for a learner.
+	endMove,
 	discardRetired,
 	removeHomeless,
 	retireLearner,
+	// A voter with no data or wrong data counts towards the quorum that is needed, and cannot help to reach
+	// it. etcd adds no learner until it has gone.
 	removeDamaged,
 	condemnDissenter,
 	setAsideRemoved,
 	retireLost,
+	// A successor gets its home before the member that it replaces leaves. removeSurplus waits for it to
+	// vote, and stands before join for the cases in which it cannot until the other has gone.
 	createHomes,
 	removeSurplus,
 	join,
-	setUsers,
-	changeMinor,
-	resize,
+	setUsers,    // It restarts nothing, so taking a user's access away waits for no rollout.
+	changeMinor, // It picks the release that the next rollout installs.
+	resize,      // In place, where that spares a restart.
 	updateHealthyMembers,
-	repairSpace,
-	rotateCAs,
+	repairSpace, // After the rollout, which may be what raises the quota.
+	rotateCAs,   // Each phase waits for the restarts of the one before.
 	defragmentRoutinely,
+	// These only report what nothing above has dealt with.
 	reportCorruptAlarm,
 	reportUnhealthy,
-	placeLeader,
+	placeLeader, // Last, since every restart above may move the leader again.
 }
 
 // Next picks at most one step. Equal inputs give equal decisions.
 func Next(want Spec, seen Observation) Decision {
-	s := &situation{View: NewView(seen), want: want, seen: seen}
-	s.layout = newLayout(want, s.View)
-	for _, gate := range preconditions {
-		if decision := gate(s); decision != nil {
-			return s.notingStop(*decision)
+	s := newSituation(want, seen)
+	for _, precondition := range preconditions {
+		if decision := s.withinCapabilities(precondition(s)); decision != nil {
+			return s.notingStop(*s.weighBlockers(decision))
 		}
 	}
-	if decision := firstToAct(s, goals); decision != nil {
+	if decision := s.weighBlockers(firstToAct(s, goals)); decision != nil {
 		return s.notingStop(*decision)
+	}
+	// It replaces a healthy member that nobody asked to have replaced, so all else must be at rest.
+	if decision := s.withinCapabilities(evenOutZones(s)); decision != nil {
+		return *decision
 	}
 	return Decision{Verdict: Settled, Reason: ReasonSettled, Message: "the cluster matches its spec"}
 }
 
+func newSituation(want Spec, seen Observation) *situation {
+	s := &situation{View: NewView(seen), want: want, seen: seen}
+	if seen.Listed && want.Replicas > 0 {
+		s.want.Replicas = len(filter(s.Seats, func(seat Seat) bool { return !seat.Retiring }))
+	}
+	mover, moves := seen.mover()
+	for i, seat := range s.Seats {
+		if moves && seat.Name == mover {
+			s.Seats[i].Misfit = cmp.Or(seat.Misfit, overShare)
+		}
+	}
+	s.layout = newLayout(s.want, s.View)
+	return s
+}
+
 // firstToAct returns the first step, or else the first stall, or else the first wait.
-func firstToAct(s *situation, tasks []rule) *Decision {
+func firstToAct(s *situation, goals []rule) *Decision {
 	var blocked *Decision
-	for _, task := range tasks {
-		switch decision := task(s); {
+	for _, goal := range goals {
+		switch decision := s.withinCapabilities(goal(s)); {
 		case decision == nil:
 		case decision.Verdict == Act:
 			return decision
-		case blocked == nil, blocked.Verdict == Wait && decision.Verdict == Stall:
-			blocked = decision
+		default:
+			blocked = graver(blocked, decision)
 		}
 	}
 	return blocked

@@ -27,14 +27,13 @@ type SetProgress struct {
 	What string
 }
 
-// RecordIn applies the step to a stored record.
-func (s SetProgress) RecordIn(stored *ClusterRecord) *ClusterRecord {
-	if stored == nil || stored.Token != s.Token || stored.Progress != s.From {
-		return stored
-	}
-	founding := *stored
-	founding.Progress = s.To
-	return &founding
+// Edit implements RosterStep.
+func (s SetProgress) Edit(r *Roster) {
+	r.editRecord(s.Token, func(record *ClusterRecord) {
+		if record.Progress == s.From {
+			record.Progress = s.To
+		}
+	})
 }
 
 func (s SetProgress) String() string { return s.What }

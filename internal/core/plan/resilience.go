@@ -22,8 +22,8 @@ type Resilience struct {
 	Unzoned bool
 }
 
-// votes is wider than Healthy by the voters that steps must not count on: one that is on its way out,
-// and one that has not yet seen its own promotion.
+// votes reports whether a failure elsewhere would find this voter voting. That is more than Healthy, on which
+// steps rely: a member that is on its way out still votes, and so does one that has yet to see its promotion.
 func (v View) votes(seat Seat) bool {
 	if r := seat.Report; seat.Voter() && r != nil && r.ID == seat.Peer.ID && v.Leader != nil {
 		return seat.Healthy() || r.Votes || r.Learner && quorum.CaughtUp(r, v.Leader.Report)
@@ -31,10 +31,16 @@ func (v View) votes(seat Seat) bool {
 	return seat.Healthy()
 }
 
+// knowsOfRemoval reports whether the member list is older than the member's own word that it has been removed.
+// Reports are read at slightly different times.
+func (s Seat) knowsOfRemoval() bool {
+	return s.Voter() && s.State() == member.Removed && s.Report.ID == s.Peer.ID && !s.Report.Superseded
+}
+
 // Resilience assesses the cluster as it stands.
 func (v View) Resilience() Resilience {
-	seats := slices.Concat(v.Seats, v.Old)
-	spare := len(filter(seats, v.votes)) - quorum.Of(len(v.Tally))
+	seats := slices.DeleteFunc(slices.Concat(v.Seats, v.Old), Seat.knowsOfRemoval)
+	spare := len(filter(seats, v.votes)) - quorum.Of(len(v.Tally)-len(filter(v.Seats, Seat.knowsOfRemoval)))
 	result := Resilience{Members: max(0, spare)}
 	inZone, onNode := map[member.Zone]int{}, map[string]int{}
 	for _, seat := range filter(seats, Seat.Voter) {

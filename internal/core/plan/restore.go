@@ -46,18 +46,19 @@ type SettleRestore struct {
 	AuthOff bool
 }
 
-// RecordIn applies the step to a stored record.
-func (s SettleRestore) RecordIn(stored *ClusterRecord) *ClusterRecord {
-	if stored == nil || stored.Token != s.Token || slices.Contains(stored.Restores.Spent, s.ID) {
-		return stored
-	}
-	founding := *stored
-	founding.Restores = founding.Restores.spend(s.ID)
-	if s.Staged != nil {
-		return new(founding.succeededBy(s))
-	}
-	founding.Restores.Last = RestoreOutcome{ID: s.ID, Refused: true, Message: s.Refusal}
-	return &founding
+// Edit implements RosterStep.
+func (s SettleRestore) Edit(r *Roster) {
+	r.editRecord(s.Token, func(record *ClusterRecord) {
+		if slices.Contains(record.Restores.Spent, s.ID) {
+			return
+		}
+		record.Restores = record.Restores.spend(s.ID)
+		if s.Staged != nil {
+			*record = record.succeededBy(s)
+		} else {
+			record.Restores.Last = RestoreOutcome{ID: s.ID, Refused: true, Message: s.Refusal}
+		}
+	})
 }
 
 // succeededBy keeps the version that the members run. The restored users may be any, so they are set

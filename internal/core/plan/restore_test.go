@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -95,11 +96,11 @@ func TestAStaleCoordinatorBeginsNoSecondEpoch(t *testing.T) {
 	spec.Backups.Request = member.Restore{ID: "a", From: store}
 	staged := forecast.Apply(seen, plan.Next(spec, seen).Step)
 	late := plan.Next(spec, staged).Step.(plan.SettleRestore)
-	if begun := late.RecordIn(staged.Founding); late.RecordIn(begun) != begun {
+	if begun := edited(staged.Founding, late.Edit); edited(begun, late.Edit) != begun {
 		t.Error("the step was taken twice")
 	}
 	late.ID = "b"
-	if _, _, after := settle(t, spec, seen); late.RecordIn(after.Founding) != after.Founding {
+	if _, _, after := settle(t, spec, seen); !reflect.DeepEqual(edited(after.Founding, late.Edit), after.Founding) {
 		t.Error("a step of the old epoch was taken in the new")
 	}
 }

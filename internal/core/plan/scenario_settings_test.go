@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"testing"
@@ -22,7 +23,7 @@ func mebibytes(t *testing.T, arg datadriven.CmdArg) int64 {
 	return int64(must(t, strconv.Atoi, arg)) * mebibyte
 }
 
-func (s *story) setUpkeepSpec(t *testing.T, arg datadriven.CmdArg) {
+func (s *story) setRarerSpec(t *testing.T, arg datadriven.CmdArg) {
 	switch arg.Key {
 	case "version":
 		s.want.Version = arg.SingleVal(t)
@@ -55,8 +56,8 @@ func (s *story) fillIn() {
 	}
 }
 
-// setUpkeep has the words for sizes, which are in MiB, and for hashes, versions and certificates.
-func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
+// setRarer has the words for sizes, which are in MiB, and for hashes, versions and certificates.
+func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 	switch arg.Key {
 	case "size":
 		r.DBSize = mebibytes(t, arg)
@@ -94,11 +95,28 @@ func setUpkeep(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 	}
 }
 
-// runUpkeep takes the commands for certificates and adoption.
-func (s *story) runUpkeep(t *testing.T, d *datadriven.TestData) {
+// runRarer takes the commands for certificates, adoption and the platform.
+func (s *story) runRarer(t *testing.T, d *datadriven.TestData) {
 	switch d.Cmd {
 	case "rotate":
 		s.seen.Rotation = member.Rotation{Issuance: "1-a", Phase: member.Trusting, NeedsConsent: true}
+	case "room":
+		s.seen.Room = map[member.Zone]bool{}
+		for _, arg := range d.CmdArgs {
+			s.seen.Room[member.Zone(arg.Key)] = arg.SingleVal(t) == "free"
+		}
+		s.want.Zones, s.want.Pinned = slices.Sorted(maps.Keys(s.seen.Room)), false
+	case "place":
+		s.homes(t, d.CmdArgs[0].Key)[0].Zone = member.Zone(d.CmdArgs[1].Key)
+	case "listed":
+		s.seen.Listed = true
+	case "rejoin":
+		home := s.homes(t, d.CmdArgs[0].Key)[0]
+		home.Retiring, home.Returning = true, true
+	case "block":
+		s.seen.Blockers = append(s.seen.Blockers, plan.Blocker{Verdict: plan.Verdict(d.CmdArgs[0].Key), Reason: "Blocked", Message: d.Input, Holds: d.HasArg("holds")})
+	case "unblock":
+		s.seen.Blockers = nil
 	case "consent":
 		s.seen.Rotation.NeedsConsent = false
 	case "old":
@@ -145,7 +163,7 @@ func (s *story) setOld(t *testing.T, name string, args []datadriven.CmdArg) {
 				case arg.Key == "state":
 					old.State = member.State(arg.SingleVal(t))
 				default:
-					setUpkeep(t, old, arg)
+					setRarer(t, old, arg)
 				}
 			}
 		}

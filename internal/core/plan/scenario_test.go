@@ -68,7 +68,7 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	case "show":
 		return s.show()
 	default:
-		s.runUpkeep(t, d)
+		s.runRarer(t, d)
 	}
 	return describe(plan.Next(s.want, s.seen))
 }

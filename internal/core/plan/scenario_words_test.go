@@ -40,7 +40,7 @@ func (s *story) setSpec(t *testing.T, args []datadriven.CmdArg) {
 				s.want.Zones = append(s.want.Zones, member.Zone(zone))
 			}
 		default:
-			s.setUpkeepSpec(t, arg)
+			s.setRarerSpec(t, arg)
 		}
 	}
 }
@@ -110,7 +110,7 @@ func (s *story) set(t *testing.T, home *plan.Home, args []datadriven.CmdArg) {
 		case arg.Key == "leader-for":
 			home.Report.LeaderFor = must(t, time.ParseDuration, arg)
 		default:
-			setUpkeep(t, home.Report, arg)
+			setRarer(t, home.Report, arg)
 		}
 	}
 }

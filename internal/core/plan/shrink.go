@@ -15,6 +15,10 @@ func discardRetired(s *situation) *Decision {
 	switch {
 	case !ok:
 		return nil
+	case seat.Returning && seat.Report != nil && seat.Report.HasData: // It may be another cluster's, which would stall this one.
+		return act(SetAside{seat.Name, seat.Report.Disk}, ReasonRetiring, "setting aside the old data of %s, so that it can join again", seat.Name)
+	case seat.Returning:
+		return act(Readmit{seat.Name}, ReasonRetiring, "%s has left, and joins again as a new member", seat.Name)
 	case seat.Retiring:
 		return act(Discard{seat.Name}, ReasonRetiring, "%s is not a member; its data, if any, is kept", seat.Name)
 	}
@@ -125,10 +129,12 @@ func (s *situation) whySurplus(seat Seat) string {
 	case !s.want.Pinned || s.layout.keeps(seat):
 		return "there are more voters than the spec asks for"
 	}
-	return "its zone has more voters than its share"
+	return overShare
 }
 
-// remove is the one gate before a member is removed from etcd.
+const overShare = "its zone has more voters than its share"
+
+// remove is the one check before a member is removed from etcd.
 func (s *situation) remove(seat Seat, reason Reason, why string) *Decision {
 	if err := s.Tally.CheckRemove(seat.Peer.ID); err != nil {
 		return wait(ReasonQuorumAtRisk, "not removing %s: %v", seat.Name, err)

@@ -8,6 +8,8 @@ import (
 )
 
 // Step is one thing for a coordinator to do. Every step is safe to repeat, and safe to take late.
+//
+//sumtype:decl
 type Step interface {
 	fmt.Stringer
 	step()
@@ -26,7 +28,7 @@ type NewHome struct {
 	Zone member.Zone
 }
 
-// RecordFounding stores Founding, unless there is a record. An empty token stands for a new random one.
+// RecordFounding stores Founding, unless there is a record. The coordinator draws the token, if it is empty.
 type RecordFounding struct{ Founding ClusterRecord }
 
 // RecordClusterID completes the founding record that has Token.
@@ -82,6 +84,9 @@ type SetAside struct {
 // Retire marks a home as leaving the cluster.
 type Retire struct{ Name member.Name }
 
+// Readmit lets a returning home, whose member has left, join again.
+type Readmit struct{ Name member.Name }
+
 // Drain moves a member's clients away while it goes on voting.
 type Drain struct {
 	Name member.Name
@@ -134,6 +139,7 @@ func (s Resize) String() string        { return "resize " + string(s.Name) }
 func (s HandOff) String() string       { return fmt.Sprintf("move the leader from %s to %s", s.From, s.To) }
 func (s SetAside) String() string      { return "set aside the data of " + string(s.Name) }
 func (s Retire) String() string        { return "retire " + string(s.Name) }
+func (s Readmit) String() string       { return "readmit " + string(s.Name) }
 func (s Drain) String() string         { return "drain " + string(s.Name) }
 func (s Discard) String() string       { return "discard " + string(s.Name) }
 func (s Park) String() string          { return "stop " + joinNames(s.Names, itself) }
@@ -151,6 +157,7 @@ func (HandOff) step()          {}
 func (ChangeMembership) step() {}
 func (SetAside) step()         {}
 func (Retire) step()           {}
+func (Readmit) step()          {}
 func (Drain) step()            {}
 func (Discard) step()          {}
 func (Park) step()             {}

@@ -21,15 +21,15 @@ const unknownUsers member.Digest = "unknown"
 
 func (s SetUsers) mark() member.Digest { return "changing to " + s.Auth.Digest() }
 
-// Begun applies the start of the step to a stored record.
-func (s SetUsers) Begun(stored *ClusterRecord) *ClusterRecord {
-	return s.edit(stored, func(c *Progress) { c.Users, c.AuthOn = s.mark(), c.AuthOn || s.Auth.Enabled })
+// Begun applies the start of the step to the roster.
+func (s SetUsers) Begun(r *Roster) {
+	s.edit(r, func(c *Progress) { c.Users, c.AuthOn = s.mark(), c.AuthOn || s.Auth.Enabled })
 }
 
 // Ended applies the end of the step. If another coordinator has set other users meanwhile, nobody knows
 // whose order came last, so they are set again.
-func (s SetUsers) Ended(stored *ClusterRecord, done bool) *ClusterRecord {
-	return s.edit(stored, func(c *Progress) {
+func (s SetUsers) Ended(r *Roster, done bool) {
+	s.edit(r, func(c *Progress) {
 		switch wanted := s.Auth.Digest(); {
 		case c.Users == s.mark() && done:
 			c.Users, c.AuthOn = wanted, s.Auth.Enabled
@@ -39,15 +39,8 @@ func (s SetUsers) Ended(stored *ClusterRecord, done bool) *ClusterRecord {
 	})
 }
 
-func (s SetUsers) edit(stored *ClusterRecord, change func(*Progress)) *ClusterRecord {
-	if stored == nil || stored.Token != s.Token {
-		return stored
-	}
-	founding := *stored
-	if change(&founding.Progress); founding.Progress == stored.Progress {
-		return stored
-	}
-	return &founding
+func (s SetUsers) edit(r *Roster, change func(*Progress)) {
+	r.editRecord(s.Token, func(record *ClusterRecord) { change(&record.Progress) })
 }
 
 func setUsers(s *situation) *Decision {

@@ -21,11 +21,11 @@ func TestRecordNeverClaimsUsersThatEtcdLacks(t *testing.T) {
 			next, turns := done, append(slices.Clone(order), i)
 			switch next[i]++; done[i] {
 			case 0:
-				explore(step.Begun(record), etcd, next, turns)
+				explore(edited(record, step.Begun), etcd, next, turns)
 			case 1:
 				explore(record, step.Auth, next, turns)
 			case 2:
-				explore(step.Ended(record, true), etcd, next, turns)
+				explore(edited(record, func(r *plan.Roster) { step.Ended(r, true) }), etcd, next, turns)
 			}
 		}
 	}

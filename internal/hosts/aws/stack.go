@@ -13,7 +13,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/hosts/hostfiles"
 )
@@ -57,7 +57,7 @@ type cluster struct {
 }
 
 type machine struct {
-	hosts.Host
+	plan.Entry
 	Subnet v1alpha1.Subnet
 	// Absent leaves out the instance, and keeps its address and its volume.
 	Absent bool
@@ -136,7 +136,7 @@ func newCluster(r hostdir.Rendering) (cluster, error) {
 		if err != nil {
 			return c, err
 		}
-		c.Machines = append(c.Machines, machine{Host: host, Subnet: subnet, UserData: string(data)})
+		c.Machines = append(c.Machines, machine{Entry: host, Subnet: subnet, UserData: string(data)})
 	}
 	for i, name := range hostfiles.StableNames(r.Document, len(r.Document.Spec.Hosts)) {
 		c.Records = append(c.Records, record{Name: name, Address: r.Document.Spec.Hosts[i].Address})
@@ -148,11 +148,11 @@ func newCluster(r hostdir.Rendering) (cluster, error) {
 // pointing every name at a machine that has not joined.
 func checkNoneIsLost(r hostdir.Rendering) error {
 	for _, earlier := range r.Earlier {
-		if !slices.ContainsFunc(r.Hosts, func(h hosts.Host) bool { return h.Address == earlier.Address && h.Name == earlier.Name }) {
+		if !slices.ContainsFunc(r.Hosts, func(h plan.Entry) bool { return h.Address == earlier.Address && h.Name == earlier.Name }) {
 			return fmt.Errorf("the template would drop %s, which an earlier one had. If that was deployed, run `quorate status --dir %[2]s` where the members can be reached, and render again; if not, remove %[2]s", earlier.Name, r.Dir)
 		}
 	}
-	stays := func(h hosts.Host) bool { return !h.Retiring && r.Known.Record.Host(h.Name) != nil }
+	stays := func(h plan.Entry) bool { return !h.Retiring && r.Known.Record.Home(h.Name) != nil }
 	if r.Document.Spec.AWS.HostedZone.Name != "" && len(r.Document.Spec.Hosts) > 1 && !slices.ContainsFunc(r.Hosts, stays) {
 		return fmt.Errorf("spec.hosts: every name in %s would point at a machine that has not joined; move the members in two steps", r.Document.Spec.AWS.HostedZone.Name)
 	}

@@ -138,7 +138,7 @@ func (d Dir) userFile(user member.UserName, name string) string {
 
 func endpointsOf(record *hosts.Record) []string {
 	var endpoints []string
-	for _, host := range record.Hosts {
+	for _, host := range record.Homes {
 		endpoints = append(endpoints, host.Address.ClientURL(record.Template.ClientTLS))
 	}
 	return endpoints

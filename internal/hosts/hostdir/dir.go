@@ -83,7 +83,7 @@ func (d Dir) Create(document *v1alpha1.EtcdCluster) (hosts.Copy, error) {
 	if !ok {
 		return hosts.Copy{}, errNotStartable
 	}
-	if err := record.AddLocalHosts(step); err != nil {
+	if err := record.EditRoster(step.Edit); err != nil {
 		return hosts.Copy{}, err
 	}
 	record.Begin()

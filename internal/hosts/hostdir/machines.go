@@ -16,9 +16,9 @@ import (
 
 // Machine is the record's form of a listed host. Its default name depends on the document alone, so
 // that files rendered at any time agree with what `apply` stores.
-func Machine(clusterName string, listed v1alpha1.Host) hosts.Host {
+func Machine(clusterName string, listed v1alpha1.Host) plan.Entry {
 	address := strings.NewReplacer(".", "-", ":", "-").Replace(listed.Address)
-	return hosts.Host{
+	return plan.Entry{
 		Name:    member.Name(cmp.Or(listed.Name, resolve.Prefix(clusterName+"-"+address))),
 		Address: member.Address{Host: listed.Address, Port: cmp.Or(int(listed.Port), member.DefaultPort)},
 		Zone:    member.Zone(listed.Zone),
@@ -41,7 +41,7 @@ func storeMachines(record *hosts.Record, document *v1alpha1.EtcdCluster) error {
 	}
 	// The list alone says where members are, and one that stays down has no spare machine to go to.
 	record.Dedicated, record.Spec.Pinned, record.Spec.HealAfter = true, false, 0
-	var listed []hosts.Host
+	var listed []plan.Entry
 	for _, host := range document.Spec.Hosts {
 		listed = append(listed, Machine(document.Name, host))
 	}
@@ -65,7 +65,7 @@ func PreviewNew(document *v1alpha1.EtcdCluster) (cluster.Preview, error) {
 // imagineBooted lets a forecast go past the wait for machines that are only now being listed.
 func imagineBooted(seen plan.Observation, current *hosts.Record) {
 	for i, home := range seen.Homes {
-		if current.Host(home.Name) == nil {
+		if current.Home(home.Name) == nil {
 			seen.Homes[i].Drift = plan.Current
 			seen.Homes[i].Report = &member.Report{
 				Name: home.Name, State: member.Waiting,

@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -17,11 +18,11 @@ type Rendering struct {
 	// Known is the record as the cluster was last seen to have it, or else a first record.
 	Known hosts.Copy
 	// Hosts are the listed machines, and those that the cluster has yet to leave.
-	Hosts []hosts.Host
+	Hosts []plan.Entry
 	// Unapplied is set if the cluster was last seen to have another spec.
 	Unapplied bool
 	// Earlier are the hosts of an earlier rendering, if the cluster has not been reached since.
-	Earlier []hosts.Host
+	Earlier []plan.Entry
 }
 
 // Prepare works out a rendering, and changes nothing. Only `apply` changes a cluster that has been seen to run.
@@ -36,12 +37,12 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 		next, changed, err := d.Propose(*known.Record, document)
 		switch {
 		case known.Accepted != 0 || !known.Record.Dedicated:
-			rendering.Known, rendering.Hosts, rendering.Unapplied = known, next.Hosts, changed
+			rendering.Known, rendering.Hosts, rendering.Unapplied = known, next.Homes, changed
 			return rendering, err
 		case next.Spec.Prefix != resolve.Prefix(document.Name):
 			return rendering, err
 		}
-		first.Identity, rendering.Earlier = known.Record.Identity, known.Record.Hosts
+		first.Identity, rendering.Earlier = known.Record.Identity, known.Record.Homes
 	}
 	if *document.Spec.Replicas == 0 || document.Spec.Paused != nil && *document.Spec.Paused {
 		return rendering, errNotStartable
@@ -55,7 +56,7 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 		}
 	}
 	first.Begin()
-	rendering.Known, rendering.Hosts = hosts.Copy{Record: first}, first.Hosts
+	rendering.Known, rendering.Hosts = hosts.Copy{Record: first}, first.Homes
 	return rendering, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -70,7 +71,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	return files, nil
 }
 
-func agentConfig(host hosts.Host) member.Config {
+func agentConfig(host plan.Entry) member.Config {
 	config := member.Config{
 		Format: member.ConfigFormat, Name: host.Name, Address: host.Address,
 		DataDir: "/var/lib/quorate", RunDir: "/run/quorate", CertDir: "/etc/quorate/state/pki", RecordFile: "/etc/quorate/state/seed.json",

@@ -10,7 +10,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/sys/durable"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -66,9 +66,9 @@ func writeHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authorit
 // forgetFormerHosts leaves no keys lying about for machines that have left.
 func forgetFormerHosts(r hostdir.Rendering) error {
 	entries, err := os.ReadDir(r.Dir.Path("hosts"))
-	current := hosts.Record{Hosts: r.Hosts}
+	current := plan.Roster{Homes: r.Hosts}
 	for _, entry := range entries {
-		if current.Host(member.Name(entry.Name())) == nil {
+		if current.Home(member.Name(entry.Name())) == nil {
 			err = errors.Join(err, removeRendered(r.Dir.Path("hosts", entry.Name())))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/sys/durable"
@@ -28,15 +29,15 @@ type fleet struct {
 // match starts an agent for each host that has none, and stops those whose host is gone.
 func (f *fleet) match(record *hosts.Record) error {
 	for name, agent := range f.running {
-		if record.Host(name) == nil {
+		if record.Home(name) == nil {
 			agent.stop()
 			delete(f.running, name)
 			f.options.Notice(fmt.Sprintf("%s has left; its data is kept in %s", name, f.options.Dir.DataDir(name)))
 		}
 	}
-	var absent []hosts.Host
+	var absent []plan.Entry
 	var prepared errgroup.Group
-	for _, host := range record.Hosts {
+	for _, host := range record.Homes {
 		if f.running[host.Name] == nil {
 			absent = append(absent, host)
 			prepared.Go(func() error { return f.configure(host) })
@@ -70,7 +71,7 @@ func (f *fleet) configPath(name member.Name) string {
 }
 
 // configure is done at every start, since the directory or the program may have moved.
-func (f *fleet) configure(host hosts.Host) error {
+func (f *fleet) configure(host plan.Entry) error {
 	dir := f.options.Dir
 	config := member.Config{
 		Format: member.ConfigFormat, Name: host.Name, Address: host.Address, ListenHost: host.Address.Host,

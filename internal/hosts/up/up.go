@@ -159,7 +159,7 @@ func create(options Options) error {
 
 func checkPorts(record *hosts.Record) error {
 	deadline := time.Now().Add(portPatience)
-	for _, host := range record.Hosts {
+	for _, host := range record.Homes {
 		for err := hosts.CheckPorts(host.Address); err != nil; err = hosts.CheckPorts(host.Address) {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("%s needs the port %w; stop the program that has it, and run `quorate up` again", host.Name, err)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
@@ -25,11 +24,8 @@ const key = "ledger.json"
 
 // Ledger is what the operator must not forget.
 type Ledger struct {
-	Format   int                 `json:"format"`
-	Founding *plan.ClusterRecord `json:"founding,omitempty"`
-	// NextOrdinal is above that of every home that the cluster ever had.
-	NextOrdinal int    `json:"nextOrdinal"`
-	Homes       []Home `json:"homes,omitempty"`
+	Format int `json:"format"`
+	plan.Roster
 	// ClientTLS is what the cluster was founded with. An EtcdCluster that takes up kept data is held to
 	// the same rules as a change of spec.
 	ClientTLS v1alpha1.ClientTLSMode `json:"clientTLS,omitempty"`
@@ -38,29 +34,6 @@ type Ledger struct {
 	ServiceIPs map[string][]string `json:"serviceIPs,omitempty"`
 	// Users are those who may have a Secret.
 	Users []member.UserName `json:"users,omitempty"`
-	// Moving is the member that is being replaced to even out the zones.
-	Moving member.Name `json:"moving,omitempty"`
-	// MovesTried has, for each zone, how many members it had when one was last sent to it.
-	MovesTried map[member.Zone]int `json:"movesTried,omitempty"`
-}
-
-// Home is the record of one member's StatefulSet, Service and claim.
-type Home struct {
-	Name member.Name `json:"name"`
-	// Zone is where the home was last seen or, until then, where it was asked to be.
-	Zone member.Zone `json:"zone,omitempty"`
-	// Claim is the claim that holds the member's data.
-	Claim    types.UID `json:"claim,omitempty"`
-	Retiring bool      `json:"retiring,omitempty"`
-	Parked   bool      `json:"parked,omitempty"`
-}
-
-// Home returns the record with the given name, for changing in place, or nil.
-func (l *Ledger) Home(name member.Name) *Home {
-	if i := slices.IndexFunc(l.Homes, func(home Home) bool { return home.Name == name }); i >= 0 {
-		return &l.Homes[i]
-	}
-	return nil
 }
 
 // SetServiceIPs records a Service's addresses.
@@ -71,17 +44,9 @@ func (l *Ledger) SetServiceIPs(service string, ips []string) {
 	l.ServiceIPs[service] = ips
 }
 
-// StartMove records that a member is to move to a zone that has so many members.
-func (l *Ledger) StartMove(name member.Name, to member.Zone, has int) {
-	if l.MovesTried == nil {
-		l.MovesTried = map[member.Zone]int{}
-	}
-	l.Moving, l.MovesTried[to] = name, has
-}
-
 // Forget drops a home. Its name is never used again.
 func (l *Ledger) Forget(name member.Name) {
-	l.Homes = slices.DeleteFunc(l.Homes, func(home Home) bool { return home.Name == name })
+	l.Homes = slices.DeleteFunc(l.Homes, func(home plan.Entry) bool { return home.Name == name })
 	delete(l.ServiceIPs, string(name))
 }
 
@@ -120,9 +85,9 @@ func Rebuild(claims []corev1.PersistentVolumeClaim) Ledger {
 		}
 		ledger.NextOrdinal = max(ledger.NextOrdinal, ordinal+1)
 		if claim.Labels[manifest.LabelSetAside] == "" {
-			ledger.Homes = append(ledger.Homes, Home{Name: member.Name(name), Claim: claim.UID})
+			ledger.Homes = append(ledger.Homes, plan.Entry{Name: member.Name(name), Claim: plan.ClaimUID(claim.UID)})
 		}
 	}
-	slices.SortFunc(ledger.Homes, func(a, b Home) int { return a.Name.Compare(b.Name) })
+	slices.SortFunc(ledger.Homes, func(a, b plan.Entry) int { return a.Name.Compare(b.Name) })
 	return ledger
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
@@ -17,7 +18,7 @@ func stored(text string) *corev1.ConfigMap {
 
 func TestFormatOneStaysReadable(t *testing.T) {
 	l, err := Decode(stored(`{"format":1,"founding":{"token":"t"},"nextOrdinal":4,"homes":[{"name":"main-3","zone":"a","claim":"uid","retiring":true}]}`))
-	if want := (Home{Name: "main-3", Zone: "a", Claim: "uid", Retiring: true}); err != nil || l.Founding.Token != "t" || l.NextOrdinal != 4 || *l.Home("main-3") != want {
+	if want := (plan.Entry{Name: "main-3", Zone: "a", Claim: "uid", Retiring: true}); err != nil || l.Founding.Token != "t" || l.NextOrdinal != 4 || *l.Home("main-3") != want {
 		t.Errorf("read %+v, %v", l, err)
 	}
 }

@@ -42,7 +42,7 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	case document == nil:
 		return reconcile.Result{}, err
 	case err != nil:
-		outcome.Decision = platform.NoticeOf(err).Decision
+		outcome.Decision = platform.BlockerOf(err).Decision()
 		status = summary.Unobserved(document.Status, document.Generation, outcome.Decision, time.Now())
 	default:
 		outcome = s.platform.Conclude(outcome)

@@ -17,12 +17,18 @@ import (
 )
 
 // Align implements coordinate.Platform. It makes whatever object is missing. Only what the next step
-// depends on can fail it: the rest becomes a notice, so that a refused Service blocks no repair.
-func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.Step) error {
-	s := p.last
-	if seen.Spec.Paused {
-		return nil
+// depends on can fail it: the rest become blockers, so that a refused Service blocks no repair.
+func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.Step) ([]plan.Blocker, error) {
+	if seen.Spec.Paused || seen.Observation.Hold() != nil {
+		return nil, nil
 	}
+	p.last.blockers = nil
+	err := p.alignObjects(ctx, seen, next)
+	return p.last.blockers, err
+}
+
+func (p *Platform) alignObjects(ctx context.Context, seen coordinate.Survey, next plan.Step) error {
+	s := p.last
 	if err := p.alignLedger(ctx); err != nil {
 		return err
 	}
@@ -46,7 +52,6 @@ func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.
 	if err := p.recordFindings(ctx, seen, serviceIPs); err != nil {
 		return err
 	}
-	s.note(p.alignSpread(ctx, seen))
 	return checkClientsCanMove(seen, next)
 }
 

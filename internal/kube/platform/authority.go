@@ -6,10 +6,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/retry"
 
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-// UpdateAuthority implements coordinate.Platform.
+// UpdateAuthority changes the CAs by compare-and-swap.
 func (p *Platform) UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		var secret corev1.Secret
@@ -23,4 +24,9 @@ func (p *Platform) UpdateAuthority(ctx context.Context, update func(pki.Authorit
 		secret.Data = next
 		return p.Live.Update(ctx, &secret)
 	})
+}
+
+// AdvanceRotation implements coordinate.Platform.
+func (p *Platform) AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error {
+	return p.UpdateAuthority(ctx, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
 }

@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/ledger"
 )
 
@@ -45,11 +46,11 @@ func (p *Platform) editConfirmed(ctx context.Context, edit func(*ledger.Ledger))
 	return p.editLedger(ctx, edit)
 }
 
-func (h *home) recordIn(stored *ledger.Home, state member.State) {
+func (h *home) recordIn(stored *plan.Entry, state member.State) {
 	stored.Zone = h.zone()
 	// Another claim is accepted only once it is seen empty: it may hold an old copy of the member's data.
 	if h.claim != nil && (stored.Claim == "" || state == member.Waiting) {
-		stored.Claim = h.claim.UID
+		stored.Claim = plan.ClaimUID(h.claim.UID)
 	}
 }
 

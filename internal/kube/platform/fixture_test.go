@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/kube/ledger"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
@@ -32,7 +32,7 @@ func snapshotOf(t *testing.T, spec string) *snapshot {
 // runningHome is a ready member that was made from the spec, as the operator's cache holds it.
 func runningHome(t *testing.T, spec string) *home {
 	t.Helper()
-	h := &home{Home: ledger.Home{Name: "main-0"}, set: &appsv1.StatefulSet{}}
+	h := &home{Entry: plan.Entry{Name: "main-0"}, set: &appsv1.StatefulSet{}}
 	if err := snapshotOf(t, spec).ShapeStatefulSet(h.set, h.Name, ""); err != nil {
 		t.Fatal(err)
 	}

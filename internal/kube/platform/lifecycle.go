@@ -23,35 +23,12 @@ import (
 // vacateLimit is how long a discarded home's pod is waited for. One on a dead node never goes.
 const vacateLimit = 15 * time.Second
 
-// CreateHomes implements coordinate.Platform. The next Align makes their objects.
-func (p *Platform) CreateHomes(ctx context.Context, step plan.CreateHomes) error {
-	return p.editLedger(ctx, func(l *ledger.Ledger) {
-		if l.NextOrdinal != step.First {
-			return
-		}
-		for _, h := range step.Homes {
-			l.Homes = append(l.Homes, ledger.Home{Name: h.Name, Zone: h.Zone})
-		}
-		l.NextOrdinal += len(step.Homes)
-	})
+// UpdateRoster implements coordinate.Platform. The next Align makes the objects of any new home.
+func (p *Platform) UpdateRoster(ctx context.Context, edit func(*plan.Roster)) error {
+	return p.editLedger(ctx, func(l *ledger.Ledger) { edit(&l.Roster) })
 }
 
-// Found implements coordinate.Platform.
-func (p *Platform) Found(ctx context.Context, step plan.RecordFounding, fresh member.Token) error {
-	return p.editLedger(ctx, func(l *ledger.Ledger) {
-		l.Founding = step.RecordIn(l.Founding, fresh, func(name member.Name) bool {
-			h := l.Home(name)
-			return h != nil && !h.Retiring
-		})
-	})
-}
-
-// UpdateFounding implements coordinate.Platform.
-func (p *Platform) UpdateFounding(ctx context.Context, update func(*plan.ClusterRecord) *plan.ClusterRecord) error {
-	return p.editLedger(ctx, func(l *ledger.Ledger) { l.Founding = update(l.Founding) })
-}
-
-// Retire implements coordinate.Platform.
+// Retire marks a home as leaving, for a person who has named it.
 func (p *Platform) Retire(ctx context.Context, name member.Name) error {
 	return ledger.Update(ctx, p.Live, p.names, func(l *ledger.Ledger) error {
 		h := l.Home(name)

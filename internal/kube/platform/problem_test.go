@@ -67,7 +67,7 @@ func TestATrialStallsOnlyForTheImagesOwnFault(t *testing.T) {
 		got := passes
 		if err := judgeTrial(&trial, now); agentapi.IsRefusal(err) {
 			got = waits
-		} else if err != nil && NoticeOf(err).Verdict == plan.Stall {
+		} else if err != nil && BlockerOf(err).Verdict == plan.Stall {
 			got = stalls
 		}
 		if got != test.want {

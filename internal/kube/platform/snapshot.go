@@ -15,6 +15,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/ledger"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -38,14 +39,13 @@ type snapshot struct {
 
 	// claimSize is the spec's storage size, unless that is refused.
 	claimSize resource.Quantity
-	// moving is set while the ledger's move between zones goes on.
-	moving bool
-	notice *Notice
+	// blockers are those that the survey, and then Align, has met.
+	blockers []plan.Blocker
 }
 
 // home is the record of a home and its objects, each nil if it is missing.
 type home struct {
-	ledger.Home
+	plan.Entry
 	set   *appsv1.StatefulSet
 	pod   *corev1.Pod
 	claim *corev1.PersistentVolumeClaim
@@ -113,7 +113,7 @@ func (p *Platform) load(ctx context.Context, reader client.Reader, s *snapshot) 
 		return ignoreForbidden(err)
 	})
 	for _, record := range s.ledger.Homes {
-		h := &home{Home: record}
+		h := &home{Entry: record}
 		s.homes = append(s.homes, h)
 		group.Go(func() error { return p.loadHome(ctx, reader, h) })
 	}

@@ -35,8 +35,8 @@ func TestWhichStorageChangesNeedANewVolume(t *testing.T) {
 		s.classes, s.homes = classes, []*home{{claim: &claim}}
 		s.chooseClaimSize([]*member.Report{nil, {Database: member.Database{DBSize: 1 << 30}}})
 		misfit := s.misfit(s.homes[0])
-		if !strings.Contains(misfit, test.misfit) || test.misfit == "" && misfit != "" || (s.notice != nil) != test.refused {
-			t.Errorf("%+v: the misfit is %q, and the notice %v", test, misfit, s.notice)
+		if !strings.Contains(misfit, test.misfit) || test.misfit == "" && misfit != "" || (s.blockers != nil) != test.refused {
+			t.Errorf("%+v: the misfit is %q, and the blockers %v", test, misfit, s.blockers)
 		}
 	}
 }

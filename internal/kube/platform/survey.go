@@ -37,8 +37,10 @@ func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coo
 // would refuse the document.
 func (p *Platform) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (coordinate.Survey, error) {
 	survey, err := p.survey(ctx, document.DeepCopy(), observe.Fresh)
-	if err == nil && p.last.notice != nil && p.last.notice.Verdict == plan.Stall {
-		return survey, p.last.notice
+	for _, blocker := range survey.Observation.Blockers {
+		if blocker.Verdict == plan.Stall {
+			return survey, &blocker
+		}
 	}
 	return survey, err
 }
@@ -68,26 +70,31 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 	}
 	survey := coordinate.Survey{
 		Spec: resolve.Spec(document), Generation: document.Generation, Template: s.Template(), Agents: p.agents(ctx, s),
-		Observation: plan.Observation{Founding: s.ledger.Founding, NextOrdinal: s.ledger.NextOrdinal, Rotation: s.authority.Rotation()},
+		Observation: s.ledger.Observed(),
 	}
-	for _, h := range s.homes {
-		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: h.Name, Address: s.Address(h.Name)})
+	seen := &survey.Observation
+	seen.Rotation = s.authority.Rotation()
+	for i, h := range s.homes {
+		seen.Homes[i].Address = s.Address(h.Name)
 	}
 	if err := p.collect(ctx, &survey, freshness); err != nil {
 		return coordinate.Survey{}, err
 	}
 	if invalid = append(invalid, document.Spec.ValidateChange(s.writtenUnder())...); len(invalid) > 0 {
-		s.note(stall(ReasonInvalidSpec, "nothing is changed until the spec is corrected: %v", invalid.ToAggregate()))
-		survey.Spec.Paused = true
+		hold := stall(ReasonInvalidSpec, "nothing is changed until the spec is corrected: %v", invalid.ToAggregate())
+		hold.Holds = true
+		s.note(hold)
 	}
-	p.describeHomes(ctx, s, survey.Observation, time.Now())
-	// The nodes' zones guide only the making of homes, which is planned on a fresh survey.
-	if freshness == observe.Fresh && !survey.Spec.Pinned {
+	p.describeHomes(ctx, s, *seen, time.Now())
+	seen.Blockers = s.blockers
+	// Listing the nodes would cost a fleet dear. Homes are made only on a fresh survey, and no member is moved
+	// while each has a zone to itself.
+	if !survey.Spec.Pinned && (freshness == observe.Fresh || len(seen.MovesTried) > 0 || shareAZone(seen.Homes)) {
 		nodes, err := p.usableNodes(ctx)
 		if err != nil {
 			return coordinate.Survey{}, err
 		}
-		survey.Spec.Zones = nodes.zones()
+		survey.Spec.Zones, seen.Room = nodes.zones(), nodes.room(seen.Homes, document.Spec.ShareNodes)
 	}
 	return survey, nil
 }
@@ -160,7 +167,7 @@ func (p *Platform) describeHomes(ctx context.Context, s *snapshot, seen plan.Obs
 	p.timePodless(s, now)
 	for i, h := range s.homes {
 		described := &seen.Homes[i]
-		described.Zone, described.Retiring, described.Ready = h.zone(), h.Retiring, ready(h.pod)
+		described.Zone, described.Ready = h.zone(), ready(h.pod)
 		// On the way to zero, a home is not parked until its pod has gone.
 		described.Parked = h.Parked && (h.pod == nil || *s.Document.Spec.Replicas > 0)
 		if h.pod != nil {
@@ -180,10 +187,11 @@ func (p *Platform) describeHomes(ctx context.Context, s *snapshot, seen plan.Obs
 		}
 		s.noteExpansion(h)
 	}
-	s.describeMove(seen.Homes)
 }
 
-func (h *home) claimReplaced() bool { return h.Claim != "" && h.claim != nil && h.claim.UID != h.Claim }
+func (h *home) claimReplaced() bool {
+	return h.Claim != "" && h.claim != nil && plan.ClaimUID(h.claim.UID) != h.Claim
+}
 
 func (p *Platform) timePodless(s *snapshot, now time.Time) {
 	previous := p.podlessSince

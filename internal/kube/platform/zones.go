@@ -11,10 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/kube/ledger"
 )
 
 // nodesByZone names the nodes on which a member could run.
@@ -47,77 +45,20 @@ func usable(nodes []corev1.Node, template *v1alpha1.PodTemplate) nodesByZone {
 	return found
 }
 
-// A move takes a member out of the fullest zone, for one that has room and Had at least two fewer.
-type move struct {
-	Member member.Name
-	To     member.Zone
-	Had    int
+// room says which zones have a node for one more member.
+func (n nodesByZone) room(homes []plan.Home, shareNodes bool) map[member.Zone]bool {
+	free := func(node string) bool {
+		return shareNodes || !slices.ContainsFunc(homes, func(h plan.Home) bool { return h.Node == node })
+	}
+	room := map[member.Zone]bool{}
+	for zone, nodes := range n {
+		room[zone] = slices.ContainsFunc(nodes, free)
+	}
+	return room
 }
 
-// nextMove evens out a cluster whose spec lists no zones. There a new member goes wherever it fits, as when
-// its zone is down or has no spare node. The scheduler may do so again, so a move is tried only once.
-func nextMove(homes []plan.Home, nodes nodesByZone, shareNodes bool, tried map[member.Zone]int) (next move, even bool) {
-	count, taken := map[member.Zone]int{}, map[string]bool{}
-	for _, h := range homes {
-		count[h.Zone]++
-		taken[h.Node] = !shareNodes
-	}
-	var mover plan.Home
-	for _, h := range homes {
-		if mover.Name == "" || count[h.Zone] > count[mover.Zone] || count[h.Zone] == count[mover.Zone] && !h.Report.Leads() {
-			mover = h
-		}
-	}
-	even = true
-	for _, zone := range nodes.zones() {
-		if count[zone]+2 > count[mover.Zone] {
-			continue
-		}
-		even = false
-		had, wasTried := tried[zone]
-		hasRoom := slices.ContainsFunc(nodes[zone], func(node string) bool { return !taken[node] })
-		if hasRoom && (!wasTried || had < count[zone]) && (next.Member == "" || count[zone] < next.Had) {
-			next = move{Member: mover.Name, To: zone, Had: count[zone]}
-		}
-	}
-	return next, even
-}
-
-// alignSpread marks the next member to move, once the cluster is otherwise at rest.
-func (p *Platform) alignSpread(ctx context.Context, seen coordinate.Survey) error {
-	s := p.last
-	if s.ledger.Moving != "" && !s.moving {
-		return p.editConfirmed(ctx, func(l *ledger.Ledger) { l.Moving = "" })
-	}
-	sharesZone := func(h *home) bool {
-		return slices.ContainsFunc(s.homes, func(other *home) bool { return other != h && other.zone() == h.zone() })
-	}
-	if seen.Spec.Pinned || s.notice != nil || len(s.ledger.MovesTried) == 0 && !slices.ContainsFunc(s.homes, sharesZone) {
-		return nil //nolint:nilerr // A notice is reported by itself.
-	}
-	if plan.Next(seen.Spec, seen.Observation).Reason != plan.ReasonSettled {
-		return nil
-	}
-	nodes, err := p.usableNodes(ctx)
-	if err != nil {
-		return err
-	}
-	switch next, even := nextMove(seen.Observation.Homes, nodes, s.Document.Spec.ShareNodes, s.ledger.MovesTried); {
-	case even && len(s.ledger.MovesTried) > 0:
-		return p.editConfirmed(ctx, func(l *ledger.Ledger) { l.MovesTried = nil })
-	case next.Member != "":
-		s.note(wait(plan.ReasonRetiring, "moving %s, since the zone %s has room and too few members", next.Member, next.To))
-		return p.editConfirmed(ctx, func(l *ledger.Ledger) { l.StartMove(next.Member, next.To, next.Had) })
-	}
-	return nil
-}
-
-// describeMove has the planner replace the member that is to move. A successor that finds no place calls
-// the move off, because making room for it would cost a spare vote that nobody asked to spend.
-func (s *snapshot) describeMove(homes []plan.Home) {
-	i := slices.IndexFunc(homes, func(h plan.Home) bool { return h.Name == s.ledger.Moving })
-	s.moving = i >= 0 && !slices.ContainsFunc(homes, func(h plan.Home) bool { return h.Problem.Kind != plan.NoProblem })
-	if s.moving && homes[i].Misfit == "" {
-		homes[i].Misfit = "its zone has more voters than its share"
-	}
+func shareAZone(homes []plan.Home) bool {
+	return slices.ContainsFunc(homes, func(a plan.Home) bool {
+		return slices.ContainsFunc(homes, func(b plan.Home) bool { return a.Name != b.Name && a.Zone == b.Zone })
+	})
 }

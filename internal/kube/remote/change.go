@@ -16,6 +16,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/platform"
 )
 
@@ -32,8 +33,8 @@ func (h *handle) Apply(ctx context.Context, document *v1alpha1.EtcdCluster) (cha
 		// the operator refuses it instead.
 		if current != nil && proposed.Spec.Storage.Size.Cmp(*current.Spec.Storage.Size) < 0 {
 			_, err := h.platform.Preview(ctx, proposed)
-			if notice, refused := errors.AsType[*platform.Notice](err); refused && notice.Reason == platform.ReasonStorageTooSmall {
-				return notice
+			if blocker, refused := errors.AsType[*plan.Blocker](err); refused && blocker.Reason == platform.ReasonStorageTooSmall {
+				return blocker
 			}
 		}
 		change, err = h.store(ctx, h.client, current, proposed)

@@ -87,7 +87,7 @@ func (s *site) freeze(m victim, match func([]string) bool) func() {
 // ports is an nft set of some ports of one member, or of all.
 func (s *site) ports(name string, offsets ...int) string {
 	ports := []string{"1"}
-	for _, host := range s.handle.Record().Hosts {
+	for _, host := range s.handle.Record().Homes {
 		for _, offset := range offsets {
 			if name == "" || string(host.Name) == name {
 				ports = append(ports, strconv.Itoa(host.Address.Port+offset))

@@ -25,23 +25,18 @@ const (
 	ReasonRetrying            plan.Reason = "Retrying"
 )
 
-// A Notice is a wait or a stall whose cause the planner cannot see.
-type Notice struct{ plan.Decision }
-
-func (n *Notice) Error() string { return n.Message }
-
-func stall(reason plan.Reason, format string, args ...any) *Notice {
-	return &Notice{plan.Decision{Verdict: plan.Stall, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+func stall(reason plan.Reason, format string, args ...any) *plan.Blocker {
+	return &plan.Blocker{Verdict: plan.Stall, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func wait(reason plan.Reason, format string, args ...any) *Notice {
-	return &Notice{plan.Decision{Verdict: plan.Wait, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+func wait(reason plan.Reason, format string, args ...any) *plan.Blocker {
+	return &plan.Blocker{Verdict: plan.Wait, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// NoticeOf says whether an error needs a person or may pass by itself.
-func NoticeOf(err error) *Notice {
-	if notice, ok := errors.AsType[*Notice](err); ok {
-		return notice
+// BlockerOf says whether an error needs a person or may pass by itself.
+func BlockerOf(err error) *plan.Blocker {
+	if blocker, ok := errors.AsType[*plan.Blocker](err); ok {
+		return blocker
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
 		return stall(ReasonObjectRefused, "%v; correct the spec, or what refuses it", err)
@@ -49,35 +44,25 @@ func NoticeOf(err error) *Notice {
 	return wait(ReasonRetrying, "%v", err)
 }
 
-// note keeps the first of the gravest notices.
+// note keeps an error, which may be nil, for the planner to weigh.
 func (s *snapshot) note(err error) {
-	if err == nil {
-		return
-	}
-	if notice := NoticeOf(err); s.notice == nil || s.notice.Verdict == plan.Wait && notice.Verdict == plan.Stall {
-		s.notice = notice
+	if err != nil {
+		s.blockers = append(s.blockers, *BlockerOf(err))
 	}
 }
 
-// Conclude ends a pass. It adds to the outcome what the platform knows and the planner does not.
+// Conclude ends a pass, and lets go of what it has read. A step that Kubernetes will go on refusing until
+// a person acts becomes a blocker.
 func (p *Platform) Conclude(outcome coordinate.Outcome) coordinate.Outcome {
-	notice := p.last.notice
 	p.last = nil
 	if outcome.Decision.Verdict == plan.Settled && p.Recall != nil {
 		p.Close() // Only steps use the pool's connections, and a fleet cannot afford to keep them.
 	}
 	if outcome.StepError != nil {
-		if refused := NoticeOf(outcome.StepError); refused.Verdict == plan.Stall {
-			outcome.Decision, outcome.StepError = refused.Decision, nil
-			return outcome
+		if refused := *BlockerOf(outcome.StepError); refused.Verdict == plan.Stall {
+			refused.Holds, outcome.StepError = true, nil
+			return outcome.Blocked(refused)
 		}
 	}
-	if notice != nil && overrides(notice, outcome.Decision) {
-		outcome.Decision = notice.Decision
-	}
 	return outcome
-}
-
-func overrides(notice *Notice, decision plan.Decision) bool {
-	return decision.Verdict == plan.Settled || decision.Verdict == plan.Wait && notice.Verdict == plan.Stall
 }

@@ -1,0 +1,47 @@
+package coordinate
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/agentapi"
+)
+
+// Letter is an order, and whose agent it is for.
+type Letter struct {
+	To    member.Name
+	Order member.Order
+	// route leaves the answer unread: the next survey shows what came of the order.
+	route agentapi.Route[member.Order, agentapi.Done]
+}
+
+// To addresses an order.
+func To[In member.Order, Out any](name member.Name, route agentapi.Route[In, Out], order In) Letter {
+	return Letter{To: name, Order: order, route: agentapi.Route[member.Order, agentapi.Done](route)}
+}
+
+// ToAll addresses one order to several members.
+func ToAll[In member.Order](names []member.Name, route agentapi.Route[In, agentapi.Done], order In) (letters []Letter) {
+	for _, name := range names {
+		letters = append(letters, To(name, route, order))
+	}
+	return letters
+}
+
+// Post delivers letters over the agents' API. It sends none to an agent that might drop one of its fields.
+func Post(ctx context.Context, seen Survey, letters ...Letter) error {
+	failures := make([]error, len(letters))
+	var group sync.WaitGroup
+	for i, letter := range letters {
+		home, _ := seen.Observation.Home(letter.To)
+		if lacking := home.Report.Lacks(member.Needs(letter.Order)); len(lacking) > 0 {
+			failures[i] = agentapi.Refuse("the agent of %s is not known to have %v; restart it on a later release of Quorate", letter.To, lacking)
+			continue
+		}
+		group.Go(func() { failures[i] = agentapi.Send(ctx, seen.Agents[letter.To], letter.route, letter.Order) })
+	}
+	group.Wait()
+	return errors.Join(failures...)
+}
