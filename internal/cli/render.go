@@ -87,7 +87,7 @@ func (r *render) checkPairing() error {
 		if r.dir.Exists() {
 			return fmt.Errorf("%s holds a single cluster; leave out --pair, or use another --dir", r.dir)
 		}
-		for _, host := range first.Homes {
+		for _, host := range first.Hosts {
 			if slices.ContainsFunc(r.renderings[1].Hosts, func(other plan.Entry) bool { return other.Address.Host == host.Address.Host }) {
 				return fmt.Errorf("spec.hosts: %s would pass from one cluster to the other; keep the order of each zone's machines", host.Address.Host)
 			}
