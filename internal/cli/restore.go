@@ -16,7 +16,7 @@ import (
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/observe"
 )
 
@@ -120,7 +120,7 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 func (r *restoring) store(ctx context.Context, handle cluster.Handle, quorate bool) error {
 	edit := func(spec *v1alpha1.EtcdClusterSpec) { spec.Restore = &r.request }
 	_, err := handle.Edit(ctx, edit)
-	if forced, can := handle.(seizer); can && !quorate && errors.Is(err, hosts.ErrNoMajority) {
+	if forced, can := handle.(seizer); can && !quorate && errors.Is(err, register.ErrNoMajority) {
 		return forced.Seize(ctx, edit)
 	}
 	return err

@@ -18,8 +18,8 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/document"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
@@ -118,7 +118,7 @@ func TestEditedRecordOfHostsEqualsAFreshOne(t *testing.T) {
 }
 
 func editRecord(t *testing.T, group string) {
-	fresh := func(spec string) hosts.Record {
+	fresh := func(spec string) register.Record {
 		return *must(hostdir.Dir(t.TempDir()).Prepare(parse(spec))).Known.Record
 	}
 	stages, dir := Stages(group, "/dir"), hostdir.Dir(t.TempDir())
@@ -132,7 +132,7 @@ func editRecord(t *testing.T, group string) {
 		}
 		staying := edited
 		staying.Homes = slices.DeleteFunc(slices.Clone(edited.Homes), func(h plan.Entry) bool { return h.Retiring })
-		history := cmpopts.IgnoreFields(hosts.Record{}, "Identity", "Generation", "Keepers", "Rotation")
+		history := cmpopts.IgnoreFields(register.Record{}, "Identity", "Generation", "Keepers", "Rotation")
 		if diff := cmp.Diff(fresh(spec), staying, history); diff != "" {
 			t.Errorf("%s, stage %d: %s", group, i+1, diff)
 		}

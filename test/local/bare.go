@@ -16,7 +16,7 @@ import (
 	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/sys/child"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -49,7 +49,7 @@ func NewBare(t testing.TB, command []string, size int, secure bool) *Bare {
 	if secure {
 		b.issue()
 	}
-	var record hosts.Record
+	var record register.Record
 	if err := record.EditRoster(plan.CreateHomes{Homes: make([]plan.NewHome, size)}.Edit); err != nil {
 		t.Fatal(err)
 	}

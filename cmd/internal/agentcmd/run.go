@@ -10,7 +10,7 @@ import (
 
 	"quorate.dev/quorate/internal/agent"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/node"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
@@ -33,7 +33,7 @@ func run(config member.Config) error {
 	log := slog.New(slog.NewJSONHandler(output, nil)).With("logger", "quorate-agent", "member", config.Name)
 	if config.Template == nil {
 		// Certificates that cannot be renewed, as on a full disk, may well be good enough.
-		if err := hosts.ProvisionAtStart(config); err != nil {
+		if err := node.ProvisionAtStart(config); err != nil {
 			log.Error("the certificates are not up to date", "error", err)
 		}
 	}
@@ -42,12 +42,12 @@ func run(config member.Config) error {
 		return err
 	}
 	if config.Template == nil {
-		node, err := hosts.NewNode(a, config, log)
+		host, err := node.New(a, config, log)
 		if err != nil {
 			return err
 		}
 		agentapi.Log.Handle(a.API(), output.serve)
-		go node.Run(ctx)
+		go host.Run(ctx)
 		go notifySystemd(ctx, a, log)
 	}
 	go func() {

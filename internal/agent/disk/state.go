@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 )
 
 // ErrNewerFormat is the error for a state that a later release wrote.
-var ErrNewerFormat = errors.New("a later release of Quorate wrote it; run that release")
+var ErrNewerFormat = durable.ErrNewerFormat
 
 // State is what an agent remembers of its disk. It is enough to restart etcd with no coordinator.
 type State struct {

@@ -10,7 +10,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
@@ -36,7 +36,7 @@ func (d Dir) Authority() (pki.Authority, error) { return d.Credentials().Authori
 
 // createCredentials makes the CAs of a new cluster. Its first record gets no key, since it is passed
 // around as a seed.
-func (d Dir) createCredentials(record *hosts.Record, document *v1alpha1.EtcdCluster) error {
+func (d Dir) createCredentials(record *register.Record, document *v1alpha1.EtcdCluster) error {
 	authority, err := pki.NewAuthority(time.Now())
 	if err == nil {
 		authority, err = withUsersOwn(authority, document, nil)
@@ -71,7 +71,7 @@ func (d Dir) keepOutOfGit() error {
 }
 
 // withUsersOwn takes in the directories that a document names. The record is nil for a new cluster.
-func withUsersOwn(authority pki.Authority, document *v1alpha1.EtcdCluster, record *hosts.Record) (_ pki.Authority, err error) {
+func withUsersOwn(authority pki.Authority, document *v1alpha1.EtcdCluster, record *register.Record) (_ pki.Authority, err error) {
 	spec, now := &document.Spec, time.Now()
 	if spec.TLS.Issuer != nil {
 		return nil, errors.New("spec.tls.issuer: cert-manager is only on Kubernetes; put the CA in a directory, and name that in spec.tls.ca")
@@ -94,7 +94,7 @@ func withUsersOwn(authority pki.Authority, document *v1alpha1.EtcdCluster, recor
 }
 
 // takeCredentials reads those directories again, and reports whether anything in them is new.
-func (d Dir) takeCredentials(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, error) {
+func (d Dir) takeCredentials(record *register.Record, document *v1alpha1.EtcdCluster) (bool, error) {
 	before := record.Rotation
 	err := record.UpdateAuthority(d.Credentials(), func(current pki.Authority) (pki.Authority, error) {
 		return withUsersOwn(current, document, record)
@@ -103,7 +103,7 @@ func (d Dir) takeCredentials(record *hosts.Record, document *v1alpha1.EtcdCluste
 }
 
 // provide brings the directory's own credentials, and its users', up to date with the record.
-func (d Dir) provide(record *hosts.Record) error {
+func (d Dir) provide(record *register.Record) error {
 	now := time.Now()
 	authority, err := d.Credentials().Refresh(record.Authority, now)
 	if err != nil {
@@ -136,7 +136,7 @@ func (d Dir) userFile(user member.UserName, name string) string {
 	return string(d.User(user)) + string(os.PathSeparator) + name
 }
 
-func endpointsOf(record *hosts.Record) []string {
+func endpointsOf(record *register.Record) []string {
 	var endpoints []string
 	for _, host := range record.Homes {
 		endpoints = append(endpoints, host.Address.ClientURL(record.Template.ClientTLS))

@@ -12,7 +12,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/sys/durable"
 )
 
@@ -46,21 +46,21 @@ func (d Dir) Exists() bool {
 }
 
 // Known returns the newest record that the directory has, in its own copy or in a local member's.
-func (d Dir) Known() (hosts.Copy, error) {
-	known, err := hosts.ReadCopy(d.RecordPath())
-	if errors.Is(err, hosts.ErrNewerFormat) {
+func (d Dir) Known() (register.Copy, error) {
+	known, err := register.ReadCopy(d.RecordPath())
+	if errors.Is(err, durable.ErrNewerFormat) {
 		return known, err
 	}
 	members, _ := os.ReadDir(d.Path("data"))
 	for _, entry := range members {
-		held, _ := hosts.ReadCopy(hosts.RecordPath(d.DataDir(member.Name(entry.Name()))))
+		held, _ := register.ReadCopy(register.RecordPath(d.DataDir(member.Name(entry.Name()))))
 		if held.Supersedes(known) {
 			known = held
 		}
 	}
 	switch {
 	case known.Record != nil:
-		return hosts.Copy{Accepted: known.Accepted, Record: known.Record}, nil
+		return register.Copy{Accepted: known.Accepted, Record: known.Record}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return known, fmt.Errorf("%w in %s; make one with `quorate up` or `quorate hosts render`, name another with --dir, or give the name of one on Kubernetes", ErrNoCluster, d)
 	}
@@ -74,30 +74,30 @@ var errNotStartable = errors.New("a new cluster cannot start paused or with spec
 
 // Create makes the credentials and the first record of a cluster. The record comes last, so an attempt
 // that fails can be repeated.
-func (d Dir) Create(document *v1alpha1.EtcdCluster) (hosts.Copy, error) {
-	record := &hosts.Record{}
+func (d Dir) Create(document *v1alpha1.EtcdCluster) (register.Copy, error) {
+	record := &register.Record{}
 	if _, err := storeDocument(record, document); err != nil {
-		return hosts.Copy{}, err
+		return register.Copy{}, err
 	}
 	step, ok := plan.Next(record.Spec, plan.Observation{}).Step.(plan.CreateHomes)
 	if !ok {
-		return hosts.Copy{}, errNotStartable
+		return register.Copy{}, errNotStartable
 	}
 	if err := record.EditRoster(step.Edit); err != nil {
-		return hosts.Copy{}, err
+		return register.Copy{}, err
 	}
 	record.Begin()
 	if err := d.createCredentials(record, document); err != nil {
-		return hosts.Copy{}, err
+		return register.Copy{}, err
 	}
-	first := hosts.Copy{Record: record}
+	first := register.Copy{Record: record}
 	return first, first.Write(d.RecordPath())
 }
 
 // Binaries says where a local cluster's etcd is. It reports false for a cluster on other machines.
 func (d Dir) Binaries() (member.Binaries, bool) {
 	var binaries member.Binaries
-	data, err := durable.ReadFile(d.binariesPath(), hosts.MaxRecordSize)
+	data, err := durable.ReadFile(d.binariesPath(), register.MaxRecordSize)
 	return binaries, err == nil && json.Unmarshal(data, &binaries) == nil
 }
 

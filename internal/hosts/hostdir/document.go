@@ -11,11 +11,11 @@ import (
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/etcd/etcdproc"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 )
 
 // DocumentOf returns the EtcdCluster in a record.
-func DocumentOf(record *hosts.Record) (*v1alpha1.EtcdCluster, error) {
+func DocumentOf(record *register.Record) (*v1alpha1.EtcdCluster, error) {
 	document := &v1alpha1.EtcdCluster{}
 	if err := json.Unmarshal(record.Document, document); err != nil {
 		return nil, fmt.Errorf("read the stored spec: %w", err)
@@ -26,7 +26,7 @@ func DocumentOf(record *hosts.Record) (*v1alpha1.EtcdCluster, error) {
 }
 
 // storeDocument puts a document in a record, and reports whether its spec differs from the one there.
-func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, error) {
+func storeDocument(record *register.Record, document *v1alpha1.EtcdCluster) (bool, error) {
 	if record.Document != nil {
 		current, err := DocumentOf(record)
 		if err != nil {
@@ -54,8 +54,8 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 	if err != nil {
 		return false, err
 	}
-	if len(encoded) > hosts.MaxRecordSize/4 {
-		return false, fmt.Errorf("the spec is over %d KiB; shorten it", hosts.MaxRecordSize>>12)
+	if len(encoded) > register.MaxRecordSize/4 {
+		return false, fmt.Errorf("the spec is over %d KiB; shorten it", register.MaxRecordSize>>12)
 	}
 	record.Document, record.Spec, record.Template = encoded, resolve.Spec(document), resolve.Template(document)
 	record.ExtraNames = document.Spec.TLS.ExtraNames
@@ -63,7 +63,7 @@ func storeDocument(record *hosts.Record, document *v1alpha1.EtcdCluster) (bool, 
 	return true, storeMachines(record, document)
 }
 
-func editDocument(record *hosts.Record, edit func(*v1alpha1.EtcdClusterSpec)) (changed bool, _ error) {
+func editDocument(record *register.Record, edit func(*v1alpha1.EtcdClusterSpec)) (changed bool, _ error) {
 	document, err := DocumentOf(record)
 	if err != nil {
 		return false, err
@@ -73,7 +73,7 @@ func editDocument(record *hosts.Record, edit func(*v1alpha1.EtcdClusterSpec)) (c
 }
 
 // merged is the document as it would be stored: what `pause` and `restart` set outlives an apply.
-func merged(record *hosts.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.EtcdCluster, error) {
+func merged(record *register.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.EtcdCluster, error) {
 	current, err := DocumentOf(record)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (d Dir) CheckBinaries(founding *plan.ClusterRecord, document *v1alpha1.Etcd
 }
 
 // Propose returns the record as it would be with the document applied.
-func (d Dir) Propose(record hosts.Record, document *v1alpha1.EtcdCluster) (hosts.Record, bool, error) {
+func (d Dir) Propose(record register.Record, document *v1alpha1.EtcdCluster) (register.Record, bool, error) {
 	document, err := merged(&record, document)
 	if err != nil {
 		return record, false, err

@@ -15,7 +15,8 @@ import (
 	"quorate.dev/quorate/internal/control/summary"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/platform"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/observe"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -25,9 +26,9 @@ import (
 type Handle struct {
 	dir      Dir
 	pool     *agentapi.Pool
-	platform *hosts.Platform
+	platform *platform.Platform
 	// saved is the ballot of the directory's own copy.
-	saved hosts.Ballot
+	saved register.Ballot
 	last  coordinate.Survey
 }
 
@@ -45,14 +46,14 @@ func (d Dir) Open() (*Handle, error) {
 		return nil, fmt.Errorf("the credentials in %s: %w", d.Credentials(), cmp.Or(stale, err))
 	}
 	pool := agentapi.NewPool(config)
-	own, _ := hosts.ReadCopy(d.RecordPath())
-	platform := hosts.NewPlatform(pool, known)
-	platform.Credentials = d.Credentials()
-	return &Handle{dir: d, pool: pool, platform: platform, saved: own.Accepted}, nil
+	own, _ := register.ReadCopy(d.RecordPath())
+	hosts := platform.New(pool, known)
+	hosts.Credentials = d.Credentials()
+	return &Handle{dir: d, pool: pool, platform: hosts, saved: own.Accepted}, nil
 }
 
 // Record is the newest record seen.
-func (h *Handle) Record() *hosts.Record { return h.platform.Known().Record }
+func (h *Handle) Record() *register.Record { return h.platform.Known().Record }
 
 // remember keeps the directory's copy current, since the hosts that it names may all be replaced in time.
 func (h *Handle) remember() {
@@ -98,7 +99,7 @@ func (h *Handle) Await(ctx context.Context, limit time.Duration) { h.last.AwaitC
 
 // Apply implements cluster.Handle.
 func (h *Handle) Apply(ctx context.Context, document *v1alpha1.EtcdCluster) (cluster.Change, error) {
-	return h.change(ctx, func(record *hosts.Record) (changed bool, err error) {
+	return h.change(ctx, func(record *register.Record) (changed bool, err error) {
 		*record, changed, err = h.dir.Propose(*record, document)
 		return changed, err
 	})
@@ -106,17 +107,17 @@ func (h *Handle) Apply(ctx context.Context, document *v1alpha1.EtcdCluster) (clu
 
 // Edit implements cluster.Handle.
 func (h *Handle) Edit(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) (cluster.Change, error) {
-	return h.change(ctx, func(record *hosts.Record) (bool, error) { return editDocument(record, edit) })
+	return h.change(ctx, func(record *register.Record) (bool, error) { return editDocument(record, edit) })
 }
 
-func (h *Handle) change(ctx context.Context, change func(*hosts.Record) (bool, error)) (cluster.Change, error) {
+func (h *Handle) change(ctx context.Context, change func(*register.Record) (bool, error)) (cluster.Change, error) {
 	var result cluster.Change
-	record, err := h.platform.Update(ctx, func(record *hosts.Record) error {
+	record, err := h.platform.Update(ctx, func(record *register.Record) error {
 		changed, err := change(record)
 		result.Changed = result.Changed || changed // A second attempt may find the first one's work.
 		return err
 	})
-	if errors.Is(err, hosts.ErrNoMajority) {
+	if errors.Is(err, register.ErrNoMajority) {
 		if _, local := h.dir.Binaries(); local {
 			return result, fmt.Errorf("the change is not confirmed; is `quorate up` running? %w", err)
 		}
@@ -141,14 +142,14 @@ func (h *Handle) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (c
 		return cluster.Preview{}, err
 	}
 	proposed, err := DocumentOf(&record)
-	survey := hosts.Reconsider(h.last, &record)
+	survey := platform.Reconsider(h.last, &record)
 	imagineBooted(survey.Observation, h.Record())
 	return cluster.Preview{Current: current, Proposed: proposed, Spec: survey.Spec, Observation: survey.Observation}, err
 }
 
 // Replace implements cluster.Handle.
 func (h *Handle) Replace(ctx context.Context, name member.Name) error {
-	_, err := h.change(ctx, func(record *hosts.Record) (bool, error) {
+	_, err := h.change(ctx, func(record *register.Record) (bool, error) {
 		return true, record.Replace(name)
 	})
 	return err
@@ -157,7 +158,7 @@ func (h *Handle) Replace(ctx context.Context, name member.Name) error {
 // UpdateAuthority implements cluster.Handle.
 func (h *Handle) UpdateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
 	var first pki.Authority
-	_, err := h.change(ctx, func(record *hosts.Record) (bool, error) {
+	_, err := h.change(ctx, func(record *register.Record) (bool, error) {
 		if first != nil && first.Equal(record.Authority) { // A second attempt has found the first one's work.
 			return true, nil
 		}

@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/platform"
+	"quorate.dev/quorate/internal/hosts/register"
 )
 
 // Machine is the record's form of a listed host. Its default name depends on the document alone, so
@@ -25,7 +26,7 @@ func Machine(clusterName string, listed v1alpha1.Host) plan.Entry {
 	}
 }
 
-func checkKind(record *hosts.Record, document *v1alpha1.EtcdCluster) error {
+func checkKind(record *register.Record, document *v1alpha1.EtcdCluster) error {
 	switch listed := document.Spec.Dedicated(); {
 	case listed && !record.Dedicated:
 		return errors.New("spec.hosts: this is a local cluster, which cannot move to other machines; use `quorate hosts render` with another --dir")
@@ -35,7 +36,7 @@ func checkKind(record *hosts.Record, document *v1alpha1.EtcdCluster) error {
 	return nil
 }
 
-func storeMachines(record *hosts.Record, document *v1alpha1.EtcdCluster) error {
+func storeMachines(record *register.Record, document *v1alpha1.EtcdCluster) error {
 	if !document.Spec.Dedicated() {
 		return nil
 	}
@@ -53,17 +54,17 @@ func PreviewNew(document *v1alpha1.EtcdCluster) (cluster.Preview, error) {
 	if !document.Spec.Dedicated() {
 		return cluster.Preview{Proposed: document, Spec: resolve.Spec(document)}, nil
 	}
-	record := &hosts.Record{}
+	record := &register.Record{}
 	if _, err := storeDocument(record, document); err != nil {
 		return cluster.Preview{}, err
 	}
-	survey := hosts.Reconsider(coordinate.Survey{}, record)
-	imagineBooted(survey.Observation, &hosts.Record{})
+	survey := platform.Reconsider(coordinate.Survey{}, record)
+	imagineBooted(survey.Observation, &register.Record{})
 	return cluster.Preview{Proposed: document, Spec: survey.Spec, Observation: survey.Observation}, nil
 }
 
 // imagineBooted lets a forecast go past the wait for machines that are only now being listed.
-func imagineBooted(seen plan.Observation, current *hosts.Record) {
+func imagineBooted(seen plan.Observation, current *register.Record) {
 	for i, home := range seen.Homes {
 		if current.Home(home.Name) == nil {
 			seen.Homes[i].Drift = plan.Current

@@ -7,7 +7,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
@@ -16,7 +16,7 @@ type Rendering struct {
 	Dir      Dir
 	Document *v1alpha1.EtcdCluster
 	// Known is the record as the cluster was last seen to have it, or else a first record.
-	Known hosts.Copy
+	Known register.Copy
 	// Hosts are the listed machines, and those that the cluster has yet to leave.
 	Hosts []plan.Entry
 	// Unapplied is set if the cluster was last seen to have another spec.
@@ -32,7 +32,7 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 	if err != nil && !errors.Is(err, ErrNoCluster) {
 		return rendering, err
 	}
-	first := &hosts.Record{}
+	first := &register.Record{}
 	if known.Record != nil {
 		next, changed, err := d.Propose(*known.Record, document)
 		switch {
@@ -56,7 +56,7 @@ func (d Dir) Prepare(document *v1alpha1.EtcdCluster) (Rendering, error) {
 		}
 	}
 	first.Begin()
-	rendering.Known, rendering.Hosts = hosts.Copy{Record: first}, first.Homes
+	rendering.Known, rendering.Hosts = register.Copy{Record: first}, first.Homes
 	return rendering, nil
 }
 

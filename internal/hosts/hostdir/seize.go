@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/hosts"
+	"quorate.dev/quorate/internal/hosts/register"
 )
 
 // Seize is Edit for a cluster that has lost the majority of its agents.
 func (h *Handle) Seize(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) error {
-	_, err := h.platform.Seize(ctx, func(record *hosts.Record) error {
+	_, err := h.platform.Seize(ctx, func(record *register.Record) error {
 		_, err := editDocument(record, edit)
 		return err
 	})

@@ -18,8 +18,8 @@ import (
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
@@ -46,7 +46,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	if err != nil {
 		return nil, err
 	}
-	r.Known.Format = hosts.Format
+	r.Known.Format = register.Format
 	seed, err := json.Marshal(r.Known)
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 			"ETCD_VERSION": r.Document.Spec.Version, "DATA_DEVICE": listed.DataDevice, "PROGRAMS_URL": programs.URL,
 		}),
 	}
-	credentials, err := hosts.Certificates(authority, agent, r.Known.Record).Issue(time.Now())
+	credentials, err := register.Certificates(authority, agent, r.Known.Record).Issue(time.Now())
 	if err != nil {
 		return nil, err
 	}

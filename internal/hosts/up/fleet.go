@@ -13,8 +13,8 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/sys/durable"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -27,7 +27,7 @@ type fleet struct {
 }
 
 // match starts an agent for each host that has none, and stops those whose host is gone.
-func (f *fleet) match(record *hosts.Record) error {
+func (f *fleet) match(record *register.Record) error {
 	for name, agent := range f.running {
 		if record.Home(name) == nil {
 			agent.stop()

@@ -15,8 +15,8 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/document"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/hosts"
 	"quorate.dev/quorate/internal/hosts/hostdir"
+	"quorate.dev/quorate/internal/hosts/register"
 )
 
 const (
@@ -70,7 +70,7 @@ func follow(ctx context.Context, handle *hostdir.Handle, agents *fleet, options 
 	for ctx.Err() == nil {
 		pause := recheck
 		if pending != nil {
-			if _, err := handle.Apply(ctx, pending); errors.Is(err, hosts.ErrNoMajority) {
+			if _, err := handle.Apply(ctx, pending); errors.Is(err, register.ErrNoMajority) {
 				pause = 100 * time.Millisecond
 			} else if pending = nil; err != nil && ctx.Err() == nil {
 				options.Notice("the file was not applied: " + err.Error())
@@ -157,10 +157,10 @@ func create(options Options) error {
 	return err
 }
 
-func checkPorts(record *hosts.Record) error {
+func checkPorts(record *register.Record) error {
 	deadline := time.Now().Add(portPatience)
 	for _, host := range record.Homes {
-		for err := hosts.CheckPorts(host.Address); err != nil; err = hosts.CheckPorts(host.Address) {
+		for err := register.CheckPorts(host.Address); err != nil; err = register.CheckPorts(host.Address) {
 			if time.Now().After(deadline) {
 				return fmt.Errorf("%s needs the port %w; stop the program that has it, and run `quorate up` again", host.Name, err)
 			}

@@ -14,6 +14,9 @@ import (
 // ErrTooLarge is the error for a file over its size limit.
 var ErrTooLarge = errors.New("the file is too large")
 
+// ErrNewerFormat is the error for a file whose format is that of a later release.
+var ErrNewerFormat = errors.New("a later release of Quorate wrote it; run that release")
+
 // WriteFile replaces a file that only its owner may read, and makes its directory if need be.
 func WriteFile(path string, data []byte) error {
 	dir := filepath.Dir(path)

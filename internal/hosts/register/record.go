@@ -1,6 +1,4 @@
-// Package hosts is the platform of dedicated machines, and of `quorate up` on loopback. The agents keep
-// the cluster's record among themselves, since it must be readable and writable while etcd is down.
-package hosts
+package register
 
 import (
 	"cmp"
@@ -152,7 +150,7 @@ func ReadCopy(path string) (Copy, error) {
 	err = json.Unmarshal(data, &stored)
 	switch {
 	case stored.Format > Format:
-		return Copy{}, fmt.Errorf("%s has format %d: %w", path, stored.Format, ErrNewerFormat)
+		return Copy{}, fmt.Errorf("%s has format %d: %w", path, stored.Format, durable.ErrNewerFormat)
 	case err != nil:
 		return Copy{}, fmt.Errorf("%s is damaged: %w", path, err)
 	case stored.Format < 1:

@@ -1,4 +1,5 @@
-package hosts
+// Package node is what an agent does on a host besides running its member.
+package node
 
 import (
 	"context"
@@ -10,6 +11,8 @@ import (
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/hosts/platform"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/observe"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -25,22 +28,22 @@ const (
 // Node is what an agent does on a host besides running its member: it keeps a copy of the record and,
 // when its turn comes, coordinates.
 type Node struct {
-	agent  *agent.Agent
-	config member.Config
-	log    *slog.Logger
-	keeper *keeper
-	seed   Copy
+	agent    *agent.Agent
+	config   member.Config
+	log      *slog.Logger
+	acceptor *register.Acceptor
+	seed     register.Copy
 	// accepted tells of a new copy of the record.
 	accepted chan struct{}
 	// said is the last decision that was logged.
 	said string
 }
 
-// NewNode adds the record's routes to an agent that is not running yet.
-func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
-	seed, unreadable := ReadCopy(config.RecordFile)
+// New adds the record's routes to an agent that is not running yet.
+func New(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) {
+	seed, unreadable := register.ReadCopy(config.RecordFile)
 	accepted := make(chan struct{}, 1)
-	k, err := openKeeper(RecordPath(config.DataDir), seed.Record, func(held Copy) {
+	k, err := register.OpenAcceptor(register.RecordPath(config.DataDir), seed.Record, func(held register.Copy) {
 		a.Note(func(notes *member.HostNotes) { notes.Record, notes.Life = uint64(held.Accepted), string(held.Life) })
 		select {
 		case accepted <- struct{}{}:
@@ -50,37 +53,37 @@ func NewNode(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, err
 	if err != nil {
 		return nil, err
 	}
-	if unreadable != nil && k.copy().Record == nil {
+	if unreadable != nil && k.Copy().Record == nil {
 		log.Warn("waiting for another agent to send the cluster's record", "error", unreadable)
 	}
-	k.handle(a.API())
-	return &Node{agent: a, config: config, log: log, keeper: k, seed: seed, accepted: accepted}, nil
+	k.Handle(a.API())
+	return &Node{agent: a, config: config, log: log, acceptor: k, seed: seed, accepted: accepted}, nil
 }
 
 // Run coordinates while this agent is beside the leader or, where there is none, on the first host that answers.
 func (n *Node) Run(ctx context.Context) {
-	platform := NewPlatform(n.agent.Peers(), n.seed)
-	platform.Credentials = pki.Dir(n.config.CertDir)
-	coordinator := coordinate.New(platform)
+	hosts := platform.New(n.agent.Peers(), n.seed)
+	hosts.Credentials = pki.Dir(n.config.CertDir)
+	coordinator := coordinate.New(hosts)
 	go n.follow(ctx, n.seed.Record)
 	began := time.Now()
 	for ctx.Err() == nil {
 		self := n.agent.Report()
-		platform.learn(n.keeper.copy())
-		n.refreshSeed(platform.Known())
+		hosts.Learn(n.acceptor.Copy())
+		n.refreshSeed(hosts.Known())
 		if self.State == member.Waiting {
-			_ = n.keeper.restore() // Tried again in the next round.
+			_ = n.acceptor.Restore() // Tried again in the next round.
 		}
-		if platform.known.Record == nil || self.Healthy() && !self.Leads() && !self.FollowsOld() {
-			coordinator = coordinate.New(platform) // What it timed is out of date by its next turn.
+		if hosts.Known().Record == nil || self.Healthy() && !self.Leads() && !self.FollowsOld() {
+			coordinator = coordinate.New(hosts) // What it timed is out of date by its next turn.
 			n.noteError(nil)
 			n.awaitOwnChange(ctx, self)
 			continue
 		}
 		if !self.Leads() {
-			survey := platform.Look(ctx, observe.Cached)
+			survey := hosts.Look(ctx, observe.Cached)
 			// The first host's seed may list a machine that will never boot, and this one's its correction.
-			unseeded := platform.known.Accepted == 0 && time.Since(began) > standby
+			unseeded := hosts.Known().Accepted == 0 && time.Since(began) > standby
 			if !standsIn(self.Name, survey.Observation) && !unseeded {
 				n.noteError(nil)
 				survey.AwaitChange(ctx, standby)
@@ -93,7 +96,7 @@ func (n *Node) Run(ctx context.Context) {
 
 // refreshSeed keeps the record on a machine's system disk too. With an empty data disk, the agent then
 // still finds hosts that were added since, and knows that the cluster must not be founded again.
-func (n *Node) refreshSeed(known Copy) {
+func (n *Node) refreshSeed(known register.Copy) {
 	if known.Supersedes(n.seed) && known.Record.Dedicated && n.config.RecordFile != "" && known.Write(n.config.RecordFile) == nil {
 		n.seed = known
 	}

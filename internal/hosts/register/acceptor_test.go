@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"context"
@@ -11,12 +11,13 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/sys/durable"
 )
 
 func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {
 	path, ours := RecordPath(t.TempDir()), &Record{Identity: "ours"}
-	open := func(seed *Record) *keeper {
-		k, err := openKeeper(path, seed, func(Copy) {})
+	open := func(seed *Record) *Acceptor {
+		k, err := OpenAcceptor(path, seed, func(Copy) {})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -30,7 +31,7 @@ func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {
 		return answer.Life
 	}
 	life := store()
-	if held := open(ours).copy(); held.Life != life || held.Accepted != 7 {
+	if held := open(ours).Copy(); held.Life != life || held.Accepted != 7 {
 		t.Errorf("after a restart: %+v", held)
 	}
 	if _, err := open(ours).consider(proposal{Ballot: 8, Record: &Record{Identity: "theirs"}}); err == nil {
@@ -44,7 +45,7 @@ func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {
 		t.Error("its life outlasted a damaged copy")
 	}
 
-	held := open(&Record{Identity: "theirs"}).copy()
+	held := open(&Record{Identity: "theirs"}).Copy()
 	if kept, _ := filepath.Glob(path + ".foreign-*"); held.Record != nil || len(kept) != 1 {
 		t.Errorf("on another cluster's machine it holds %+v, and set aside %v", held, kept)
 	}
@@ -52,7 +53,7 @@ func TestAKeepersLifeLastsAsLongAsItsCopy(t *testing.T) {
 	if err := os.WriteFile(path, []byte(`{"format": 99}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := openKeeper(path, ours, func(Copy) {}); !errors.Is(err, ErrNewerFormat) {
+	if _, err := OpenAcceptor(path, ours, func(Copy) {}); !errors.Is(err, durable.ErrNewerFormat) {
 		t.Errorf("a later format gave %v", err)
 	}
 }

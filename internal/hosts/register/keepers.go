@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"slices"
@@ -30,8 +30,8 @@ func (k Keepers) Addresses() []member.Address {
 	return addresses
 }
 
-// movedTo is the set at other addresses, in which those who stay keep their lives.
-func (k Keepers) movedTo(addresses []member.Address) Keepers {
+// MovedTo is the set at other addresses, in which those who stay keep their lives.
+func (k Keepers) MovedTo(addresses []member.Address) Keepers {
 	moved := make(Keepers, len(addresses))
 	for i, address := range addresses {
 		moved[i].Address = address

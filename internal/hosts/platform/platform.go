@@ -1,4 +1,5 @@
-package hosts
+// Package platform is the coordinator's platform on dedicated machines, and for `quorate up` on loopback.
+package platform
 
 import (
 	"context"
@@ -11,13 +12,14 @@ import (
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // Platform implements coordinate.Platform. It is not safe for concurrent use.
 type Platform struct {
-	*Register
+	*register.Register
 	// Credentials holds the CAs that the cluster was made with.
 	Credentials pki.Dir
 	pool        *agentapi.Pool
@@ -25,35 +27,35 @@ type Platform struct {
 	repairs *rate.Limiter
 }
 
-// NewPlatform returns the platform of the cluster that the copy names.
-func NewPlatform(pool *agentapi.Pool, known Copy) *Platform {
-	return &Platform{Register: NewRegister(pool, known), pool: pool, repairs: rate.NewLimiter(rate.Every(5*time.Second), 2)}
+// New returns the platform of the cluster that the copy names.
+func New(pool *agentapi.Pool, known register.Copy) *Platform {
+	return &Platform{Register: register.New(pool, known), pool: pool, repairs: rate.NewLimiter(rate.Every(5*time.Second), 2)}
 }
 
-func (p *Platform) change(ctx context.Context, change func(*Record)) error {
-	_, err := p.Update(ctx, func(record *Record) error { change(record); return nil })
+func (p *Platform) change(ctx context.Context, change func(*register.Record)) error {
+	_, err := p.Update(ctx, func(record *register.Record) error { change(record); return nil })
 	return err
 }
 
 // Align has the keepers follow the voters, notes a finished rollout, and brings every agent's copy up to date.
 func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) ([]plan.Blocker, error) {
-	record := p.known.Record
+	record := p.Known().Record
 	keepers := wantedKeepers(record, seen.Observation)
 	wanted := seen.Template.Digest()
 	rolledOut := record.RolledOut != wanted && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current })
 	needed := !slices.Equal(keepers, record.Keepers.Addresses()) || len(record.FormerKeepers) > 0
-	p.awaited = p.behind(seen.Observation)
-	defer func() { p.awaited = nil }()
+	p.Awaited = p.behind(seen.Observation)
+	defer func() { p.Awaited = nil }()
 	// A copy that cannot be stored, as on a full disk, is tried again only now and then.
-	if !needed && !rolledOut && (len(p.awaited) == 0 && p.known.Accepted != 0 || !p.repairs.Allow()) {
+	if !needed && !rolledOut && (len(p.Awaited) == 0 && p.Known().Accepted != 0 || !p.repairs.Allow()) {
 		return nil, nil
 	}
-	err := p.change(ctx, func(next *Record) {
+	err := p.change(ctx, func(next *register.Record) {
 		if rolledOut && next.Generation == seen.Generation {
 			next.RolledOut = wanted
 		}
 		if next.KeepersSince == record.KeepersSince {
-			next.Keepers = next.Keepers.movedTo(keepers)
+			next.Keepers = next.Keepers.MovedTo(keepers)
 		}
 	})
 	if !needed {
@@ -67,8 +69,8 @@ func (p *Platform) behind(seen plan.Observation) []member.Address {
 	var behind []member.Address
 	for _, home := range seen.Homes {
 		if r := home.Report; r != nil {
-			reborn := slices.ContainsFunc(p.known.Record.Keepers, func(k Keeper) bool { return k.Address == home.Address && k.Life != Life(r.Life) })
-			if reborn || Ballot(r.Record) < p.known.Accepted {
+			reborn := slices.ContainsFunc(p.Known().Record.Keepers, func(k register.Keeper) bool { return k.Address == home.Address && k.Life != register.Life(r.Life) })
+			if reborn || register.Ballot(r.Record) < p.Known().Accepted {
 				behind = append(behind, home.Address)
 			}
 		}
@@ -76,7 +78,7 @@ func (p *Platform) behind(seen plan.Observation) []member.Address {
 	return behind
 }
 
-func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
+func wantedKeepers(record *register.Record, seen plan.Observation) []member.Address {
 	view := plan.NewView(seen)
 	var keepers []member.Address
 	for _, seat := range view.Seats {
@@ -92,7 +94,7 @@ func wantedKeepers(record *Record, seen plan.Observation) []member.Address {
 
 // UpdateRoster implements coordinate.Platform.
 func (p *Platform) UpdateRoster(ctx context.Context, edit func(*plan.Roster)) error {
-	_, err := p.Update(ctx, func(record *Record) error { return record.EditRoster(edit) })
+	_, err := p.Update(ctx, func(record *register.Record) error { return record.EditRoster(edit) })
 	return err
 }
 
@@ -109,9 +111,9 @@ func (p *Platform) Resize(context.Context, coordinate.Survey, plan.Resize) error
 
 // Discard drops the host from the record. Its data is kept.
 func (p *Platform) Discard(ctx context.Context, name member.Name) error {
-	return p.change(ctx, func(record *Record) {
+	return p.change(ctx, func(record *register.Record) {
 		record.Homes = slices.DeleteFunc(record.Homes, func(h plan.Entry) bool {
-			return h.Name == name && h.Retiring && !h.Returning && !slices.Contains(slices.Concat(record.groups()...).Addresses(), h.Address)
+			return h.Name == name && h.Retiring && !h.Returning && !slices.Contains(slices.Concat(record.Keepers, record.FormerKeepers).Addresses(), h.Address)
 		})
 	})
 }
@@ -126,4 +128,12 @@ func (p *Platform) Park(ctx context.Context, seen coordinate.Survey, names []mem
 func (p *Platform) Wake(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
 	order := member.WakeOrder{Fence: member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}}
 	return coordinate.Post(ctx, seen, coordinate.ToAll(names, agentapi.Wake, order)...)
+}
+
+// AdvanceRotation implements coordinate.Platform.
+func (p *Platform) AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error {
+	_, err := p.Update(ctx, func(record *register.Record) error {
+		return record.UpdateAuthority(p.Credentials, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
+	})
+	return err
 }

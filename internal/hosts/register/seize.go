@@ -1,12 +1,10 @@
-package hosts
+package register
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-
-	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // seizeRounds puts a seized record ahead of any that the missing majority could come to write among
@@ -15,42 +13,42 @@ const seizeRounds = 1 << 28
 
 // Seize changes the record with no majority, and makes the agents that answer its only keepers. Whatever
 // the others have stored, or go on to store, is lost, so only a person's recovery may call it.
-func (p *Platform) Seize(ctx context.Context, change func(*Record) error) (Record, error) {
-	survivors := p.survivors(ctx)
+func (r *Register) Seize(ctx context.Context, change func(*Record) error) (Record, error) {
+	survivors := r.survivors(ctx)
 	if len(survivors) == 0 {
 		return Record{}, errors.New("no agent answers; start at least one, even on an empty disk")
 	}
-	next := p.known.Record.clone()
+	next := r.known.Record.clone()
 	if err := change(&next); err != nil {
 		return Record{}, err
 	}
-	ballot := (max(p.highest, p.known.Accepted)>>proposerBits+seizeRounds)<<proposerBits | Ballot(p.draw(1<<proposerBits))
-	next.Keepers, next.FormerKeepers, next.KeepersSince, p.highest = survivors, nil, ballot, ballot
-	if _, err := p.gather(ctx, next.everyone(), proposal{Ballot: ballot, Record: &next}, next.groups()); err != nil {
+	ballot := (max(r.highest, r.known.Accepted)>>proposerBits+seizeRounds)<<proposerBits | Ballot(r.draw(1<<proposerBits))
+	next.Keepers, next.FormerKeepers, next.KeepersSince, r.highest = survivors, nil, ballot, ballot
+	if _, err := r.gather(ctx, next.everyone(), proposal{Ballot: ballot, Record: &next}, next.groups()); err != nil {
 		return Record{}, fmt.Errorf("take over the cluster's record: %w", err)
 	}
 	return next, nil
 }
 
 // survivors also learns the newest record that any of them has.
-func (p *Platform) survivors(ctx context.Context) Keepers {
+func (r *Register) survivors(ctx context.Context) Keepers {
 	type answer struct {
 		Keeper
 		held Copy
 		err  error
 	}
-	asked := p.known.Record.everyone()
+	asked := r.known.Record.everyone()
 	results := make(chan answer)
 	for _, address := range asked {
 		go func() {
-			held, err := readRoute.Call(ctx, p.pool.At(address.Agent()), agentapi.Done{})
+			held, err := r.read(ctx, address)
 			results <- answer{Keeper{Address: address, Life: held.Life}, held, err}
 		}()
 	}
 	var survivors Keepers
 	for range asked {
-		if got := <-results; got.err == nil && !p.known.Record.foreignTo(got.held.Record) {
-			p.learn(got.held)
+		if got := <-results; got.err == nil && !r.known.Record.foreignTo(got.held.Record) {
+			r.Learn(got.held)
 			survivors = append(survivors, got.Keeper)
 		}
 	}

@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"flag"
@@ -66,7 +66,7 @@ func propose(t *testing.T, n *fakeNetwork, h *history, name string, first Copy) 
 		}
 		record, err := register.Update(t.Context(), func(record *Record) error {
 			if len(keepers) > 0 {
-				record.Keepers = record.Keepers.movedTo(keepers)
+				record.Keepers = record.Keepers.MovedTo(keepers)
 			}
 			return appendWord(fmt.Sprintf("<%s%d>", name, i))(record)
 		})

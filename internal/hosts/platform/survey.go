@@ -1,4 +1,4 @@
-package hosts
+package platform
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/observe"
 )
@@ -20,13 +21,11 @@ func (p *Platform) Look(ctx context.Context, freshness observe.Freshness) coordi
 		survey := p.homes(known.Record)
 		survey.Collect(ctx, freshness)
 		for _, home := range survey.Observation.Homes {
-			if hop < maxHops && home.Report != nil && Ballot(home.Report.Record) > p.known.Accepted {
-				if held, err := readRoute.Call(ctx, survey.Agents[home.Name], agentapi.Done{}); err == nil {
-					p.learn(held)
-				}
+			if hop < maxHops && home.Report != nil && register.Ballot(home.Report.Record) > p.Known().Accepted {
+				p.Fetch(ctx, home.Address)
 			}
 		}
-		if p.known.Accepted == known.Accepted {
+		if p.Known().Accepted == known.Accepted {
 			return Reconsider(survey, known.Record)
 		}
 	}
@@ -36,10 +35,10 @@ func (p *Platform) Look(ctx context.Context, freshness observe.Freshness) coordi
 // one that only some hold may yet be overwritten.
 func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
 	survey := p.Look(ctx, freshness)
-	if freshness == observe.Cached || p.holders(survey).suffice(p.known.Record.groups()...) {
+	if freshness == observe.Cached || p.Chosen(p.holders(survey)) {
 		return survey, nil
 	}
-	chosen, err := p.Update(ctx, func(*Record) error { return nil })
+	chosen, err := p.Update(ctx, func(*register.Record) error { return nil })
 	if err != nil {
 		return coordinate.Survey{}, err
 	}
@@ -49,17 +48,17 @@ func (p *Platform) Survey(ctx context.Context, freshness observe.Freshness) (coo
 }
 
 // holders are the agents that report the known copy.
-func (p *Platform) holders(survey coordinate.Survey) answers {
-	holders := answers{}
+func (p *Platform) holders(survey coordinate.Survey) map[member.Address]register.Life {
+	holders := map[member.Address]register.Life{}
 	for _, home := range survey.Observation.Homes {
-		if home.Report != nil && p.known.Accepted != 0 && Ballot(home.Report.Record) == p.known.Accepted {
-			holders[home.Address] = Life(home.Report.Life)
+		if home.Report != nil && p.Known().Accepted != 0 && register.Ballot(home.Report.Record) == p.Known().Accepted {
+			holders[home.Address] = register.Life(home.Report.Life)
 		}
 	}
 	return holders
 }
 
-func (p *Platform) homes(record *Record) coordinate.Survey {
+func (p *Platform) homes(record *register.Record) coordinate.Survey {
 	survey := coordinate.Survey{Agents: map[member.Name]agentapi.Agent{}}
 	for _, host := range record.Homes {
 		survey.Observation.Homes = append(survey.Observation.Homes, plan.Home{Name: host.Name, Address: host.Address})
@@ -69,7 +68,7 @@ func (p *Platform) homes(record *Record) coordinate.Survey {
 }
 
 // Reconsider sets a survey's reports against a record, which may be one that is only proposed.
-func Reconsider(survey coordinate.Survey, record *Record) coordinate.Survey {
+func Reconsider(survey coordinate.Survey, record *register.Record) coordinate.Survey {
 	seen := survey.Observation
 	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Founding.Template(record.Template), record.Generation
 	survey.Observation = record.Observed()

@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"errors"

@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"context"
@@ -11,14 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agent/disk"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
-
-// ErrNewerFormat is the error for a record that a later release wrote.
-var ErrNewerFormat = disk.ErrNewerFormat
 
 // RecordPath is where an agent stores its copy.
 func RecordPath(dataDir string) string { return filepath.Join(dataDir, "record.json") }
@@ -52,8 +48,8 @@ func (c Copy) consider(p proposal) vote {
 	return vote{Copy: c, Granted: true}
 }
 
-// keeper stores one copy, and its promise to accept no older one.
-type keeper struct {
+// Acceptor stores one copy, and its promise to accept no older one.
+type Acceptor struct {
 	path     string
 	onAccept func(Copy)
 
@@ -61,11 +57,11 @@ type keeper struct {
 	held Copy
 }
 
-// openKeeper starts a new life if the copy is missing, damaged, or of another cluster than the seed,
+// OpenAcceptor starts a new life if the copy is missing, damaged, or of another cluster than the seed,
 // which may be nil. The other agents then restore it.
-func openKeeper(path string, seed *Record, onAccept func(Copy)) (*keeper, error) {
+func OpenAcceptor(path string, seed *Record, onAccept func(Copy)) (*Acceptor, error) {
 	held, err := ReadCopy(path)
-	if errors.Is(err, ErrNewerFormat) {
+	if errors.Is(err, durable.ErrNewerFormat) {
 		return nil, err
 	}
 	if seed.foreignTo(held.Record) {
@@ -78,45 +74,47 @@ func openKeeper(path string, seed *Record, onAccept func(Copy)) (*keeper, error)
 		held.Life = member.Random[Life]()
 	}
 	onAccept(held)
-	return &keeper{path: path, onAccept: onAccept, held: held}, nil
+	return &Acceptor{path: path, onAccept: onAccept, held: held}, nil
 }
 
-func (k *keeper) handle(mux *http.ServeMux) {
-	readRoute.Handle(mux, func(context.Context, agentapi.Done) (Copy, error) { return k.copy(), nil })
-	proposeRoute.Handle(mux, func(_ context.Context, p proposal) (vote, error) { return k.consider(p) })
+// Handle serves the copy, and takes proposals.
+func (a *Acceptor) Handle(mux *http.ServeMux) {
+	readRoute.Handle(mux, func(context.Context, agentapi.Done) (Copy, error) { return a.Copy(), nil })
+	proposeRoute.Handle(mux, func(_ context.Context, p proposal) (vote, error) { return a.consider(p) })
 }
 
-func (k *keeper) copy() Copy {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.held
+// Copy is what the acceptor holds.
+func (a *Acceptor) Copy() Copy {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.held
 }
 
 // consider grants nothing that it has not stored.
-func (k *keeper) consider(p proposal) (vote, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.held.Record.foreignTo(p.Record) {
+func (a *Acceptor) consider(p proposal) (vote, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.held.Record.foreignTo(p.Record) {
 		return vote{}, errors.New("this host belongs to another cluster")
 	}
-	answer := k.held.consider(p)
+	answer := a.held.consider(p)
 	if !answer.Granted {
 		return answer, nil
 	}
-	if err := answer.Write(k.path); err != nil {
+	if err := answer.Write(a.path); err != nil {
 		return vote{}, err
 	}
-	k.held = answer.Copy
-	k.onAccept(k.held)
+	a.held = answer.Copy
+	a.onAccept(a.held)
 	return answer, nil
 }
 
-// restore writes the copy again if the disk was wiped under the agent.
-func (k *keeper) restore() error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if _, err := os.Stat(k.path); !errors.Is(err, fs.ErrNotExist) || k.held.Record == nil {
+// Restore writes the copy again if the disk was wiped under the agent.
+func (a *Acceptor) Restore() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if _, err := os.Stat(a.path); !errors.Is(err, fs.ErrNotExist) || a.held.Record == nil {
 		return nil
 	}
-	return k.held.Write(k.path)
+	return a.held.Write(a.path)
 }

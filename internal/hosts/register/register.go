@@ -1,4 +1,4 @@
-package hosts
+package register
 
 import (
 	"cmp"
@@ -29,26 +29,47 @@ var errOutbid = errors.New("other changes keep coming first")
 // Register reads and changes the record by CASPaxos. It is not safe for concurrent use.
 type Register struct {
 	propose func(context.Context, member.Address, proposal) (vote, error)
+	read    func(context.Context, member.Address) (Copy, error)
 	// draw returns a random number below its argument.
 	draw func(int64) int64
 	// known is the newest copy seen, which says whom to ask. It may not have been chosen.
 	known   Copy
 	highest Ballot
-	// awaited are agents that are known to be up, and are heard out however slow they are.
-	awaited []member.Address
+	// Awaited are agents that are known to be up, and are heard out however slow they are.
+	Awaited []member.Address
 }
 
-// NewRegister returns a register that starts from a copy, however old.
-func NewRegister(pool *agentapi.Pool, known Copy) *Register {
-	return &Register{known: known, draw: rand.Int64N, propose: func(ctx context.Context, to member.Address, p proposal) (vote, error) {
-		return proposeRoute.Call(ctx, pool.At(to.Agent()), p)
-	}}
+// New returns a register that starts from a copy, however old.
+func New(pool *agentapi.Pool, known Copy) *Register {
+	return &Register{
+		known: known,
+		draw:  rand.Int64N,
+		propose: func(ctx context.Context, to member.Address, p proposal) (vote, error) {
+			return proposeRoute.Call(ctx, pool.At(to.Agent()), p)
+		},
+		read: func(ctx context.Context, from member.Address) (Copy, error) {
+			return readRoute.Call(ctx, pool.At(from.Agent()), agentapi.Done{})
+		},
+	}
 }
 
 // Known is the newest copy seen.
 func (r *Register) Known() Copy { return Copy{Accepted: r.known.Accepted, Record: r.known.Record} }
 
-func (r *Register) learn(other Copy) {
+// Fetch learns an agent's copy, if the agent answers.
+func (r *Register) Fetch(ctx context.Context, from member.Address) {
+	if held, err := r.read(ctx, from); err == nil {
+		r.Learn(held)
+	}
+}
+
+// Chosen reports whether these agents, which hold the known copy, are enough for it never to be lost.
+func (r *Register) Chosen(holders map[member.Address]Life) bool {
+	return answers(holders).suffice(r.known.Record.groups()...)
+}
+
+// Learn takes note of a copy.
+func (r *Register) Learn(other Copy) {
 	if r.known.Record.foreignTo(other.Record) {
 		return
 	}
@@ -154,14 +175,14 @@ func (r *Register) gather(ctx context.Context, to []member.Address, p proposal, 
 			return got, nil
 		case answer := <-results:
 			silent = slices.DeleteFunc(silent, func(a member.Address) bool { return a == answer.from })
-			r.learn(answer.Copy)
+			r.Learn(answer.Copy)
 			if failure = cmp.Or(answer.err, failure); answer.Granted && !r.known.Record.foreignTo(answer.Record) {
 				got[answer.from] = answer.Life
 			} else if answer.Promised == p.Ballot {
 				r.highest = max(r.highest, p.Ballot+1) // Another proposer drew the same ballot.
 			}
 		}
-		if late == nil && got.suffice(groups...) && !slices.ContainsFunc(silent, func(a member.Address) bool { return slices.Contains(r.awaited, a) }) {
+		if late == nil && got.suffice(groups...) && !slices.ContainsFunc(silent, func(a member.Address) bool { return slices.Contains(r.Awaited, a) }) {
 			late = time.After(stragglers)
 		}
 	}

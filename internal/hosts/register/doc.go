@@ -1,0 +1,2 @@
+// Package register keeps the record of a cluster on hosts.
+package register
