@@ -1,4 +1,3 @@
-// Package quorum holds the arithmetic that planner and agents both decide by. It does no I/O.
 package quorum
 
 import (

@@ -79,9 +79,8 @@ func standing(r *member.Report) int {
 
 // clientsCanMove holds a serving member back while clients still back off from all the others.
 func clientsCanMove(self *member.Report, peers []*member.Report) error {
-	serves := func(r *member.Report) bool { return r.State == member.Serving }
-	settled := func(r *member.Report) bool { return serves(r) && r.Redialled }
-	if serves(self) && slices.ContainsFunc(peers, serves) && !slices.ContainsFunc(peers, settled) {
+	redialled := func(r *member.Report) bool { return serves(r) && r.Redialled }
+	if serves(self) && slices.ContainsFunc(peers, serves) && !slices.ContainsFunc(peers, redialled) {
 		return errors.New("clients have not had time to return to the other members")
 	}
 	return nil
@@ -148,3 +147,32 @@ func CaughtUp(learner, leader *member.Report) bool {
 	return learner != nil && learner.State == member.CatchingUp && learner.Leader == leader.ID &&
 		learner.Applied > 0 && learner.Applied+learnerLag >= leader.Commit
 }
+
+// MayUpdate is MayLeave for a stop that can wait, and so spends no spare vote that it need not.
+func MayUpdate(self *member.Report, peers []*member.Report) error {
+	tally := Count(self.Members, peers)
+	for _, peer := range self.Members {
+		if peer.ID != self.ID && !peer.Learner && !tally[peer.ID] {
+			return fmt.Errorf("%s is not healthy", peer.Name)
+		}
+	}
+	return MayLeave(self, peers)
+}
+
+// MayDrain is MayLeave for a member that will take no clients afterwards.
+func MayDrain(self *member.Report, peers []*member.Report) error {
+	if !slices.ContainsFunc(peers, serves) {
+		return fmt.Errorf("%s is the last member that serves clients", self.Name)
+	}
+	return MayLeave(self, peers)
+}
+
+// MayWithdraw is for a drain that can wait, as before a defragmentation.
+func MayWithdraw(self *member.Report, peers []*member.Report) error {
+	if err := MayUpdate(self, peers); err != nil || !serves(self) {
+		return err
+	}
+	return MayDrain(self, peers)
+}
+
+func serves(r *member.Report) bool { return r != nil && r.State == member.Serving }
