@@ -1325,6 +1325,25 @@ spec:
               version:
                 description: Version is the oldest etcd release that a member runs.
                 type: string
+              warnings:
+                description: Warnings are about a spec that is legal and unwise, and
+                  about agents too old for it.
+                items:
+                  description: Warning is about something that is allowed, and unwise
+                    or in the way. It never makes a cluster unhealthy.
+                  properties:
+                    message:
+                      description: Message names the field, the risk and the fix.
+                      type: string
+                    reason:
+                      description: Reason is a stable token.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
         x-kubernetes-validations:
@@ -1423,6 +1442,35 @@ spec:
       message: "spec.podTemplate.spec.containers: name each container, and set the member's image, flags and resources in spec.image, spec.etcd.flags and spec.resources"
 ---
 # Source: quorate/templates/admission.yaml
+# What is legal and unwise: the list in api/v1alpha1/warnings.go, for kubectl.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: warnings.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [etcdclusters]
+        scope: "*"
+  variables:
+    - name: flags
+      expression: dyn(object.spec).?etcd.?flags.orValue({})
+  validations:
+    - expression: >-
+        !variables.flags.exists(name, name.matches('^-*unsafe-no-fsync$') &&
+        string(variables.flags[name]) in ['1', 't', 'T', 'true', 'True', 'TRUE'])
+      message: "spec.etcd.flags[unsafe-no-fsync]: a power cut can lose acknowledged writes and corrupt members; remove the flag unless the data can be thrown away"
+---
+# Source: quorate/templates/admission.yaml
 # A refusal at once, where a finalizer would hang and depend on the operator.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1455,6 +1503,17 @@ metadata:
 spec:
   policyName: etcdclusters.quorate.dev
   validationActions: [Deny]
+---
+# Source: quorate/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: warnings.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: warnings.quorate.dev
+  validationActions: [Warn]
 ---
 # Source: quorate/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -71,6 +71,10 @@ type EtcdClusterStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Warnings are about a spec that is legal and unwise, and about agents too old for it.
+	// +optional
+	// +listType=atomic
+	Warnings []Warning `json:"warnings,omitempty"`
 
 	BackupsStatus `json:",inline"`
 }

@@ -80,7 +80,7 @@ func (a *Agent) describe(now time.Time) member.Report {
 	c := f.condition(stored, a.gate.IsOpen())
 	f.note(c.state, now)
 	report := member.Report{
-		Name: a.config.Name, CheckedAt: f.check.at, State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now), Votes: f.votes(), Clientless: f.farewell == keptClientless, HealthyFor: age(f.healthySince, now), HostNotes: f.notes, Old: f.old,
+		Name: a.config.Name, Capabilities: member.Capabilities, CheckedAt: f.check.at, State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now), Votes: f.votes(), Clientless: f.farewell == keptClientless, HealthyFor: age(f.healthySince, now), HostNotes: f.notes, Old: f.old,
 		Raft:     member.Raft{Learner: f.status.Learner, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members, Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied, LeaderFor: age(f.leaderSince, now)},
 		OnDisk:   member.OnDisk{Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now)},
 		Process:  member.Process{Run: f.runID, PlainPeer: f.run != nil && f.run.plainPeer},

@@ -36,7 +36,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, forecast.Forecast(preview.Spec, preview.Observation)))
+		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, forecast.Forecast(preview.Spec, preview.Observation)) + display.Warnings(proposed))
 		return nil
 	}
 	return cmd
@@ -62,6 +62,7 @@ func (a *app) applyCommand() *cobra.Command {
 			} else {
 				screen.Printf("%s: unchanged", proposed.Name)
 			}
+			screen.Print(display.Warnings(proposed))
 			return waiting.follow(ctx, handle, screen, change.Generation)
 		})
 	}

@@ -10,7 +10,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/cluster"
-	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -87,7 +87,7 @@ func awaitRotation(ctx context.Context, handle cluster.Handle, screen *display.S
 			screen.Log("error", err.Error())
 			continue
 		}
-		if message, atRest := summary.RotationReport(survey.Observation); atRest {
+		if message, atRest := conditions.RotationReport(survey.Observation); atRest {
 			screen.Live("")
 			screen.Printf("%s", display.Sentence(message))
 			return nil

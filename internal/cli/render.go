@@ -143,7 +143,7 @@ func (r *render) write(screen *display.Screen) error {
 		if err != nil {
 			return err
 		}
-		screen.Print(report)
+		screen.Print(display.Warnings(rendering.Document) + report)
 	}
 	if r.pair {
 		screen.Print("Whichever zone is lost, exactly one of the two keeps quorum. They share no data.\n\n")

@@ -8,9 +8,7 @@ import (
 
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/cluster"
-	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/control/summary"
-	"quorate.dev/quorate/internal/core/plan"
 )
 
 const topRefresh = 2 * time.Second
@@ -43,8 +41,11 @@ The values are those that each agent last measured, so asking costs etcd nothing
 				return err
 			}
 			if !*watch {
-				outcome := coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}
-				return exitFor(summary.HealthOf(summary.Status(outcome, nil, time.Now())), nil)
+				c, err := handle.Get(ctx)
+				if err != nil {
+					return err
+				}
+				return exitFor(summary.HealthOf(c.Status), nil)
 			}
 			select {
 			case <-time.After(topRefresh):

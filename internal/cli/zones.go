@@ -7,7 +7,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli/display"
-	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/core/forecast"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 )
@@ -26,7 +26,7 @@ func zoneReport(document *v1alpha1.EtcdCluster) (string, error) {
 	}
 	slices.SortStableFunc(rows, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
 	after := forecast.Forecast(preview.Spec, preview.Observation).After
-	_, zones := summary.ZoneReport(after)
+	_, zones := conditions.ZoneReport(after)
 	return fmt.Sprintf("%s survives the loss of %s.\nZones: %s.\n\n%s\n", document.Name, display.Count(after.Members, "member"), zones,
 		display.Table([]string{"ZONE", "MEMBER", "ADDRESS"}, rows)), nil
 }

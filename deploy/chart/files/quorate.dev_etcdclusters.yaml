@@ -1325,6 +1325,25 @@ spec:
               version:
                 description: Version is the oldest etcd release that a member runs.
                 type: string
+              warnings:
+                description: Warnings are about a spec that is legal and unwise, and
+                  about agents too old for it.
+                items:
+                  description: Warning is about something that is allowed, and unwise
+                    or in the way. It never makes a cluster unhealthy.
+                  properties:
+                    message:
+                      description: Message names the field, the risk and the fix.
+                      type: string
+                    reason:
+                      description: Reason is a stable token.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         type: object
         x-kubernetes-validations:

@@ -83,6 +83,44 @@ spec:
   policyName: etcdclusters.quorate.dev
   validationActions: [Deny]
 ---
+# What is legal and unwise: the list in api/v1alpha1/warnings.go, for kubectl.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: warnings.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [quorate.dev]
+        apiVersions: [v1alpha1]
+        operations: [CREATE, UPDATE]
+        resources: [etcdclusters]
+        scope: "*"
+  variables:
+    - name: flags
+      expression: dyn(object.spec).?etcd.?flags.orValue({})
+  validations:
+    - expression: >-
+        !variables.flags.exists(name, name.matches('^-*unsafe-no-fsync$') &&
+        string(variables.flags[name]) in ['1', 't', 'T', 'true', 'True', 'TRUE'])
+      message: "spec.etcd.flags[unsafe-no-fsync]: a power cut can lose acknowledged writes and corrupt members; remove the flag unless the data can be thrown away"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: warnings.quorate.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: warnings.quorate.dev
+  validationActions: [Warn]
+---
 # A refusal at once, where a finalizer would hang and depend on the operator.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -21,6 +21,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/sys/version"
 )
@@ -66,10 +67,11 @@ func Collect(ctx context.Context, handle cluster.Handle, now time.Time) cluster.
 	survey, err := handle.Survey(ctx)
 	var encoded []byte
 	if err == nil {
+		decision := coordinate.Assess(survey).Decision
 		encoded, err = json.MarshalIndent(struct {
 			Decision string           `json:"decision"`
 			Seen     plan.Observation `json:"seen"`
-		}{plan.Next(survey.Spec, survey.Observation).String(), survey.Observation}, "", "  ")
+		}{fmt.Sprintf("%s: %s (%s)", decision.Verdict, decision.Message, decision.Reason), survey.Observation}, "", "  ")
 	}
 	if add("observation.json", encoded, err); missing != nil {
 		files["missing.txt"] = []byte(missing.Error() + "\n")

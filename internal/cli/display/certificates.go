@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -21,7 +21,7 @@ func Certificates(seen plan.Observation, clients map[member.UserName]time.Time, 
 		switch {
 		case expiry.Before(now):
 			left = bad.Render("expired")
-		case expiry.Sub(now) < summary.ExpiryWarning:
+		case expiry.Sub(now) < conditions.ExpiryWarning:
 			left = wary.Render(left)
 		}
 		rows = append(rows, []string{line(holder), line(file), expiry.UTC().Format(time.DateOnly), left})
@@ -39,7 +39,7 @@ func Certificates(seen plan.Observation, clients map[member.UserName]time.Time, 
 	for _, user := range slices.Sorted(maps.Keys(clients)) {
 		add("user "+string(user), "tls.crt", clients[user])
 	}
-	rotation, _ := summary.RotationReport(seen)
+	rotation, _ := conditions.RotationReport(seen)
 	return Table([]string{"HOLDER", "FILE", "EXPIRES", "LEFT"}, rows) + "\n" + Sentence(rotation) + "\n"
 }
 

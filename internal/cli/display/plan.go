@@ -9,7 +9,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/cluster"
-	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/core/forecast"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -50,7 +50,7 @@ func Plan(preview cluster.Preview, outlook forecast.Outlook) string {
 		}
 		fmt.Fprintf(&text, "\nAfterwards it survives %s.\n", survives)
 		if !outlook.After.Unzoned {
-			_, zones := summary.ZoneReport(outlook.After)
+			_, zones := conditions.ZoneReport(outlook.After)
 			fmt.Fprintf(&text, "Zones: %s.\n", line(zones))
 		}
 	}

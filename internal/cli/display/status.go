@@ -50,10 +50,21 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 	field("Backup", backupLine(status, now))
 	field("Restore", restoreLine(status))
 	field("Cluster", line(status.ClusterID))
+	for _, warning := range status.Warnings {
+		field("Warning", wary.Render(line(warning.Message)))
+	}
 	if len(status.Members) > 0 {
 		text.WriteString("\n" + memberTable(status.Members, now) + notes(status.Members))
 	}
 	return text.String()
+}
+
+// Warnings has a line for each thing in a spec that is legal and unwise.
+func Warnings(cluster *v1alpha1.EtcdCluster) (text string) {
+	for _, warning := range cluster.Spec.Warnings() {
+		text += wary.Render("Warning: "+line(warning.Message)) + "\n"
+	}
+	return text
 }
 
 func survives(status v1alpha1.EtcdClusterStatus) string {

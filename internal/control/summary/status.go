@@ -8,13 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/core/release"
 )
 
-// Status describes an outcome. A condition keeps its transition time from previous while its status holds.
-func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Time) v1alpha1.EtcdClusterStatus {
+// Status describes an outcome. A condition keeps its transition time while its status holds: from the
+// document's last status on Kubernetes, and from the agents on hosts.
+func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time.Time) v1alpha1.EtcdClusterStatus {
 	seen := outcome.Survey.Observation
 	view := plan.NewView(seen)
 	resilience := view.Resilience()
@@ -25,9 +27,14 @@ func Status(outcome coordinate.Outcome, previous []metav1.Condition, now time.Ti
 		FaultTolerance:     int32(resilience.Members),
 		NodeTolerance:      int32(resilience.Nodes),
 		Members:            []v1alpha1.MemberStatus{},
-		Conditions:         conditions(outcome, view, previous, now),
+		Warnings:           document.Spec.Warnings(),
 		BackupsStatus:      backupsStatus(seen, view),
 	}
+	previous := transitionsOf(document.Status)
+	if previous == nil && conditions.Kept(seen) {
+		previous = conditions.Remembered(seen)
+	}
+	setConditions(&status, conditions.Of(outcome, now), previous, now)
 	if seen.Founding != nil {
 		status.ClusterID = seen.Founding.ClusterID.String()
 	}

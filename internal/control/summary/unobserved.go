@@ -3,10 +3,8 @@ package summary
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -24,25 +22,16 @@ func Unobserved(last v1alpha1.EtcdClusterStatus, generation int64, why plan.Deci
 			m.Role = v1alpha1.RoleFollower
 		}
 	}
-	reason := string(why.Reason)
-	unknown := func(kind string) metav1.Condition {
-		return metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: reason, Message: why.Message}
-	}
-	for _, c := range []metav1.Condition{
-		unknown(v1alpha1.ConditionReady),
-		condition(v1alpha1.ConditionReconciling, why.Verdict != plan.Stall, reason, why.Message),
-		condition(v1alpha1.ConditionStalled, why.Verdict == plan.Stall, reason, why.Message),
-		unknown(v1alpha1.ConditionQuorate),
-		unknown(v1alpha1.ConditionZoneResilient),
-		unknown(v1alpha1.ConditionSpaceAvailable),
-		unknown(v1alpha1.ConditionCertificatesCurrent),
-	} {
-		c.ObservedGeneration, c.LastTransitionTime = generation, metav1.NewTime(now.Truncate(time.Second))
-		meta.SetStatusCondition(&status.Conditions, c)
-	}
+	setConditions(&status, conditions.Unobserved(why), transitionsOf(last), now)
 	return status
 }
 
-func unobservedCondition(kind string) metav1.Condition {
-	return metav1.Condition{Type: kind, Status: metav1.ConditionUnknown, Reason: ReasonUnobserved, Message: "no member says"}
+// Outdated is what is left of a status once the spec has changed, until a coordinator has seen that.
+func Outdated(last v1alpha1.EtcdClusterStatus, why plan.Decision, now time.Time) v1alpha1.EtcdClusterStatus {
+	status := *last.DeepCopy()
+	for i := range status.Members {
+		status.Members[i].UpToDate = false
+	}
+	setConditions(&status, conditions.Progress(why, member.False), transitionsOf(last), now)
+	return status
 }

@@ -15,10 +15,12 @@ type Capability string
 const (
 	// Exact agents refuse an order or a record that has a field which they do not know.
 	Exact Capability = "Exact"
+	// KeepsTransitions agents on hosts date the cluster's conditions, and hold the times for each other.
+	KeepsTransitions Capability = "KeepsTransitions"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact}
+var Capabilities = []Capability{Exact, KeepsTransitions}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

@@ -128,6 +128,10 @@ type HostNotes struct {
 	Life string `json:"life,omitempty"`
 	// StepError is why the coordinator in this agent could not take its last step.
 	StepError string `json:"stepError,omitempty"`
+	// Decided is set while this agent coordinates.
+	Decided *Decided `json:"decided,omitempty"`
+	// Transitions are those of the cluster's conditions, as a coordinator last told this agent.
+	Transitions []Transition `json:"transitions,omitempty"`
 }
 
 // Usage is what etcd consumes. Rates and means cover the few seconds before MeasuredAt.
@@ -163,7 +167,7 @@ func (r *Report) withoutFigures() Report {
 	news.Commit, news.Applied, news.StoreRevision, news.DataRevision = 0, 0, 0, 0
 	news.DBSize, news.DBSizeInUse, news.DiskFree, news.Usage = 0, 0, 0, Usage{}
 	// The coordinator in this agent would wake itself, and try a refused step again with no pause.
-	news.StepError = ""
+	news.StepError, news.Decided, news.Transitions = "", nil, nil
 	// A first round of hashes is never acted on, and would wake a whole fleet's coordinator for nothing.
 	if !r.Hash.Second {
 		news.Hash = Hash{}

@@ -11,10 +11,10 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/control/summary"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/hosts/platform"
 	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -69,7 +69,7 @@ func (h *Handle) Survey(ctx context.Context) (coordinate.Survey, error) {
 	return h.last, ctx.Err()
 }
 
-// Get asks the planner itself, so its status is current even where no coordinator runs.
+// Get implements cluster.Handle. Its status is current even where no coordinator runs.
 func (h *Handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 	survey, err := h.Survey(ctx)
 	if err != nil {
@@ -79,14 +79,8 @@ func (h *Handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome := coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}
-	for _, report := range survey.Observation.Reports() {
-		if report != nil && report.StepError != "" && outcome.Decision.Step != nil {
-			outcome.StepError = errors.New(report.StepError)
-		}
-	}
-	document.Status = summary.Status(outcome, nil, time.Now())
-	if quorate := meta.FindStatusCondition(document.Status.Conditions, v1alpha1.ConditionQuorate); quorate != nil && quorate.Reason == summary.ReasonUnobserved {
+	document.Status = summary.Status(document, coordinate.Assess(survey), time.Now())
+	if quorate := meta.FindStatusCondition(document.Status.Conditions, v1alpha1.ConditionQuorate); quorate != nil && quorate.Reason == conditions.ReasonUnobserved {
 		if _, local := h.dir.Binaries(); local {
 			quorate.Message += "; `quorate up` starts them"
 		}

@@ -57,7 +57,9 @@ func New(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) 
 		log.Warn("waiting for another agent to send the cluster's record", "error", unreadable)
 	}
 	k.Handle(a.API())
-	return &Node{agent: a, config: config, log: log, acceptor: k, seed: seed, accepted: accepted}, nil
+	n := &Node{agent: a, config: config, log: log, acceptor: k, seed: seed, accepted: accepted}
+	agentapi.HandleOrder(a.API(), transitionsRoute, n.takeTransitions)
+	return n, nil
 }
 
 // Run coordinates while this agent is beside the leader or, where there is none, on the first host that answers.
@@ -76,7 +78,7 @@ func (n *Node) Run(ctx context.Context) {
 		}
 		if hosts.Known().Record == nil || self.Healthy() && !self.Leads() && !self.FollowsOld() {
 			coordinator = coordinate.New(hosts) // What it timed is out of date by its next turn.
-			n.noteError(nil)
+			n.publish(nil, nil)
 			n.awaitOwnChange(ctx, self)
 			continue
 		}
@@ -85,7 +87,7 @@ func (n *Node) Run(ctx context.Context) {
 			// The first host's seed may list a machine that will never boot, and this one's its correction.
 			unseeded := hosts.Known().Accepted == 0 && time.Since(began) > standby
 			if !standsIn(self.Name, survey.Observation) && !unseeded {
-				n.noteError(nil)
+				n.publish(nil, nil)
 				survey.AwaitChange(ctx, standby)
 				continue
 			}
@@ -113,7 +115,7 @@ func (n *Node) pass(ctx context.Context, coordinator *coordinate.Coordinator, se
 	outcome, err := coordinator.Pass(bounded)
 	cancel()
 	if err != nil {
-		n.noteError(err)
+		n.publish(nil, err)
 		n.awaitOwnChange(ctx, self)
 		return
 	}
@@ -121,21 +123,9 @@ func (n *Node) pass(ctx context.Context, coordinator *coordinate.Coordinator, se
 		n.said = said
 		n.log.Info(said)
 	}
-	n.noteError(outcome.StepError)
+	n.publish(outcome.Published(), outcome.StepError)
+	n.shareTransitions(ctx, outcome)
 	outcome.Survey.AwaitChange(ctx, outcome.RecheckAfter())
-}
-
-func (n *Node) noteError(err error) {
-	var text string
-	if err != nil {
-		text = err.Error()
-	}
-	n.agent.Note(func(notes *member.HostNotes) {
-		if text != "" && text != notes.StepError && !agentapi.IsRefusal(err) {
-			n.log.Warn("the step was not taken", "error", err)
-		}
-		notes.StepError = text
-	})
 }
 
 func (n *Node) awaitOwnChange(ctx context.Context, since *member.Report) {

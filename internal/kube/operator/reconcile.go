@@ -14,7 +14,6 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/control/summary"
-	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/platform"
 	"quorate.dev/quorate/internal/wire/observe"
@@ -46,7 +45,7 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 		status = summary.Unobserved(document.Status, document.Generation, outcome.Decision, time.Now())
 	default:
 		outcome = s.platform.Conclude(outcome)
-		status = summary.Status(outcome, document.Status.Conditions, time.Now())
+		status = summary.Status(document, outcome, time.Now())
 	}
 	s.status.Store(&status)
 	if leads {
@@ -71,7 +70,7 @@ func (s *steward) pass(ctx context.Context, leads bool) (coordinate.Outcome, err
 	if err != nil {
 		return coordinate.Outcome{}, err
 	}
-	return coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}, nil
+	return coordinate.Assess(survey), nil
 }
 
 // dismiss runs on every replica: a shutdown of a terminating pod needs no exclusion.

@@ -11,7 +11,6 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -49,12 +48,12 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 	absence := h.checkOperator(ctx, document.Status.OperatorLease)
 	if absence != nil && !errors.Is(absence, errNotTakenUp) {
 		if survey, err := h.platform.Survey(ctx, observe.Cached); err == nil && survey.Generation == document.Generation {
-			outcome := h.platform.Conclude(coordinate.Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)})
+			outcome := h.platform.Conclude(coordinate.Assess(survey))
 			// A wait and not a stall: another replica may be about to take over.
 			outcome.Decision = plan.Decision{
 				Verdict: plan.Wait, Reason: ReasonNoOperator, Message: fmt.Sprintf("%v. Seen directly: %s", absence, outcome.Decision.Message),
 			}
-			document.Status = summary.Status(outcome, document.Status.Conditions, time.Now())
+			document.Status = summary.Status(document, outcome, time.Now())
 			return document, nil
 		}
 	}
@@ -90,16 +89,8 @@ func qualify(document *v1alpha1.EtcdCluster, absence error, now time.Time) {
 		observed := max(0, status.ObservedGeneration)
 		*status = summary.Unobserved(*status, observed, plan.Decision{Verdict: plan.Wait, Reason: ReasonNoOperator, Message: absence.Error()}, now)
 	case status.ObservedGeneration < document.Generation:
-		for kind, value := range map[string]metav1.ConditionStatus{
-			v1alpha1.ConditionReady: metav1.ConditionFalse, v1alpha1.ConditionReconciling: metav1.ConditionTrue, v1alpha1.ConditionStalled: metav1.ConditionFalse,
-		} {
-			meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-				Type: kind, Status: value, Reason: string(ReasonPending), Message: "the operator has not seen the latest spec yet", ObservedGeneration: status.ObservedGeneration,
-			})
-		}
-		for i := range status.Members {
-			status.Members[i].UpToDate = false
-		}
+		pending := plan.Decision{Verdict: plan.Wait, Reason: ReasonPending, Message: "the operator has not seen the latest spec yet"}
+		*status = summary.Outdated(*status, pending, now)
 	}
 }
 

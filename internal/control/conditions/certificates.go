@@ -1,13 +1,10 @@
-package summary
+package conditions
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -33,8 +30,8 @@ func RotationReport(seen plan.Observation) (message string, atRest bool) {
 	return fmt.Sprintf("the CA rotation is in the phase %s", rotation.Phase), false
 }
 
-func certificatesCondition(seen plan.Observation, now time.Time) metav1.Condition {
-	const kind = v1alpha1.ConditionCertificatesCurrent
+func certificatesCondition(seen plan.Observation, now time.Time) Condition {
+	const kind = CertificatesCurrent
 	var first time.Time
 	var whose string
 	for _, home := range seen.Homes {
@@ -47,13 +44,13 @@ func certificatesCondition(seen plan.Observation, now time.Time) metav1.Conditio
 	date := first.UTC().Format(time.DateOnly)
 	switch message, atRest := RotationReport(seen); {
 	case first.IsZero():
-		return unobservedCondition(kind)
+		return unknown(kind, ReasonUnobserved, "no member says")
 	case first.Sub(now) < ExpiryWarning:
 		return condition(kind, false, "Expiring", fmt.Sprintf("%s ends on %s; renew the CA in spec.tls if there is one, and otherwise see why it was not renewed", whose, date))
 	case seen.Rotation.Phase != "" && atRest:
 		return condition(kind, false, "AwaitingClients", message)
 	case seen.Rotation.Phase != "":
-		return condition(kind, false, string(plan.ReasonRotating), message)
+		return condition(kind, false, plan.ReasonRotating, message)
 	}
 	return condition(kind, true, "Current", "no certificate of a member ends before "+date)
 }
