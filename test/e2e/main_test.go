@@ -97,13 +97,15 @@ func installOperator(values ...string) error {
 }
 
 // helmUpgrade installs or upgrades the chart, with its defaults but for the given values.
-func helmUpgrade(values ...string) error {
-	cut := strings.LastIndex(*image, ":")
+func helmUpgrade(values ...string) error { return installChart(chart, *image, values...) }
+
+func installChart(chart, image string, values ...string) error {
+	cut := strings.LastIndex(image, ":")
 	if cut < 0 {
-		return fmt.Errorf("-image is %q: give the operator's image with its tag", *image)
+		return fmt.Errorf("-image is %q: give the operator's image with its tag", image)
 	}
 	args := []string{"upgrade", "--install", "quorate", chart, "--namespace", operatorNamespace, "--create-namespace", "--reset-values", "--take-ownership", "--force-conflicts"}
-	for _, value := range append([]string{"image.repository=" + (*image)[:cut], "image.tag=" + (*image)[cut+1:]}, values...) {
+	for _, value := range append([]string{"image.repository=" + image[:cut], "image.tag=" + image[cut+1:]}, values...) {
 		args = append(args, "--set", value)
 	}
 	if _, err := execute("", "helm", args...); err != nil {

@@ -15,6 +15,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
+// Image is the name of the commit's image.
+const Image = "quorate.dev/quorate:" + Commit
+
 // Commit is the oldest version whose clusters, backups and programs must go on working.
 const Commit = "6f19925"
 
@@ -37,14 +40,13 @@ func Quorate(t testing.TB) string {
 	return filepath.Join(Source(t), "bin", "quorate")
 }
 
-// Image returns the archive of the commit's image, as its own Makefile writes it, under the given name.
-func Image(t testing.TB, name string) string {
-	t.Helper()
-	dir := Source(t)
-	if err := alone(dir, func() error { return run(dir, "make", "image", "IMAGE="+name) }); err != nil {
-		t.Fatal(err)
+// BuildImage runs the commit's `make image`, and returns the root of its tree.
+func BuildImage() (string, error) {
+	dir, err := source()
+	if err != nil {
+		return "", err
 	}
-	return filepath.Join(dir, "dist", "quorate-image.tar")
+	return dir, alone(dir, func() error { return run(dir, "make", "image", "IMAGE="+Image) })
 }
 
 var build = sync.OnceValue(func() error {
