@@ -9,7 +9,7 @@ DIST_URL ?= https://downloads.invalid
 dist: ## Write the programs, packages, image, chart and checksums to dist/release; needs only Go
 	CGO_ENABLED=0 go run ./deploy/dist -platforms '$(DIST_PLATFORMS)' -url '$(DIST_URL)'
 
-e2e-dist: dist hosts-root ## Install each package outside the checkout, and run a drill with it; needs root
+e2e-dist: $(GOTESTSUM) dist hosts-root ## Install each package outside the checkout, and run a drill with it; needs root
 	CGO_ENABLED=0 go build -buildvcs=false -o $(LAB) ./test/lab/cmd/lab
 	$(LAB) setup
 	QUORATE_DIST_PLATFORMS='$(DIST_PLATFORMS)' $(e2e_test) -p 1 ./test/dist/...

@@ -5,10 +5,8 @@ HOST_TOOLS := $(CURDIR)/bin/_tools
 HOSTS_ROOT := $(HOST_TOOLS)/debian
 # Where the machines' packages come from: by default, wherever this system's do.
 APT_SOURCES ?= $(firstword $(wildcard /etc/apt/sources.list.d/debian.sources /etc/apt/sources.list))
-# Passed to go test, as in `make e2e-hosts TEST_FLAGS=-run=Pair`.
-TEST_FLAGS ?=
 
-e2e_test = CGO_ENABLED=0 QUORATE_HOSTS_ROOT=$(HOSTS_ROOT) PATH="$$PATH:$(HOST_TOOLS)/kubernetes/bin" go test -tags e2e -count=1 -v -timeout=30m $(TEST_FLAGS)
+e2e_test = QUORATE_HOSTS_ROOT=$(HOSTS_ROOT) PATH="$$PATH:$(HOST_TOOLS)/kubernetes/bin" $(call verbose_test,e2e) -timeout=30m
 need_debian = dpkg -s $(1) >/dev/null 2>&1 || { apt-get update -q && DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $(1); }
 conda_create = micromamba create -qy -p $(HOST_TOOLS)/$(1) --override-channels -c conda-forge $(2)
 
@@ -30,12 +28,13 @@ $(HOST_TOOLS)/aws/bin/moto_server:
 $(HOST_TOOLS)/cfn-lint/bin/cfn-lint:
 	$(call conda_create,cfn-lint,cfn-lint=1.47.1)
 
-e2e-hosts: hosts-root $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Boot the rendered files under real systemd; needs root
+# CI boots one machine, with no API server.
+e2e-hosts: $(GOTESTSUM) hosts-root $(if $(filter ci,$(TAGS)),,$(HOST_TOOLS)/kubernetes/bin/kube-apiserver) ## Boot the rendered files under real systemd; needs root
 	$(e2e_test) ./test/hosts
 
-e2e-aws: $(HOST_TOOLS)/aws/bin/moto_server $(HOST_TOOLS)/cfn-lint/bin/cfn-lint ## Check the templates with cfn-lint, and create their stacks in moto
+e2e-aws: $(GOTESTSUM) $(HOST_TOOLS)/aws/bin/moto_server $(HOST_TOOLS)/cfn-lint/bin/cfn-lint ## Check the templates with cfn-lint, and create their stacks in moto
 	QUORATE_AWS_TOOLS=$(HOST_TOOLS) $(e2e_test) ./test/hosts/aws
 
-e2e-clients: $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
+e2e-clients: $(GOTESTSUM) $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
 	$(call need_debian,patroni python3-etcd python3-idna postgresql)
 	$(e2e_test) ./test/clients

@@ -11,7 +11,7 @@ LAB := bin/lab
 # Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
 E2E_FLAGS ?=
 
-.PHONY: generate check-generated manifest image lab e2e-programs e2e-kubernetes e2e-long e2e-kubeconfig soak-kubernetes bench-kubernetes bench-fleet
+.PHONY: generate check-generated manifest image lab e2e-programs e2e-kubernetes e2e-long e2e-kubeconfig compat-kubernetes soak-kubernetes bench-kubernetes bench-fleet
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -41,37 +41,43 @@ lab: image
 	CGO_ENABLED=0 go build -buildvcs=false -o $(LAB) ./test/lab/cmd/lab
 	$(LAB) setup
 
-e2e-programs: lab
-	CGO_ENABLED=0 go test -tags e2e -c -o bin/e2e.test ./test/e2e
+e2e-programs: lab $(GOTESTSUM)
 
-# in_lab starts a lab with the flags $(1), and runs the tests of test/$(2) in it with the flags $(3). It keeps
-# the logs of a failure in dist/lab-logs. A domain other than cluster.local shows that nothing assumes it.
+# in_lab compiles the tests of test/$(2) with the tags $(3), starts a lab with the flags $(1), and runs the go test
+# command $(4) on its client, with the flags $(5).
+# It keeps the logs of a failure in dist/lab-logs. A domain other than cluster.local
+# shows that nothing assumes it.
 define in_lab
+CGO_ENABLED=0 go test -vet=off $(call tags,$(3)) -c -o bin/$(2).test ./test/$(2)
 $(LAB) down
 trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 	$(LAB) up --domain lab.test $(1) && $(LAB) import dist/quorate-image.tar && \
-	(cd test/$(2) && ../../$(LAB) exec client ../../bin/$(2).test -test.v -quorate ../../bin/linux-$(IMAGE_ARCH)/quorate $(3) $(E2E_FLAGS)) || \
+	$(4) -exec '$(CURDIR)/$(LAB) exec client' ./test/$(2) -quorate ../../bin/linux-$(IMAGE_ARCH)/quorate $(5) $(E2E_FLAGS) || \
 	{ rm -rf dist/lab-logs; $(LAB) logs dist/lab-logs; exit 1; }
 endef
-E2E := -image $(IMAGE) -test.parallel=3
-BENCH := -test.timeout=30m -test.run='^$$' -test.bench=. -test.benchtime=1x
+# These take the lab's flags, the tier's tags or the package, and the tests' flags.
+e2e_in_lab = $(call in_lab,$(1),e2e,e2e $(2),$(call verbose_test,e2e $(2)) -parallel=3,-image $(IMAGE) $(3))
+bench_in_lab = $(call in_lab,$(1),$(2),e2e bench,CGO_ENABLED=0 go test -vet=off $(call tags,e2e bench) -v -timeout=30m -bench=. -benchtime=1x,$(3))
 
 e2e-kubernetes: e2e-programs ## Test the operator on real kubelets; needs root
-	$(call in_lab,,e2e,$(E2E) -test.timeout=12m -test.run='^Test(Anywhere|Lab)')
+	$(call e2e_in_lab,,anywhere lab,-timeout=12m)
 
 e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, over IPv6; needs root
 	$(LAB) setup --etcd 3.6.17
-	$(call in_lab,--ipv6-first,e2e,$(E2E) -test.timeout=45m -test.run='^TestLong')
+	$(call e2e_in_lab,--ipv6-first,long,-timeout=45m)
+
+compat-kubernetes: e2e-programs minio
+	CGO_ENABLED=0 go run ./test/compat/baseline/image > bin/baseline-tree
+	$(call e2e_in_lab,,compat,-timeout=20m -minio $(MINIO_DIR)/minio -baseline "$$(cat bin/baseline-tree)")
 
 soak-kubernetes: e2e-programs minio ## Strike a cluster in the lab with 64 faults; E2E_FLAGS="-seed=2 -faults=500"; needs root
-	$(call in_lab,,e2e,$(E2E) -test.timeout=12h -test.run='^TestCampaign' -minio $(MINIO_DIR)/minio)
+	$(call e2e_in_lab,,soak,-timeout=12h -minio $(MINIO_DIR)/minio)
 
-bench-kubernetes: e2e-programs ## Compare creation and a rollout with a plain StatefulSet's; needs root
-	$(call in_lab,,e2e,$(E2E) $(BENCH))
+bench-kubernetes: lab ## Compare creation and a rollout with a plain StatefulSet's; needs root
+	$(call bench_in_lab,,e2e,-image $(IMAGE))
 
 bench-fleet: lab ## Measure one operator with 1,000 clusters of fake pods and agents; needs root
-	CGO_ENABLED=0 go test -tags bench -c -o bin/fleet.test ./test/fleet
-	$(call in_lab,--nodes 0,fleet,$(BENCH))
+	$(call bench_in_lab,--nodes 0,fleet)
 
-e2e-kubeconfig: build ## Run the tests that need no control of nodes against the cluster in KUBECONFIG, which has the operator
-	CGO_ENABLED=0 go test -tags e2e -count=1 -v -timeout=30m -run='^TestAnywhere' ./test/e2e -args -use-kubeconfig $(E2E_FLAGS)
+e2e-kubeconfig: build $(GOTESTSUM) ## Run the tests that need no control of nodes against the cluster in KUBECONFIG, which has the operator
+	$(call verbose_test,e2e anywhere) -timeout=30m ./test/e2e -args -use-kubeconfig $(E2E_FLAGS)

@@ -100,7 +100,7 @@ func slowestPut(t *testing.T, client *clientv3.Client, during func()) (slowest t
 	return slowest.Round(time.Millisecond)
 }
 
-func TestBenchSnapshotAndRestore(t *testing.T) {
+func TestSnapshotAndRestore(t *testing.T) {
 	etcdctl, etcdutl := tool(t, etcdbuild.Etcdctl), tool(t, etcdbuild.Etcdutl)
 	store, c := newStore(t), local.Up(t, large)
 	client := c.Client()
@@ -146,7 +146,7 @@ func TestBenchSnapshotAndRestore(t *testing.T) {
 	fmt.Printf("      the whole of `quorate restore`, until the member serves: %.2f s\n", timed(func() { c.Run("restore", "--confirm", "main") }))
 }
 
-func TestBenchMemoryAtFiveGigabytes(t *testing.T) {
+func TestMemoryAtFiveGigabytes(t *testing.T) {
 	c := local.Up(t, large)
 	fill(t, c.Client(), 830_000)
 	s3 := fmt.Sprintf("backup: {url: %q, secretDir: %q}", minio.New(t, "minio", "127.0.0.1").URL("main"), minio.SecretDir(t, nil))
@@ -158,7 +158,7 @@ func TestBenchMemoryAtFiveGigabytes(t *testing.T) {
 	}
 }
 
-func TestBenchWriteThroughput(t *testing.T) {
+func TestWriteThroughput(t *testing.T) {
 	// The machine's speed drifts by a tenth within seconds, so the two clusters take turns in short bursts.
 	const writers, burst, rounds = 24, 500 * time.Millisecond, 10
 	with, without := local.Up(t, fmt.Sprintf("backup: {url: %q}", newStore(t).url())), local.Up(t, "")

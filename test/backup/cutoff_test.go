@@ -13,7 +13,7 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-func TestE2EACutOffMajorityServesNoClientOnItsReturn(t *testing.T) {
+func TestACutOffMajorityServesNoClientOnItsReturn(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
 	c := local.Up(t, store.spec())

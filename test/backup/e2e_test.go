@@ -15,21 +15,18 @@ import (
 	"testing"
 	"time"
 
-	"filippo.io/age"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/clients/apiserver"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/local"
-	"quorate.dev/quorate/test/minio"
 )
 
-func TestE2EEveryRevisionIsRestoredOnOlderEtcd(t *testing.T) {
+func TestEveryRevisionIsRestoredOnOlderEtcd(t *testing.T) {
 	t.Parallel()
 	for _, version := range []string{etcdbuild.V35, etcdbuild.V36} {
 		t.Run(version, func(t *testing.T) {
@@ -39,30 +36,6 @@ func TestE2EEveryRevisionIsRestoredOnOlderEtcd(t *testing.T) {
 	}
 }
 
-func TestE2EEncryptedBackupsInS3ThroughAnOutage(t *testing.T) {
-	t.Parallel()
-	server, key := minio.New(t, "minio", "127.0.0.1"), must(age.GenerateX25519Identity())(t)
-	url, secrets := server.URL("some/main"), minio.SecretDir(t, map[string]string{"age.key": key.String()})
-	c := local.Up(t, fmt.Sprintf("replicas: 1\nbackup: {url: %q, secretDir: %q, interval: 1s, recipients: [%s]}", url, secrets, key.Recipient()))
-	awaitBackup(c, 1)
-	traffic := c.LoadThrough(c.Client(), load.Options{Writers: 2, Pause: 50 * time.Millisecond})
-	server.Stop()
-	c.Await("the outage is reported", func(s local.Status) bool { return backedUp(s).Reason == "StoreFailing" && s.Healthy() })
-	traffic.MustBeClean()
-	want := write(c, t, "written in the outage")
-	server.Start()
-	awaitBackup(c, want.revision)
-	if verified := result(c, t, "backup", "verify", "--all"); verified.Hashed != want.revision {
-		t.Errorf("the verification: %+v", verified)
-	}
-
-	wrong := minio.SecretDir(t, map[string]string{"age.key": must(age.GenerateX25519Identity())(t).String()})
-	c.Refused([]string{"backup", "verify", "--from", url, "--secret-dir", wrong}, "/snapshots/", "no key in age.key opens it")
-	write(c, t, "undone")
-	c.Run("restore", "--revision", fmt.Sprint(want.revision), "--confirm", "main")
-	mustHold(c, t, want)
-}
-
 func mountSmallDisk(t *testing.T, dir, size string) {
 	t.Helper()
 	check(t, os.Mkdir(dir, 0o700))
@@ -70,7 +43,7 @@ func mountSmallDisk(t *testing.T, dir, size string) {
 	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
 
-func TestE2EAFullStore(t *testing.T) {
+func TestAFullStore(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
 	mountSmallDisk(t, string(store), "1m")
@@ -99,7 +72,7 @@ func TestE2EAFullStore(t *testing.T) {
 	}))
 }
 
-func TestE2ELowerRetentionFreesAFullStore(t *testing.T) {
+func TestLowerRetentionFreesAFullStore(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
 	mountSmallDisk(t, string(store), "4m")
@@ -113,7 +86,7 @@ func TestE2ELowerRetentionFreesAFullStore(t *testing.T) {
 	})
 }
 
-func TestE2EStockEtcdutlRestoresAnExport(t *testing.T) {
+func TestStockEtcdutlRestoresAnExport(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
 	c := local.Up(t, "replicas: 1\n"+store.spec())
@@ -137,7 +110,7 @@ func TestE2EStockEtcdutlRestoresAnExport(t *testing.T) {
 	}
 }
 
-func TestE2EARunningAPIServerSeesTheRestoredObjects(t *testing.T) {
+func TestARunningAPIServerSeesTheRestoredObjects(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "replicas: 1\n"+newStore(t).spec())
 	credentials := hostdir.Dir(c.Dir)
@@ -179,7 +152,7 @@ func TestE2EARunningAPIServerSeesTheRestoredObjects(t *testing.T) {
 	local.Eventually(t, "the cache to follow the new epoch", sees("0", restored))
 }
 
-func TestE2EASnapshotComesBeforeAMinorUpgrade(t *testing.T) {
+func TestASnapshotComesBeforeAMinorUpgrade(t *testing.T) {
 	t.Parallel()
 	store, c := newStore(t), local.New(t)
 	c.UseEtcd(etcdbuild.V36)

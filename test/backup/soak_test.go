@@ -12,7 +12,7 @@ import (
 
 var seed = flag.Uint64("seed", uint64(time.Now().Unix()), "of the random changes")
 
-func TestSoakEveryRevisionIsRestored(t *testing.T) {
+func TestEveryRevisionOfLongHistoriesIsRestored(t *testing.T) {
 	for _, version := range []string{etcdbuild.V35, etcdbuild.V36, etcdbuild.V37} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()

@@ -34,7 +34,7 @@ func TestDefragmentation(t *testing.T) {
 				"--cacert="+file(pki.CACert), "--cert="+file(pki.TLSCert), "--key="+file(pki.TLSKey)).CombinedOutput())
 		}))
 	}
-	judge(slices.Max(ours.failed()) == 0, "failed requests while 1 GB is defragmented on every member: %v; etcdctl %v; target 0", ours.failed(), theirs.failed())
+	require(t, slices.Max(ours.failed()) == 0, "failed requests while 1 GB is defragmented on every member: %v; etcdctl %v; target 0", ours.failed(), theirs.failed())
 	judge(median(ours.slowest()) <= 250*time.Millisecond, "slowest request meanwhile: median %s of %v; etcdctl %s of %v; target 250ms",
 		median(ours.slowest()), ours.slowest(), median(theirs.slowest()), theirs.slowest())
 }

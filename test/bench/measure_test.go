@@ -38,6 +38,14 @@ func judge(met bool, format string, args ...any) {
 	fmt.Printf("%s  %s\n", verdict, fmt.Sprintf(format, args...))
 }
 
+// require is judge for a target that no machine excuses.
+func require(t *testing.T, met bool, format string, args ...any) {
+	t.Helper()
+	if judge(met, format, args...); !met {
+		t.Errorf(format, args...)
+	}
+}
+
 // bare starts three members of the etcd that `quorate up` runs, with the same kind of TLS.
 func bare(t *testing.T, flags ...string) *local.Bare {
 	t.Helper()

@@ -66,7 +66,7 @@ func TestRollout(t *testing.T) {
 			}
 		}))
 	}
-	judge(slices.Max(ours.failed()) == 0, "failed requests per rollout: %v; bare etcd %v; target 0", ours.failed(), theirs.failed())
+	require(t, slices.Max(ours.failed()) == 0, "failed requests per rollout: %v; bare etcd %v; target 0", ours.failed(), theirs.failed())
 	judge(median(ours.slowest()) <= 250*time.Millisecond, "slowest request: median %s of %v; bare etcd %s of %v; target 250ms",
 		median(ours.slowest()), ours.slowest(), median(theirs.slowest()), theirs.slowest())
 	if err := os.WriteFile(*plotPath, plot(panel{"quorate restart", ours.typical()}, panel{"bare etcd, restarted by number", theirs.typical()}), 0o644); err != nil {

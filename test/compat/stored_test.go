@@ -47,7 +47,7 @@ func (m *mixed) backedUp(key string) int64 {
 // rememberUsers copies the users' files as they are now, and returns a check that they still open what they should and no more.
 func (m *mixed) rememberUsers() (kept func()) {
 	copies := m.t.TempDir()
-	check(m.t, os.CopyFS(copies, os.DirFS(filepath.Join(m.Dir, "pki", "users"))))
+	check(m.t, os.CopyFS(copies, os.DirFS(filepath.Join(m.Dir, "users"))))
 	return func() {
 		m.t.Helper()
 		for _, user := range []string{"app", "web"} {

@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build e2e && long && linux
 
 package e2e
 
@@ -32,7 +32,7 @@ func history(t testing.TB, etcd *clientv3.Client, earlier int64) string {
 	return text
 }
 
-func TestLongAPlainStatefulSetIsAdoptedUnderLoad(t *testing.T) {
+func TestAPlainStatefulSetIsAdoptedUnderLoad(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	c.startPlain()
@@ -74,7 +74,7 @@ func TestLongAPlainStatefulSetIsAdoptedUnderLoad(t *testing.T) {
 	}
 }
 
-func TestLongAnAdoptionWithAPasswordCanBeAbandoned(t *testing.T) {
+func TestAnAdoptionWithAPasswordCanBeAbandoned(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	c.startPlain()

@@ -247,3 +247,5 @@ func (c *cluster) expectRestarted(before status, names ...string) {
 		c.t.Errorf("restarted %v, want %v", got, names)
 	}
 }
+
+const missingImage = "image: {etcd: registry.invalid/etcd:none}"

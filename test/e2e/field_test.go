@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build e2e && long && linux
 
 package e2e
 
@@ -19,7 +19,7 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-func TestLongObjectsDeletedByMistakeAreMadeAgain(t *testing.T) {
+func TestObjectsDeletedByMistakeAreMadeAgain(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "")
 	before, kept := c.status(), c.remember()
@@ -42,7 +42,7 @@ func TestLongObjectsDeletedByMistakeAreMadeAgain(t *testing.T) {
 	}
 }
 
-func TestLongEveryPeerHasANameBeforeAnyPodCanLookItUp(t *testing.T) {
+func TestEveryPeerHasANameBeforeAnyPodCanLookItUp(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	sets, err := kube.Watch(t.Context(), &appsv1.StatefulSetList{}, client.InNamespace(c.Namespace))
@@ -63,7 +63,7 @@ func TestLongEveryPeerHasANameBeforeAnyPodCanLookItUp(t *testing.T) {
 	}
 }
 
-func TestLongASyncOfTheSameSpecChangesNothing(t *testing.T) {
+func TestASyncOfTheSameSpecChangesNothing(t *testing.T) {
 	t.Parallel()
 	const spec = "replicas: 1, etcd: {flags: {snapshot-count: 20000}}"
 	c := newCluster(t, spec)
@@ -80,7 +80,7 @@ func TestLongASyncOfTheSameSpecChangesNothing(t *testing.T) {
 	}
 }
 
-func TestLongEveryNameOfTheServiceIsInTheCertificate(t *testing.T) {
+func TestEveryNameOfTheServiceIsInTheCertificate(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "replicas: 1")
 	before := c.status()
@@ -115,7 +115,7 @@ func TestLongEveryNameOfTheServiceIsInTheCertificate(t *testing.T) {
 	c.expectRestarted(before)
 }
 
-func TestLongAnyNameUserAndNeighbourWork(t *testing.T) {
+func TestAnyNameUserAndNeighbourWork(t *testing.T) {
 	t.Parallel()
 	namespace := newNamespace(t)
 	// With service links, this would set ETCD_PORT and the like in every pod.
@@ -138,7 +138,7 @@ func TestLongAnyNameUserAndNeighbourWork(t *testing.T) {
 	namespace.awaitReady()
 }
 
-func TestLongMembersShareNoNodeUnlessAllowedTo(t *testing.T) {
+func TestMembersShareNoNodeUnlessAllowedTo(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	const oneNode = "podTemplate: {spec: {nodeSelector: {kubernetes.io/hostname: n2}}}"
@@ -151,7 +151,7 @@ func TestLongMembersShareNoNodeUnlessAllowedTo(t *testing.T) {
 	}
 }
 
-func TestLongMembersThatAllStartAtOnceFindEachOther(t *testing.T) {
+func TestMembersThatAllStartAtOnceFindEachOther(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "")
 	before, kept := c.status(), c.remember()
@@ -161,7 +161,7 @@ func TestLongMembersThatAllStartAtOnceFindEachOther(t *testing.T) {
 	kept()
 }
 
-func TestLongASelfHostedClusterRollsWithNoFailedRequest(t *testing.T) {
+func TestASelfHostedClusterRollsWithNoFailedRequest(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, "selfHosted: true")
 	before, flow := c.status(), c.traffic()
@@ -170,7 +170,7 @@ func TestLongASelfHostedClusterRollsWithNoFailedRequest(t *testing.T) {
 	flow.expectClean()
 }
 
-func TestLongAnOperatorCanBeHeldToOneNamespace(t *testing.T) {
+func TestAnOperatorCanBeHeldToOneNamespace(t *testing.T) {
 	watched, ignored := newNamespace(t), newNamespace(t)
 	t.Cleanup(func() { must(t, installOperator()) })
 	must(t, installOperator("watchNamespace="+watched.Namespace))
@@ -189,7 +189,7 @@ func TestLongAnOperatorCanBeHeldToOneNamespace(t *testing.T) {
 	contains(t, output, "no operator has taken up this cluster")
 }
 
-func TestLongThePlainManifestInstallsTheOperator(t *testing.T) {
+func TestThePlainManifestInstallsTheOperator(t *testing.T) {
 	const manifest = "../../deploy/install.yaml"
 	run(t, "helm", "uninstall", "quorate", "--namespace", operatorNamespace, "--wait")
 	t.Cleanup(func() { must(t, installOperator()) })

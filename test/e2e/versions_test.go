@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && long && linux
 
 package e2e
 
@@ -8,7 +8,7 @@ import (
 
 const olderEtcd = "3.6.17"
 
-func TestLongAMinorUpgradeFailsNoRequest(t *testing.T) {
+func TestAMinorUpgradeFailsNoRequest(t *testing.T) {
 	t.Parallel()
 	must(t, theLab.ImportEtcd(t.Context(), olderEtcd))
 	c := newCluster(t, "version: "+olderEtcd)

@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build e2e && !ci && linux
 
 package hosts
 
@@ -16,16 +16,6 @@ import (
 )
 
 var three = []int{11, 12, 13}
-
-// step reports how long each part of a story takes, and ends the story at the first that fails.
-func step(t *testing.T, what string, do func()) {
-	t.Helper()
-	began := time.Now()
-	do()
-	if t.Logf("%s: %s", what, time.Since(began).Round(100*time.Millisecond)); t.Failed() {
-		t.FailNow()
-	}
-}
 
 func TestKubernetesOnThreeHosts(t *testing.T) {
 	s := newSite(t)

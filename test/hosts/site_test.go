@@ -149,3 +149,13 @@ func (s *site) absences(number int, since time.Time) []absence {
 	}
 	return found
 }
+
+// step reports how long each part of a story takes, and ends the story at the first that fails.
+func step(t *testing.T, what string, do func()) {
+	t.Helper()
+	began := time.Now()
+	do()
+	if t.Logf("%s: %s", what, time.Since(began).Round(100*time.Millisecond)); t.Failed() {
+		t.FailNow()
+	}
+}

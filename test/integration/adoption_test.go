@@ -1,3 +1,5 @@
+//go:build long || ci
+
 package integration
 
 import (

@@ -1,10 +1,12 @@
-//go:build soak
+//go:build long
 
 package integration
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -15,7 +17,7 @@ import (
 )
 
 // etcd lets no release join while a downgrade is enabled.
-func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
+func TestMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 	t.Parallel()
 	c, _ := upWithReleases(t, "version: "+etcdbuild.V36, etcdbuild.V35, etcdbuild.V36)
 	check := c.Seed()
@@ -38,7 +40,7 @@ func TestSoakMemberLostDuringADowngradeIsReplaced(t *testing.T) {
 	check()
 }
 
-func TestSoakUpgradeFollowsADowngradeThatIsCalledOff(t *testing.T) {
+func TestUpgradeFollowsADowngradeThatIsCalledOff(t *testing.T) {
 	t.Parallel()
 	c, _ := upWithReleases(t, "version: "+etcdbuild.V36, etcdbuild.V36, etcdbuild.V37)
 	check, client := c.Seed(), c.Client()
@@ -51,4 +53,32 @@ func TestSoakUpgradeFollowsADowngradeThatIsCalledOff(t *testing.T) {
 	local.Says(t, c.Run("resume", "--wait"), "the spec no longer asks for etcd 3.5")
 	allRun(t, c.AwaitHealthy(), etcdbuild.V37)
 	check()
+}
+
+func TestUpgradeAndDowngradeFailNoRequest(t *testing.T) {
+	t.Parallel()
+	// Each of these is spelled differently in some release on the way.
+	const flags = "\netcd: {flags: {experimental-watch-progress-notify-interval: 5s, experimental-enable-lease-checkpoint: true}}"
+	c, before := upWithReleases(t, "version: "+etcdbuild.V35+flags, etcdbuild.V35, etcdbuild.V36)
+	allRun(t, before, etcdbuild.V35)
+	check, traffic := c.Seed(), c.Load()
+
+	c.Refused([]string{"apply", "-f", c.File("version: 3.7.4\netcd: {flags: {enable-v2: true}}")}, "spec.etcd.flags[enable-v2]", "etcd 3.6 removed")
+	c.Refused([]string{"apply", "-f", c.File("version: 3.6.999")}, "spec.version", filepath.Join("3.6.999", "etcd"))
+	path := c.Run("plan", "-f", c.File("version: "+etcdbuild.V37+flags))
+	local.Says(t, path, "3.5.36 -> 3.6.17 -> 3.7.4", "only a downgrade leads back to 3.5", "only a downgrade leads back to 3.6")
+	if restarts := strings.Count(path, ". restart "); restarts != 6 {
+		t.Errorf("the plan has %d restarts:\n%s", restarts, path)
+	}
+
+	c.Apply("version: " + etcdbuild.V37 + flags)
+	allRun(t, c.Status(), etcdbuild.V37)
+	local.Says(t, c.Apply("version: "+etcdbuild.V36+flags), "downgrad")
+	after := c.Status()
+	allRun(t, after, etcdbuild.V36)
+	traffic.MustBeClean()
+	check()
+	if after.ClusterID != before.ClusterID {
+		t.Errorf("the cluster ID went from %s to %s", before.ClusterID, after.ClusterID)
+	}
 }

@@ -1,4 +1,4 @@
-//go:build soak
+//go:build long || releases
 
 package integration
 
@@ -12,7 +12,7 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-func TestSoakDefragmentingAGigabyteFailsNoRequest(t *testing.T) {
+func TestDefragmentingAGigabyteFailsNoRequest(t *testing.T) {
 	// Members that share one disk would all wait for each one's copy.
 	t.Setenv("TMPDIR", "/dev/shm")
 	c := local.Up(t, "etcd: {quota: 4Gi}")

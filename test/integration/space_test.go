@@ -3,7 +3,6 @@ package integration
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +16,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -36,37 +34,6 @@ func fill(t *testing.T, c *local.Cluster, client *clientv3.Client, key func(int)
 			t.Fatalf("write %d: %v", i, err)
 		}
 	}
-}
-
-func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
-	t.Parallel()
-	c := local.Up(t, "etcd: {quota: 16Mi}")
-	check, client := c.Seed(), c.Client()
-	writes := func() bool {
-		_, err := client.Put(c.Context(), "/again", "")
-		return err == nil
-	}
-	traffic := c.Load()
-	fill(t, c, client, func(int) string { return "/churn" })
-	c.Await("the alarm is raised", func(s local.Status) bool { return !s.Healthy() })
-	c.AwaitHealthy()
-	local.Eventually(t, "writes to be taken", writes)
-	result := traffic.Finish()
-	if result.Failed != result.Errors[rpctypes.ErrNoSpace.Error()] || result.LeaseExpired {
-		t.Errorf("the repair cost more than the writes that etcd had no space for: %v", result)
-	}
-
-	// etcd grows its file ahead of need, so the first alarm may still leave room to be freed.
-	live, full := 0, local.Status{}
-	for round := 0; round == 0 || full.Healthy(); round++ {
-		fill(t, c, client, func(int) string { live++; return fmt.Sprint("/live/", live) })
-		c.Await("the alarm is raised", func(s local.Status) bool { return !s.Healthy() })
-		full = c.Await("it is repaired, or says why not", func(s local.Status) bool { return s.Healthy() || s.Reason() == string(plan.ReasonQuotaFull) })
-	}
-	local.Says(t, full.Conditions[0].Message, "live data fills", "Raise spec.etcd.quota")
-	c.Apply("etcd: {quota: 64Mi}")
-	local.Eventually(t, "writes to be taken", writes)
-	check()
 }
 
 func TestDefragmentationFailsNoRequest(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build !releases
+
 package integration
 
 import (

@@ -111,6 +111,11 @@ func TestHoldPausesRequestsAndNotAnswers(t *testing.T) {
 
 func TestHoldExpiresByItself(t *testing.T) {
 	r := newRig(t)
-	r.Hold(20 * time.Millisecond)
+	const limit = 200 * time.Millisecond
+	began := time.Now()
+	r.Hold(limit)
 	passes(t, r.client, r.etcd, "request")
+	if took := time.Since(began); took < limit {
+		t.Errorf("the request passed after %s of a hold of %s", took, limit)
+	}
 }

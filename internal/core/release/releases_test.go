@@ -1,4 +1,4 @@
-//go:build soak
+//go:build long
 
 package release_test
 
@@ -19,7 +19,7 @@ var (
 )
 
 // Each flag and gate that a pinned release documents, and that a user may set, is written for every release.
-func TestSoakEveryFlagIsTranslatedOrRefused(t *testing.T) {
+func TestEveryFlagIsTranslatedOrRefused(t *testing.T) {
 	binaries, settings := map[string]string{}, map[[2]string]bool{}
 	for _, version := range []string{etcdbuild.V35, etcdbuild.V36, etcdbuild.V37} {
 		binary, err := etcdbuild.Etcd(t.Context(), version)

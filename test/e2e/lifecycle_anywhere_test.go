@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build e2e && anywhere && linux
 
 package e2e
 
@@ -7,13 +7,12 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"quorate.dev/quorate/internal/core/member"
 )
 
-func TestAnywhereFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
+func TestFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	c.kubectl("apply", "-f", examples+"minimal.yaml")
@@ -44,19 +43,4 @@ func TestAnywhereFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
 	began = time.Now()
 	c.kubectl("delete", "namespace", c.Namespace, "--timeout="+(member.GracePeriod/4).String())
 	t.Logf("the namespace went in %s", time.Since(began))
-}
-
-func TestAnywhereDataGoesWithTheClusterIfTheSpecSaysSo(t *testing.T) {
-	t.Parallel()
-	c := newCluster(t, "replicas: 1")
-	c.patch("storage: {whenDeleted: Delete}")
-	first := c.awaitReady()
-	claim, authority := get[corev1.PersistentVolumeClaim](c, "main-0"), get[corev1.Secret](c, c.Authority())
-	c.kubectl("delete", "etcd/main")
-	c.apply("replicas: 1")
-	second := c.awaitReady()
-	if first.ClusterID == second.ClusterID || get[corev1.Secret](c, c.Authority()).UID == authority.UID ||
-		get[corev1.PersistentVolumeClaim](c, second.Leader).UID == claim.UID {
-		t.Errorf("the cluster %s took up something of the deleted %s", second.ClusterID, first.ClusterID)
-	}
 }

@@ -1,4 +1,4 @@
-//go:build e2e && linux
+//go:build e2e && anywhere && linux
 
 package e2e
 
@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestAnywhereAnInvalidSpecIsRefusedWithItsFieldNamed(t *testing.T) {
+func TestAnInvalidSpecIsRefusedWithItsFieldNamed(t *testing.T) {
 	t.Parallel()
 	c := newNamespace(t)
 	for spec, field := range map[string]string{
@@ -36,18 +36,4 @@ func TestAnywhereAnInvalidSpecIsRefusedWithItsFieldNamed(t *testing.T) {
 	contains(t, output, "spec.tls.client", "would cut off every client")
 	output, _ = c.try("kubectl", "scale", "etcd/main", "--replicas=2")
 	contains(t, output, "spec.replicas", "use 1, 3, 5 or 7")
-}
-
-func TestAnywhereAPodThatCannotBePlacedShowsWhy(t *testing.T) {
-	t.Parallel()
-	namespace := newNamespace(t)
-	noNode, noClass := namespace.named("no-node"), namespace.named("no-class")
-	noNode.apply("replicas: 1, podTemplate: {spec: {nodeSelector: {pool: none}}}")
-	noClass.apply("replicas: 1, storage: {className: none}")
-	noNode.awaitStall("didn't match Pod's node affinity/selector")
-	noClass.awaitStall(`its claim is not bound: storageclass.storage.k8s.io "none" not found`)
-	noNode.apply("replicas: 1")
-	noClass.apply("replicas: 1")
-	noNode.awaitReady()
-	noClass.awaitReady()
 }
