@@ -44,9 +44,8 @@ lab: image
 e2e-programs: lab $(GOTESTSUM)
 
 # in_lab compiles the tests of test/$(2) with the tags $(3), starts a lab with the flags $(1), and runs the go test
-# command $(4) on its client, with the flags $(5).
-# It keeps the logs of a failure in dist/lab-logs. A domain other than cluster.local
-# shows that nothing assumes it.
+# command $(4) on its client, with the flags $(5). It keeps the logs of a failure in dist/lab-logs.
+# A domain other than cluster.local shows that nothing assumes it.
 define in_lab
 CGO_ENABLED=0 go test -vet=off $(call tags,$(3)) -c -o bin/$(2).test ./test/$(2)
 $(LAB) down

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -119,11 +118,6 @@ func TestDrainMovesClientsAndOutlivesARestart(t *testing.T) {
 		t.Errorf("can-stop beside a frozen member: %d %s", code, out)
 	}
 	c.Signal(syscall.SIGCONT, frozen.EtcdPID)
-}
-
-func raise(c *local.Cluster, alarm pb.AlarmType, by v1alpha1.MemberStatus) {
-	request := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: must(strconv.ParseUint(by.ID, 16, 64)), Alarm: alarm}
-	must(pb.NewMaintenanceClient(c.Client().ActiveConnection()).Alarm(c.Context(), request))
 }
 
 func TestAnAlarmRestartsNothingAndLeavesMembersReady(t *testing.T) {

@@ -107,3 +107,8 @@ func TestAlteredDatabaseIsFoundAndReplaced(t *testing.T) {
 	traffic.Finish()
 	check()
 }
+
+func raise(c *local.Cluster, alarm pb.AlarmType, by v1alpha1.MemberStatus) {
+	request := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: must(strconv.ParseUint(by.ID, 16, 64)), Alarm: alarm}
+	must(pb.NewMaintenanceClient(c.Client().ActiveConnection()).Alarm(c.Context(), request))
+}
