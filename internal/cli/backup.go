@@ -71,7 +71,7 @@ func onWriter(ctx context.Context, handle cluster.Handle, task member.Task) (mem
 		if writer, found := view.Writer(); found {
 			task.Restore.From = survey.Template.Backup.Place
 			result, err := runTask(ctx, survey, writer.Name, task)
-			if moved := agentapi.IsRefusal(err) || err != nil && err.Error() == job.Interrupted; !moved || time.Now().After(deadline) {
+			if !agentapi.IsRefusal(err) || time.Now().After(deadline) {
 				return result, err
 			}
 		} else if !view.Quorate() || time.Now().After(deadline) {

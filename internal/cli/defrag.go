@@ -72,7 +72,7 @@ func (d *defragmentation) advance(ctx context.Context, survey coordinate.Survey)
 	case plan.Act:
 		step, _ := decision.Step.(plan.Defragment)
 		order := member.DefragmentOrder{Fence: survey.Fence(), ID: step.ID, Compact: step.Compact}
-		if err := agentapi.Send(ctx, survey.Agents[step.Name], agentapi.Defragment, order); agentapi.IsRefusal(err) {
+		if _, err := coordinate.Call(ctx, survey, step.Name, agentapi.Defragment, order); agentapi.IsRefusal(err) {
 			d.screen.Log("", "waiting: "+err.Error())
 		} else if err != nil {
 			return false, err

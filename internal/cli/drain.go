@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -76,25 +77,23 @@ func (m *chosen) orderDrain(ctx context.Context, period time.Duration) error {
 	if err := plan.NewView(m.survey.Observation).CanDrain(m.Name); err != nil {
 		return err
 	}
-	agent, err := m.agent()
-	if err != nil {
+	if err := m.answers(); err != nil {
 		return err
 	}
-	return agentapi.Send(ctx, agent, agentapi.Drain, member.DrainOrder{ID: m.Report.ID, For: period})
+	return coordinate.Post(ctx, m.survey, coordinate.To(m.Name, agentapi.Drain, member.DrainOrder{ID: m.Report.ID, For: period}))
 }
 
 func (a *app) memberResumeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "resume", Short: "Let a drained member take clients again"}
 	return a.onMember(cmd, func(ctx context.Context, m chosen) error {
-		agent, err := m.agent()
-		if err != nil {
+		if err := m.answers(); err != nil {
 			return err
 		}
 		if !m.Report.Drained && m.State() != member.Draining {
 			m.screen.Printf("%s was not drained.", m.Name)
 			return nil
 		}
-		if err := agentapi.Send(ctx, agent, agentapi.Resume, member.ResumeOrder{ID: m.Report.ID}); err != nil {
+		if err := coordinate.Post(ctx, m.survey, coordinate.To(m.Name, agentapi.Resume, member.ResumeOrder{ID: m.Report.ID})); err != nil {
 			return err
 		}
 		m.screen.Printf("%s takes clients again.", m.Name)

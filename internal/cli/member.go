@@ -16,7 +16,6 @@ import (
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/observe"
 )
 
@@ -135,9 +134,9 @@ agent with SIGTERM, which takes a turn.`}
 	return cmd
 }
 
-func (m *chosen) agent() (agentapi.Agent, error) {
+func (m *chosen) answers() error {
 	if m.Report == nil {
-		return agentapi.Agent{}, fmt.Errorf("the agent of %s does not answer", m.Name)
+		return fmt.Errorf("the agent of %s does not answer", m.Name)
 	}
-	return m.survey.Agents[m.Name], nil
+	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -25,7 +26,7 @@ func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, ta
 		task.Token, task.Epoch = founding.Token, founding.Epoch
 	}
 	for {
-		state, err := agentapi.Task.Call(ctx, survey.Agents[name], task)
+		state, err := coordinate.Call(ctx, survey, name, agentapi.Task, task)
 		if err != nil {
 			return member.TaskResult{}, err
 		}
@@ -36,10 +37,13 @@ func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, ta
 }
 
 func outcomeOf(state member.TaskState) (member.TaskResult, error) {
-	if state.Error != "" {
-		return state.TaskResult, errors.New(state.Error)
+	switch state.Error {
+	case "":
+		return state.TaskResult, nil
+	case job.Interrupted: // Only text crosses the wire.
+		return state.TaskResult, &agentapi.Refusal{Why: state.Error}
 	}
-	return state.TaskResult, nil
+	return state.TaskResult, errors.New(state.Error)
 }
 
 // pointFlags are --revision and --time.

@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,6 +42,12 @@ type Handle interface {
 	// Evidence returns the platform's logs and events, and why any are missing.
 	Evidence(ctx context.Context) (files Evidence, missing error)
 	Close()
+}
+
+// Applied is a file's spec as Apply stores it: what `pause` and `restart` have set outlives it.
+func Applied(stored, file v1alpha1.EtcdClusterSpec) v1alpha1.EtcdClusterSpec {
+	file.Paused, file.RestartedAt = cmp.Or(file.Paused, stored.Paused), cmp.Or(file.RestartedAt, stored.RestartedAt)
+	return file
 }
 
 // Evidence is files for a bug report, by their relative paths.

@@ -30,18 +30,21 @@ func ToAll[In member.Order](names []member.Name, route agentapi.Route[In, agenta
 	return letters
 }
 
-// Post delivers letters over the agents' API. It sends none to an agent that might drop one of its fields.
+// Post delivers letters over the agents' API.
 func Post(ctx context.Context, seen Survey, letters ...Letter) error {
 	failures := make([]error, len(letters))
 	var group sync.WaitGroup
 	for i, letter := range letters {
-		home, _ := seen.Observation.Home(letter.To)
-		if lacking := home.Report.Lacks(member.Needs(letter.Order)); len(lacking) > 0 {
-			failures[i] = agentapi.Refuse("the agent of %s is not known to have %v; restart it on a later release of Quorate", letter.To, lacking)
-			continue
-		}
-		group.Go(func() { failures[i] = agentapi.Send(ctx, seen.Agents[letter.To], letter.route, letter.Order) })
+		group.Go(func() { _, failures[i] = Call(ctx, seen, letter.To, letter.route, letter.Order) })
 	}
 	group.Wait()
 	return errors.Join(failures...)
+}
+
+// Call gives one member an order, unless an agent might drop one of its fields.
+func Call[In member.Order, Out any](ctx context.Context, seen Survey, to member.Name, route agentapi.Route[In, Out], order In) (out Out, err error) {
+	if err := seen.Admit(to, order); err != nil {
+		return out, err
+	}
+	return route.Call(ctx, seen.Agents[to], order)
 }

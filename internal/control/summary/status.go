@@ -30,6 +30,10 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 		Warnings:           document.Spec.Warnings(),
 		BackupsStatus:      backupsStatus(seen, view),
 	}
+	// Members that have yet to be restarted hold a part of the spec back. A stall says so already.
+	if outdated := outcome.Survey.Outdated("the spec", outcome.Survey.Needs()); outdated != nil && outcome.Decision.Reason != outdated.Reason {
+		status.Warnings = append(status.Warnings, v1alpha1.Warning{Reason: string(outdated.Reason), Message: outdated.Message})
+	}
 	previous := transitionsOf(document.Status)
 	if previous == nil && conditions.Kept(seen) {
 		previous = conditions.Remembered(seen)

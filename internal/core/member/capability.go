@@ -1,6 +1,9 @@
 package member
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 )
@@ -9,6 +12,10 @@ import (
 // outlives an upgrade of the operator, and the first release drops any field that it does not know. So
 // each later field of an order or of the record has a tag, such as `needs:"Exact"`, and a value that
 // sets the field is used only once every member lists that capability.
+//
+// A new format of backups plugs in the same way: as a tagged field of plan.Progress, which the planner
+// then sets only once every member could read the format, and which plan.ClusterRecord.Template copies
+// into the template that the writer runs.
 type Capability string
 
 // The capabilities.
@@ -25,7 +32,40 @@ var Capabilities = []Capability{Exact, KeepsTransitions}
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.
 func (r *Report) Lacks(needs []Capability) []Capability {
-	return slices.DeleteFunc(slices.Clone(needs), func(need Capability) bool { return r != nil && slices.Contains(r.Capabilities, need) })
+	if r == nil {
+		return needs
+	}
+	return Without(needs, r.Capabilities)
+}
+
+// Without returns the needs that are not among those met.
+func Without(needs, met []Capability) []Capability {
+	return slices.DeleteFunc(slices.Clone(needs), func(need Capability) bool { return slices.Contains(met, need) })
+}
+
+// The formats of the hosts' record and of the ledger. They have the same shape. The second marks one that
+// sets a field with a need, so that the first release refuses to open it, where it would strip it.
+const (
+	FirstFormat = 1
+	ExactFormat = 2
+)
+
+// FormatFor is the oldest format that is safe for something with these needs.
+func FormatFor(needs []Capability) int {
+	if len(needs) > 0 {
+		return ExactFormat
+	}
+	return FirstFormat
+}
+
+// CheckKnown fails if JSON that decodes into a T has a field which that would drop.
+func CheckKnown[T any](subject string, data []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(new(T)); err != nil {
+		return fmt.Errorf("%s has a field that this release of Quorate would drop (%w); use the later release that wrote it", subject, err)
+	}
+	return nil
 }
 
 // Needs lists the capabilities that the set fields of a value are tagged with, at any depth.
@@ -39,13 +79,16 @@ func needsOf(value reflect.Value) (needs []Capability) {
 	switch value.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return needsOf(value.Elem())
-	case reflect.Slice, reflect.Map:
+	case reflect.Slice, reflect.Array, reflect.Map:
+		if value.Type().Elem().Kind() == reflect.Uint8 {
+			return nil // A document or a certificate has no fields.
+		}
 		for _, element := range value.Seq2() {
 			needs = append(needs, needsOf(element)...)
 		}
 	case reflect.Struct:
 		for field, part := range value.Fields() {
-			if !field.IsExported() || part.IsZero() {
+			if !field.IsExported() && !field.Anonymous || unset(part) {
 				continue
 			}
 			if need := field.Tag.Get("needs"); need != "" {
@@ -56,4 +99,9 @@ func needsOf(value reflect.Value) (needs []Capability) {
 	default:
 	}
 	return needs
+}
+
+// unset counts an empty list as none, since JSON leaves it out and it would then seem to have been stripped.
+func unset(value reflect.Value) bool {
+	return value.IsZero() || (value.Kind() == reflect.Slice || value.Kind() == reflect.Map) && value.Len() == 0
 }

@@ -1,6 +1,7 @@
 package hostdir
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/control/resolve"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/etcd/etcdproc"
 	"quorate.dev/quorate/internal/hosts/register"
@@ -32,6 +35,9 @@ func storeDocument(record *register.Record, document *v1alpha1.EtcdCluster) (boo
 		if err != nil {
 			return false, err
 		}
+		if err := cmp.Or(record.Unknown(), member.CheckKnown[v1alpha1.EtcdCluster]("the stored spec", record.Document)); err != nil {
+			return false, err
+		}
 		if current.Name != document.Name {
 			return false, fmt.Errorf("metadata.name: the file describes %q, and this cluster is %q; correct the name, or use another --dir", document.Name, current.Name)
 		}
@@ -44,7 +50,7 @@ func storeDocument(record *register.Record, document *v1alpha1.EtcdCluster) (boo
 		if document.Spec.Adopt == nil && record.Founding != nil && record.Founding.Progress.Adopting {
 			return false, errors.New("spec.adopt: the adoption is not complete; keep it, with the mode TakeOver or Abandon")
 		}
-		if equality.Semantic.DeepEqual(current.Spec, document.Spec) {
+		if equality.Semantic.DeepEqual(current.Spec, document.Spec) && record.Stripped() == nil {
 			return false, nil
 		}
 	}
@@ -58,7 +64,7 @@ func storeDocument(record *register.Record, document *v1alpha1.EtcdCluster) (boo
 		return false, fmt.Errorf("the spec is over %d KiB; shorten it", register.MaxRecordSize>>12)
 	}
 	record.Document, record.Spec, record.Template = encoded, resolve.Spec(document), resolve.Template(document)
-	record.ExtraNames = document.Spec.TLS.ExtraNames
+	record.ExtraNames, record.Lost = document.Spec.TLS.ExtraNames, nil
 	record.Generation++
 	return true, storeMachines(record, document)
 }
@@ -70,22 +76,6 @@ func editDocument(record *register.Record, edit func(*v1alpha1.EtcdClusterSpec))
 	}
 	edit(&document.Spec)
 	return storeDocument(record, document)
-}
-
-// merged is the document as it would be stored: what `pause` and `restart` set outlives an apply.
-func merged(record *register.Record, document *v1alpha1.EtcdCluster) (*v1alpha1.EtcdCluster, error) {
-	current, err := DocumentOf(record)
-	if err != nil {
-		return nil, err
-	}
-	document = document.DeepCopy()
-	if document.Spec.Paused == nil {
-		document.Spec.Paused = current.Spec.Paused
-	}
-	if document.Spec.RestartedAt == "" {
-		document.Spec.RestartedAt = current.Spec.RestartedAt
-	}
-	return document, nil
 }
 
 // CheckBinaries refuses a version if a local cluster has no etcd for it, or for a stop on the way.
@@ -105,10 +95,12 @@ func (d Dir) CheckBinaries(founding *plan.ClusterRecord, document *v1alpha1.Etcd
 
 // Propose returns the record as it would be with the document applied.
 func (d Dir) Propose(record register.Record, document *v1alpha1.EtcdCluster) (register.Record, bool, error) {
-	document, err := merged(&record, document)
+	current, err := DocumentOf(&record)
 	if err != nil {
 		return record, false, err
 	}
+	document = document.DeepCopy()
+	document.Spec = cluster.Applied(current.Spec, document.Spec)
 	changed, err := storeDocument(&record, document)
 	if err == nil && changed {
 		err = d.CheckBinaries(record.Founding, document)

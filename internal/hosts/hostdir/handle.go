@@ -132,6 +132,9 @@ func (h *Handle) Preview(ctx context.Context, document *v1alpha1.EtcdCluster) (c
 		return cluster.Preview{}, err
 	}
 	record, _, err := h.dir.Propose(*h.Record(), document)
+	if err == nil {
+		err = h.platform.Admit(ctx, &record)
+	}
 	if err != nil {
 		return cluster.Preview{}, err
 	}

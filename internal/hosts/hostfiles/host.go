@@ -46,7 +46,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	if err != nil {
 		return nil, err
 	}
-	r.Known.Format = register.Format
+	r.Known.Format = member.FormatFor(r.Known.Record.Needs())
 	seed, err := json.Marshal(r.Known)
 	if err != nil {
 		return nil, err

@@ -44,6 +44,9 @@ func New(a *agent.Agent, config member.Config, log *slog.Logger) (*Node, error) 
 	seed, unreadable := register.ReadCopy(config.RecordFile)
 	accepted := make(chan struct{}, 1)
 	k, err := register.OpenAcceptor(register.RecordPath(config.DataDir), seed.Record, func(held register.Copy) {
+		if held.Record.Stripped() != nil {
+			held.Accepted = 0 // So the coordinator sends it again.
+		}
 		a.Note(func(notes *member.HostNotes) { notes.Record, notes.Life = uint64(held.Accepted), string(held.Life) })
 		select {
 		case accepted <- struct{}{}:

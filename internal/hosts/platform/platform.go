@@ -39,6 +39,9 @@ func (p *Platform) change(ctx context.Context, change func(*register.Record)) er
 
 // Align has the keepers follow the voters, notes a finished rollout, and brings every agent's copy up to date.
 func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, _ plan.Step) ([]plan.Blocker, error) {
+	if seen.Observation.Hold() != nil {
+		return nil, nil
+	}
 	record := p.Known().Record
 	keepers := wantedKeepers(record, seen.Observation)
 	wanted := seen.Template.Digest()

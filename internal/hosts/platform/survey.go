@@ -21,14 +21,19 @@ func (p *Platform) Look(ctx context.Context, freshness observe.Freshness) coordi
 		survey := p.homes(known.Record)
 		survey.Collect(ctx, freshness)
 		for _, home := range survey.Observation.Homes {
-			if hop < maxHops && home.Report != nil && register.Ballot(home.Report.Record) > p.Known().Accepted {
+			if hop < maxHops && home.Report != nil && p.mayLearnFrom(home.Report) {
 				p.Fetch(ctx, home.Address)
 			}
 		}
-		if p.Known().Accepted == known.Accepted {
+		if !p.Known().Supersedes(known) {
 			return Reconsider(survey, known.Record)
 		}
 	}
+}
+
+func (p *Platform) mayLearnFrom(report *member.Report) bool {
+	known, held := p.Known(), register.Ballot(report.Record)
+	return held > known.Accepted || held == known.Accepted && known.Record.Stripped() != nil
 }
 
 // Survey implements coordinate.Platform. A fresh survey rests on a record that a majority have stored:
@@ -87,5 +92,6 @@ func Reconsider(survey coordinate.Survey, record *register.Record) coordinate.Su
 			home.Drift = plan.NeedsRestart
 		}
 	}
+	survey.Observation.Blockers = skewBlockers(survey, record)
 	return survey
 }

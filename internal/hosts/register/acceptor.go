@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ type proposal struct {
 	Ballot Ballot `json:"ballot"`
 	// Record is nil in the first phase.
 	Record *Record `json:"record,omitempty"`
+	// Capabilities are the proposer's. The first release lists none.
+	Capabilities []member.Capability `json:"capabilities,omitempty"`
 }
 
 // vote is the answer to a proposal, with the agent's copy after it.
@@ -96,6 +99,12 @@ func (a *Acceptor) consider(p proposal) (vote, error) {
 	defer a.mu.Unlock()
 	if a.held.Record.foreignTo(p.Record) {
 		return vote{}, errors.New("this host belongs to another cluster")
+	}
+	if err := cmp.Or(a.held.Record.Unknown(), p.Record.Unknown()); err != nil {
+		return vote{}, err
+	}
+	if lacking := member.Without(a.held.Record.Needs(), p.Capabilities); len(lacking) > 0 {
+		return vote{}, fmt.Errorf("your release of Quorate would drop the fields that need %v from the cluster's record; use a later one", lacking)
 	}
 	answer := a.held.consider(p)
 	if !answer.Granted {

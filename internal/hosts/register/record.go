@@ -12,12 +12,8 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-const (
-	// Format is the version of Copy that this release writes and reads.
-	Format = 1
-	// MaxRecordSize is the size limit of a stored copy.
-	MaxRecordSize = 2 << 20
-)
+// MaxRecordSize is the size limit of a stored copy.
+const MaxRecordSize = 2 << 20
 
 // Record is all that is decided about a cluster.
 type Record struct {
@@ -48,30 +44,11 @@ type Record struct {
 	FormerKeepers Keepers `json:"formerKeepers,omitempty"`
 	// KeepersSince is the ballot at which Keepers were first proposed.
 	KeepersSince Ballot `json:"keepersSince,omitempty"`
-}
 
-// storedRecord is a record's JSON, which calls the roster's homes "hosts".
-type storedRecord struct {
-	plainRecord
-	Hosts []plan.Entry `json:"hosts"`
-}
-
-type plainRecord Record
-
-// MarshalJSON implements json.Marshaler.
-func (r Record) MarshalJSON() ([]byte, error) {
-	stored := storedRecord{plainRecord(r), r.Homes}
-	stored.Homes = nil
-	return json.Marshal(stored)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (r *Record) UnmarshalJSON(data []byte) error {
-	var stored storedRecord
-	err := json.Unmarshal(data, &stored)
-	stored.Homes = stored.Hosts
-	*r = Record(stored.plainRecord)
-	return err
+	// Lost are the needs of the fields that an older release has dropped. Whoever restores them clears it.
+	Lost []member.Capability `json:"-"`
+	// unknown is set if the stored record has fields that this value lacks.
+	unknown error
 }
 
 func (r *Record) clone() Record {
@@ -135,9 +112,14 @@ type Copy struct {
 	Record   *Record `json:"record,omitempty"`
 }
 
-// Supersedes reports whether the copy is a newer one of the other's cluster, or the other holds no record.
+// Supersedes reports whether the copy is a newer one of the other's cluster, or is whole where the other
+// was stripped, or the other holds no record.
 func (c Copy) Supersedes(other Copy) bool {
-	return c.Record != nil && !c.Record.foreignTo(other.Record) && (other.Record == nil || c.Accepted > other.Accepted)
+	if c.Record == nil || c.Record.foreignTo(other.Record) {
+		return false
+	}
+	whole := c.Record.Stripped() == nil && other.Record.Stripped() != nil
+	return other.Record == nil || c.Accepted > other.Accepted || c.Accepted == other.Accepted && whole
 }
 
 // ReadCopy reads a stored copy.
@@ -149,7 +131,7 @@ func ReadCopy(path string) (Copy, error) {
 	var stored Copy
 	err = json.Unmarshal(data, &stored)
 	switch {
-	case stored.Format > Format:
+	case stored.Format > member.ExactFormat:
 		return Copy{}, fmt.Errorf("%s has format %d: %w", path, stored.Format, durable.ErrNewerFormat)
 	case err != nil:
 		return Copy{}, fmt.Errorf("%s is damaged: %w", path, err)
@@ -161,7 +143,7 @@ func ReadCopy(path string) (Copy, error) {
 
 // Write stores the copy.
 func (c Copy) Write(path string) error {
-	c.Format = Format
+	c.Format = member.FormatFor(c.Record.Needs())
 	data, err := json.MarshalIndent(c, "", "  ")
 	if err == nil {
 		err = durable.WriteFile(path, data)

@@ -45,6 +45,7 @@ func New(pool *agentapi.Pool, known Copy) *Register {
 		known: known,
 		draw:  rand.Int64N,
 		propose: func(ctx context.Context, to member.Address, p proposal) (vote, error) {
+			p.Capabilities = member.Capabilities
 			return proposeRoute.Call(ctx, pool.At(to.Agent()), p)
 		},
 		read: func(ctx context.Context, from member.Address) (Copy, error) {
@@ -118,7 +119,7 @@ func (r *Register) attempt(ctx context.Context, change func(*Record) error) (Rec
 	r.highest = ballot
 	asked := r.known.Record
 	promises, err := r.gather(ctx, asked.everyone(), proposal{Ballot: ballot}, asked.groups())
-	if err != nil {
+	if err = cmp.Or(r.known.Record.Unknown(), err); err != nil {
 		return Record{}, err
 	}
 	// The known copy has been accepted too, so it is as good a base as any that the keepers returned.
@@ -128,6 +129,10 @@ func (r *Register) attempt(ctx context.Context, change func(*Record) error) (Rec
 	}
 	next := base.Record.clone()
 	if err := change(&next); err != nil {
+		return Record{}, err
+	}
+	// Storing it again would spread the loss to the copies that are whole.
+	if err := next.Stripped(); err != nil {
 		return Record{}, err
 	}
 	next.succeedKeepers(base.Record, promises, ballot)

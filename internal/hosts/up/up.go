@@ -17,6 +17,7 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/hosts/register"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 const (
@@ -70,7 +71,7 @@ func follow(ctx context.Context, handle *hostdir.Handle, agents *fleet, options 
 	for ctx.Err() == nil {
 		pause := recheck
 		if pending != nil {
-			if _, err := handle.Apply(ctx, pending); errors.Is(err, register.ErrNoMajority) {
+			if _, err := handle.Apply(ctx, pending); errors.Is(err, register.ErrNoMajority) || agentapi.IsRefusal(err) {
 				pause = 100 * time.Millisecond
 			} else if pending = nil; err != nil && ctx.Err() == nil {
 				options.Notice("the file was not applied: " + err.Error())

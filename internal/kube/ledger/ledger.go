@@ -17,9 +17,6 @@ import (
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
-// Format is the version of the ledger that this release writes and reads.
-const Format = 1
-
 const key = "ledger.json"
 
 // Ledger is what the operator must not forget.
@@ -34,7 +31,16 @@ type Ledger struct {
 	ServiceIPs map[string][]string `json:"serviceIPs,omitempty"`
 	// Users are those who may have a Secret.
 	Users []member.UserName `json:"users,omitempty"`
+	// SpecNeeds are the capabilities that the spec needs. An operator that is rolled back to a release
+	// without them then stops, where it would obey the spec with those fields dropped.
+	SpecNeeds []member.Capability `json:"specNeeds,omitempty"`
+
+	// unknown is set if the stored ledger is beyond this release.
+	unknown error
 }
+
+// Unknown says why this release must neither rewrite the ledger nor act on it. It can still be shown.
+func (l *Ledger) Unknown() error { return l.unknown }
 
 // SetServiceIPs records a Service's addresses.
 func (l *Ledger) SetServiceIPs(service string, ips []string) {
@@ -55,16 +61,24 @@ func Decode(stored *corev1.ConfigMap) (Ledger, error) {
 	var ledger Ledger
 	err := json.Unmarshal([]byte(stored.Data[key]), &ledger)
 	switch {
-	case ledger.Format > Format:
-		return Ledger{}, fmt.Errorf("the ConfigMap %s has format %d, and this release of Quorate reads format %d; use the release that wrote it, or a later one", stored.Name, ledger.Format, Format)
+	case ledger.Format > member.ExactFormat:
+		return Ledger{}, fmt.Errorf("the ConfigMap %s has format %d, and this release of Quorate reads format %d; use the release that wrote it, or a later one", stored.Name, ledger.Format, member.ExactFormat)
 	case err != nil || ledger.Format < 1:
 		return Ledger{}, fmt.Errorf("the ConfigMap %s holds no ledger in %s; restore it, or delete it to have it rebuilt from the members' claims", stored.Name, key)
+	}
+	ledger.unknown = member.CheckKnown[Ledger]("the ConfigMap "+stored.Name, []byte(stored.Data[key]))
+	if lacking := member.Without(ledger.SpecNeeds, member.Capabilities); len(lacking) > 0 {
+		ledger.unknown = fmt.Errorf("the spec needs %v, which this release of Quorate lacks; use the later release that took it up", lacking)
 	}
 	return ledger, nil
 }
 
-// Encode writes the ledger into a ConfigMap.
+// Encode writes the ledger into a ConfigMap, in a format that no release would strip.
 func (l *Ledger) Encode(stored *corev1.ConfigMap) error {
+	if l.unknown != nil {
+		return l.unknown
+	}
+	l.Format = member.FormatFor(slices.Concat(member.Needs(l), l.SpecNeeds))
 	encoded, err := json.Marshal(l)
 	if err != nil {
 		return fmt.Errorf("encode the ledger: %w", err)
@@ -76,7 +90,7 @@ func (l *Ledger) Encode(stored *corev1.ConfigMap) error {
 // Rebuild returns the ledger of a cluster that has these claims and no stored ledger. It has no founding
 // record, which the planner recovers from the members' disks.
 func Rebuild(claims []corev1.PersistentVolumeClaim) Ledger {
-	ledger := Ledger{Format: Format}
+	ledger := Ledger{Format: member.FirstFormat}
 	for _, claim := range claims {
 		name := claim.Labels[manifest.LabelMember]
 		ordinal, err := strconv.Atoi(name[strings.LastIndex(name, "-")+1:])

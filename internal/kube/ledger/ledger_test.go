@@ -24,9 +24,35 @@ func TestFormatOneStaysReadable(t *testing.T) {
 }
 
 func TestALedgerThatCannotBeReadIsNeverTakenForAnEmptyOne(t *testing.T) {
-	for text, says := range map[string]string{"": "restore it", "{}": "restore it", `{"format":1,"homes":3}`: "restore it", `{"format":2,"homes":3}`: "has format 2"} {
+	for text, says := range map[string]string{"": "restore it", "{}": "restore it", `{"format":1,"homes":3}`: "restore it", `{"format":3,"homes":3}`: "has format 3"} {
 		if _, err := Decode(stored(text)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestALaterReleasesLedgerIsShownAndNeverRewritten(t *testing.T) {
+	for text, says := range map[string]string{
+		`{"format":2,"nextOrdinal":4,"homes":[{"name":"main-3","later":true}]}`: `"later"`,
+		`{"format":2,"nextOrdinal":4,"specNeeds":["Exact","Later"]}`:            "needs [Later]",
+	} {
+		kept := stored(text)
+		l, err := Decode(kept)
+		if err != nil || l.NextOrdinal != 4 || !strings.Contains(fmt.Sprint(l.Unknown()), says) {
+			t.Errorf("%s: read %+v, %v", text, l, err)
+		}
+		if err := l.Encode(kept); err == nil || kept.Data[key] != text {
+			t.Errorf("%s became %s, %v", text, kept.Data[key], err)
+		}
+	}
+}
+
+func TestTheFirstReleaseCanOpenALedgerUnlessItHasNeeds(t *testing.T) {
+	for text, want := range map[string]string{`{"format":1,"specNeeds":["Exact"]}`: `"format":2`, `{"format":2}`: `"format":1`} {
+		kept := stored(text)
+		l, err := Decode(kept)
+		if err != nil || l.Encode(kept) != nil || !strings.Contains(kept.Data[key], want) {
+			t.Errorf("%s became %s, %v", text, kept.Data[key], err)
 		}
 	}
 }

@@ -22,6 +22,7 @@ const (
 	ReasonObjectRefused       plan.Reason = "ObjectRefused"
 	ReasonAuthorityLost       plan.Reason = "AuthorityLost"
 	ReasonLedgerDamaged       plan.Reason = "LedgerDamaged"
+	ReasonLedgerTooNew        plan.Reason = "LedgerTooNew"
 	ReasonRetrying            plan.Reason = "Retrying"
 )
 

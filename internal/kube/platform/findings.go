@@ -17,6 +17,9 @@ func (p *Platform) recordFindings(ctx context.Context, seen coordinate.Survey, s
 		if spec := &s.Document.Spec; l.Founding != nil && l.ClientTLS != spec.TLS.Client {
 			l.ClientTLS, changed = spec.TLS.Client, true
 		}
+		if needs := seen.Needs(); !slices.Equal(l.SpecNeeds, needs) {
+			l.SpecNeeds, changed = needs, true
+		}
 		for name, ips := range serviceIPs {
 			if (name == s.Client() || l.Home(member.Name(name)) != nil) && !slices.Equal(l.ServiceIPs[name], ips) {
 				l.SetServiceIPs(name, ips)
@@ -54,9 +57,15 @@ func (h *home) recordIn(stored *plan.Entry, state member.State) {
 	}
 }
 
+// editLedger stores no field before every member's agent knows it. The whole edit is refused, so one
+// that a restart depends on, such as recordFindings, must set such a field in an edit of its own.
 func (p *Platform) editLedger(ctx context.Context, edit func(*ledger.Ledger)) error {
 	return ledger.Update(ctx, p.Live, p.names, func(l *ledger.Ledger) error {
+		before := member.Needs(l)
 		edit(l)
+		if added := member.Without(member.Needs(l), before); len(added) > 0 {
+			return p.last.seen.Require("a change to the ledger", added)
+		}
 		return nil
 	})
 }

@@ -43,7 +43,7 @@ func (p *Platform) alignHomes(ctx context.Context, seen coordinate.Survey, next 
 		s.note(p.alignTrial(ctx, h))
 		// A shutdown is meant only for a pod that is ending.
 		if seen.Observation.Homes[i].Report != nil && seen.Observation.Homes[i].State() == member.Stopped && !h.Parked && !h.Retiring && !terminating(h.pod) {
-			s.note(agentapi.Send(ctx, seen.Agents[h.Name], agentapi.Wake, member.WakeOrder{Fence: seen.Fence()}))
+			s.note(coordinate.Post(ctx, seen, coordinate.To(h.Name, agentapi.Wake, member.WakeOrder{Fence: seen.Fence()})))
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/ledger"
@@ -36,6 +37,9 @@ type snapshot struct {
 	authority pki.Authority
 	homes     []*home
 	classes   []storagev1.StorageClass
+
+	// seen has the members' reports.
+	seen coordinate.Survey
 
 	// claimSize is the spec's storage size, unless that is refused.
 	claimSize resource.Quantity

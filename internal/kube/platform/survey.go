@@ -80,6 +80,10 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 	if err := p.collect(ctx, &survey, freshness); err != nil {
 		return coordinate.Survey{}, err
 	}
+	s.seen = survey
+	if err := s.ledger.Unknown(); err != nil {
+		s.note(&plan.Blocker{Verdict: plan.Stall, Reason: ReasonLedgerTooNew, Message: err.Error(), Holds: true})
+	}
 	if invalid = append(invalid, document.Spec.ValidateChange(s.writtenUnder())...); len(invalid) > 0 {
 		hold := stall(ReasonInvalidSpec, "nothing is changed until the spec is corrected: %v", invalid.ToAggregate())
 		hold.Holds = true

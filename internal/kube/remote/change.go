@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,9 +70,7 @@ func (h *handle) propose(ctx context.Context, document *v1alpha1.EtcdCluster) (c
 	if current != nil {
 		proposed = current.DeepCopy()
 	}
-	kept := proposed.Spec
-	proposed.Spec = *document.Spec.DeepCopy()
-	proposed.Spec.Paused, proposed.Spec.RestartedAt = cmp.Or(proposed.Spec.Paused, kept.Paused), cmp.Or(proposed.Spec.RestartedAt, kept.RestartedAt)
+	proposed.Spec = cluster.Applied(proposed.Spec, *document.Spec.DeepCopy())
 	proposed.Labels, proposed.Annotations = labels.Merge(proposed.Labels, document.Labels), labels.Merge(proposed.Annotations, document.Annotations)
 	return current, proposed, nil
 }

@@ -1,11 +1,15 @@
 package agentapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // Refusal is an agent's "not now": the order is stale, or would not be safe. Nothing was changed.
@@ -26,9 +30,17 @@ func IsRefusal(err error) bool {
 func (route Route[In, Out]) Handle(mux *http.ServeMux, serve func(context.Context, In) (Out, error)) {
 	mux.HandleFunc("POST "+route.Path, func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, MaxBody)).Decode(&in); err != nil {
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+		if err = cmp.Or(err, json.Unmarshal(body, &in)); err != nil {
 			http.Error(w, fmt.Sprintf("the request must be JSON of at most %d MiB: %v", MaxBody>>20, err), http.StatusBadRequest)
 			return
+		}
+		// Half an order must not be obeyed. A question may be answered, so that any release can observe any other.
+		if _, question := any(in).(ReportQuery); !question {
+			if err := member.CheckKnown[In]("the order", body); err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), route.Timeout)
 		defer cancel()

@@ -31,6 +31,23 @@ func TestOversizedOrderIsRefusedWithTheLimit(t *testing.T) {
 	}
 }
 
+func TestAnOrderWithAnUnknownFieldIsNotObeyed(t *testing.T) {
+	for _, body := range []string{`{"change":"Promote","later":1}`, `{"change":"Promote","fence":{"later":1}}`} {
+		if code, text, obeyed := post([]byte(body)); code != http.StatusBadRequest || obeyed || !strings.Contains(text, `"later"`) {
+			t.Errorf("%s: %d %s", body, code, text)
+		}
+	}
+}
+
+func TestALaterReleaseMayAskForAReport(t *testing.T) {
+	mux, recorder := http.NewServeMux(), httptest.NewRecorder()
+	Report.Handle(mux, func(context.Context, ReportQuery) (member.Report, error) { return member.Report{}, nil })
+	mux.ServeHTTP(recorder, httptest.NewRequestWithContext(t.Context(), http.MethodPost, Report.Path, strings.NewReader(`{"later":1}`)))
+	if recorder.Code != http.StatusOK {
+		t.Errorf("%d %s", recorder.Code, recorder.Body)
+	}
+}
+
 func FuzzOrder(f *testing.F) {
 	f.Add([]byte(`{"fence":{"term":2},"change":"Remove","id":"a1","seen":[{"id":"a1","peerURL":"https://a:1"}]}`))
 	f.Add([]byte(`{"change":"Promote","id":"not hexadecimal"}`))
