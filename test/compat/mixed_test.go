@@ -14,12 +14,13 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-// age says which programs: those of the baseline commit, or today's.
+// age says which programs: those of the baseline commit, today's, or today's with the fields in testdata/later.
 type age string
 
 const (
 	old   age = "old"
 	today age = "new"
+	later age = "later"
 )
 
 func must[T any](value T, err error) T {
@@ -41,6 +42,9 @@ func (a age) quorate(t testing.TB) string {
 	t.Helper()
 	if a == old {
 		return baseline.Quorate(t)
+	}
+	if a == later {
+		return laterQuorate(t)
 	}
 	program, err := local.Program()
 	check(t, err)

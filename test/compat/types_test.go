@@ -47,6 +47,8 @@ func TestNothingInTheTypesIsGone(t *testing.T) {
 		surface.Kept(t, "routes that a running agent serves", served(t, old, oldWire.routes), served(t, today, oldWire.routes))
 	})
 
+	t.Run("what is new has a need", func(t *testing.T) { checkNeeds(t, oldWire, newWire) })
+
 	// Go names under internal/ are free to change, so a document's heir is the type that has most of its fields.
 	t.Run("documents in JSON", func(t *testing.T) {
 		roots := oldWire.roots()

@@ -27,6 +27,8 @@ type wire struct {
 	nested map[*types.Struct]bool
 	// choices are the constants of each named type.
 	choices map[types.Type][]string
+	// gated has the tag of each field with a need. What such a field holds is left out of the sets.
+	gated map[*types.Var]reflect.StructTag
 }
 
 type document struct {
@@ -37,6 +39,7 @@ type document struct {
 
 func wireOf(product []*packages.Package) *wire {
 	w := &wire{routes: surface.Set{}, nested: map[*types.Struct]bool{}, choices: map[types.Type][]string{}}
+	w.gated = map[*types.Var]reflect.StructTag{}
 	for _, p := range product {
 		for _, object := range p.TypesInfo.Defs {
 			if c, ok := object.(*types.Const); ok && c.Val().Kind() == constant.String {
@@ -107,10 +110,17 @@ func (w *wire) add(set surface.Set, path string, t types.Type, within []*types.S
 			set[path+" = "+choice] = true
 		}
 		if owner := named.Obj().Pkg(); owner != nil && !strings.HasPrefix(owner.Path(), module) {
+			if named.NumMethods() == 0 { // Such as a UID, which is a plain string.
+				w.add(set, path, named.Underlying(), within)
+				return
+			}
 			set[path+": "+named.String()] = true
 			return
 		}
-		if methods := types.NewMethodSet(types.NewPointer(t)); methods.Lookup(nil, "MarshalJSON") != nil || methods.Lookup(nil, "MarshalText") != nil {
+		// A type X that is written as another has that one beside it, as storedX.
+		if owner := named.Obj().Pkg(); owner != nil && owner.Scope().Lookup("stored"+named.Obj().Name()) != nil {
+			t = owner.Scope().Lookup("stored" + named.Obj().Name()).Type()
+		} else if methods := types.NewMethodSet(types.NewPointer(t)); methods.Lookup(nil, "MarshalJSON") != nil || methods.Lookup(nil, "MarshalText") != nil {
 			set[path+": its own encoding"] = true
 			return
 		}
@@ -137,7 +147,10 @@ func (w *wire) addFields(set surface.Set, path string, shape *types.Struct, with
 	within = append(slices.Clip(within), shape)
 	for i := range shape.NumFields() {
 		field := shape.Field(i)
-		switch name, _, _ := strings.Cut(reflect.StructTag(shape.Tag(i)).Get("json"), ","); {
+		tag := reflect.StructTag(shape.Tag(i))
+		switch name, _, _ := strings.Cut(tag.Get("json"), ","); {
+		case tag.Get("needs") != "":
+			w.gated[field] = tag
 		case field.Embedded() && name == "":
 			w.add(set, path, field.Type(), within)
 		case field.Exported() && name != "-":

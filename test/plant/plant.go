@@ -13,6 +13,8 @@
 //	}
 //
 // So one build holds many bugs, and it fails once a refactor has removed what a plant wraps.
+//
+// A struct that both declare gains the plant's fields, which makes a stand-in for a later release.
 package plant
 
 import (
@@ -77,7 +79,7 @@ func (o overlay) addAll(dir string) error {
 
 // add puts one plant into the package in the directory pkg.
 func (o overlay) add(plant, pkg string) error {
-	source, planted, err := functions(plant)
+	source, planted, err := declarations(plant)
 	if err != nil {
 		return err
 	}
@@ -92,23 +94,34 @@ func (o overlay) add(plant, pkg string) error {
 			}
 		}
 	}
+	// The real struct has the fields now. What is left of the plant's keeps its imports in use.
+	for _, d := range slices.Backward(planted) {
+		if d.merged {
+			source = slices.Insert(source, d.nameEnd, []byte("Planted")...)
+		}
+	}
 	return o.replace(filepath.Join(pkg, fmt.Sprintf("planted%d_%s", len(o.Replace), filepath.Base(plant))), source)
 }
 
-// makeWay renames the functions of a real file that a plant declares too. Their callers then reach the plant.
-func (o overlay) makeWay(path string, planted []function) error {
+// makeWay renames the functions of a real file that a plant declares too. Their callers then reach the
+// plant. It adds the plant's fields to the structs.
+func (o overlay) makeWay(path string, planted []*declaration) error {
 	current := path
 	if edited, ok := o.Replace[path]; ok {
 		current = edited
 	}
-	source, declared, err := functions(current)
+	source, declared, err := declarations(current)
 	if err != nil {
 		return err
 	}
 	size := len(source)
-	for _, f := range slices.Backward(declared) {
-		if slices.ContainsFunc(planted, func(p function) bool { return p.receiver == f.receiver && p.name == f.name }) {
-			source = slices.Insert(source, f.nameEnd, []byte("Original")...)
+	for _, d := range slices.Backward(declared) {
+		switch i := slices.IndexFunc(planted, func(p *declaration) bool { return p.receiver == d.receiver && p.name == d.name }); {
+		case i < 0:
+		case d.fieldsEnd > 0:
+			source, planted[i].merged = slices.Insert(source, d.fieldsEnd, []byte("\n"+planted[i].fields)...), true
+		default:
+			source = slices.Insert(source, d.nameEnd, []byte("Original")...)
 		}
 	}
 	if len(source) == size {
@@ -124,14 +137,20 @@ func (o overlay) replace(path string, source []byte) error {
 	return os.WriteFile(o.Replace[path], source, 0o600)
 }
 
-type function struct {
+// declaration is a function, a method or a struct.
+type declaration struct {
 	receiver, name string
 	// nameEnd is the offset in the file just after the name.
 	nameEnd int
+	// fields is the text between a struct's braces, and fieldsEnd the offset of the closing one.
+	fields    string
+	fieldsEnd int
+	// merged is set once a real struct has been given these fields.
+	merged bool
 }
 
-// functions returns a file's text, and the functions and methods in it that can be called.
-func functions(path string) ([]byte, []function, error) {
+// declarations returns a file's text, its structs, and the functions and methods in it that can be called.
+func declarations(path string) ([]byte, []*declaration, error) {
 	source, err := os.ReadFile(path)
 	if err != nil {
 		return nil, nil, err
@@ -141,12 +160,23 @@ func functions(path string) ([]byte, []function, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var found []function
-	for _, decl := range file.Decls {
-		if f, ok := decl.(*ast.FuncDecl); ok && (f.Recv != nil || f.Name.Name != "init") {
-			found = append(found, function{receiverOf(f), f.Name.Name, positions.Position(f.Name.End()).Offset})
+	offset := func(at token.Pos) int { return positions.Position(at).Offset }
+	var found []*declaration
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			if node.Recv != nil || node.Name.Name != "init" {
+				found = append(found, &declaration{receiver: receiverOf(node), name: node.Name.Name, nameEnd: offset(node.Name.End())})
+			}
+			return false
+		case *ast.TypeSpec:
+			if shape, ok := node.Type.(*ast.StructType); ok {
+				from, to := offset(shape.Fields.Opening)+1, offset(shape.Fields.Closing)
+				found = append(found, &declaration{name: node.Name.Name, nameEnd: offset(node.Name.End()), fields: string(source[from:to]), fieldsEnd: to})
+			}
 		}
-	}
+		return true
+	})
 	return source, found, nil
 }
 

@@ -11,6 +11,7 @@ func TestAPlantWrapsOnlyWhatItDeclares(t *testing.T) {
 		"planted-function cat box\n":         {"testdata/wrap"},
 		"function cat planted-box\n":         {"testdata/method"},
 		"planted-function cat planted-box\n": {"testdata/wrap", "testdata/method"},
+		"planted-field cat box\n":            {"testdata/field"},
 		"undefined: goneOriginal":            {"testdata/stale"},
 	} {
 		out, _ := exec.CommandContext(t.Context(), "go", "run", "-buildvcs=false", "-overlay", Overlay(t, dirs...), "./testdata/subject").CombinedOutput()

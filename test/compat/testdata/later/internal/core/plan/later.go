@@ -1,0 +1,5 @@
+package plan
+
+type Entry struct {
+	Later bool `json:"later,omitempty" needs:"Later"`
+}
