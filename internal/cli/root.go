@@ -1,4 +1,5 @@
-// Package cli is the command line. Every verb works through a cluster.Handle, and so on both platforms.
+// Package cli is the command line. A verb on a running cluster works through a cluster.Handle, and so on
+// both platforms. Those that preview a new cluster, render one or seize its record use the hosts' packages.
 package cli
 
 import (

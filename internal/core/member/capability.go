@@ -8,10 +8,12 @@ import (
 	"slices"
 )
 
-// Capability names something that an agent's program can do and the first release's cannot. An agent
-// outlives an upgrade of the operator, and the first release drops any field that it does not know. So
-// each later field of an order or of the record has a tag, such as `needs:"Exact"`, and a value that
-// sets the field is used only once every member lists that capability.
+// Capability names something that an agent's program can do and the first release's cannot. The
+// first release is commit 6f19925. An agent outlives an upgrade of the operator, and that release drops
+// any field that it does not know. So each later field of an order, the template, the record or the
+// ledger is omitted when empty, and has a tag that names a capability of its own, such as `needs:"Keys"`.
+// A value that sets the field is used only once every member lists that capability. test/compat fails
+// for a new field with no tag.
 //
 // A new format of backups plugs in the same way: as a tagged field of plan.Progress, which the planner
 // then sets only once every member could read the format, and which plan.ClusterRecord.Template copies

@@ -29,7 +29,7 @@ type ReportQuery struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// After holds the answer until the report's sequence differs from it.
 	After uint64 `json:"after,omitempty"`
-	// Within ends that wait before LongPoll does. Agents of the first release take no notice of it.
+	// Within ends that wait before LongPoll does. Agents of commit 6f19925 take no notice of it.
 	Within time.Duration `json:"within,omitempty"`
 }
 
