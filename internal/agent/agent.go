@@ -1,5 +1,6 @@
-// Package agent supervises one stock etcd and its disk, answers probes, and fronts the client port.
-// It restarts from its disk with no coordinator, and never talks to the Kubernetes API.
+// Package agent runs one member: a stock etcd, its disk, the gate before its client port, and its probes.
+// It decides nothing. Package lifecycle does, and the agent tells it what happens and performs what it asks
+// for. It restarts from its disk with no coordinator, and never talks to the Kubernetes API.
 package agent
 
 import (
@@ -15,8 +16,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"quorate.dev/quorate/internal/agent/backups"
 	"quorate.dev/quorate/internal/agent/disk"
 	"quorate.dev/quorate/internal/agent/gate"
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdproc"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -34,24 +37,41 @@ type Agent struct {
 	peers   *agentapi.Pool
 	api     *http.ServeMux
 	metrics *metrics
-	backups backupState
+	backups *backups.Duty
 
 	old        oldMembers
 	inspecting sync.Mutex
+	// serving is closed once the agent has its ports, which no second agent on the same disk gets.
+	serving chan struct{}
+	// These wake the check loop, the choice of who writes backups, and Run.
+	checkNow, dutyNow, exitNow signal
 
-	// busy is held by whatever starts or stops etcd, or holds the member's turn.
-	busy token
-	// refusals is guarded by busy.
-	refusals refusals
-	// checkNow and superviseNow wake the two loops.
-	checkNow, superviseNow signal
-
-	mu    sync.Mutex
-	facts facts
-	// published is the last report, and changed is closed when the next one differs from it.
+	// mu guards the rest. It is never held across I/O that may wait.
+	mu     sync.Mutex
+	member *lifecycle.Member
+	wake   *time.Timer
+	// callers wait for the answers to their orders.
+	callers    map[lifecycle.Ticket]chan lifecycle.Answer
+	lastTicket lifecycle.Ticket
+	facts      facts
+	// published is the last report, and changed is closed when the next one has news.
 	published member.Report
 	changed   chan struct{}
 	hold      heldGate
+}
+
+// facts is what the agent knows and the lifecycle has no use for.
+type facts struct {
+	// run is nil while etcd is not running.
+	run      *run
+	lastLoop time.Time
+	usage    member.Usage
+	notes    member.HostNotes
+	// certificates describes the files whose entry pki.Issued is issued.
+	certificates member.Certificates
+	issued       string
+	// adoption is set on hosts only.
+	adoption *member.Adoption
 }
 
 // New opens the member's disk. etcd's log goes to etcdLog.
@@ -68,22 +88,22 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	}
 	now := time.Now()
 	a := &Agent{
-		config: config, log: log, etcdLog: etcdLog, tls: agentTLS,
-		peers: agentapi.NewPool(agentTLS),
-		api:   http.NewServeMux(),
-		busy:  make(token, 1), checkNow: make(signal, 1), superviseNow: make(signal, 1),
-		facts: facts{runID: member.Random[member.RunID](), leaderSince: now, lastLoop: now},
+		config: config, log: log, etcdLog: etcdLog, tls: agentTLS, peers: agentapi.NewPool(agentTLS), api: http.NewServeMux(),
+		serving: make(chan struct{}), checkNow: make(signal, 1), dutyNow: make(signal, 1), exitNow: make(signal, 1),
+		callers: map[lifecycle.Ticket]chan lifecycle.Answer{}, facts: facts{lastLoop: now},
 		// A sequence that starts from the clock differs from any that an earlier agent gave out.
-		published: member.Report{Sequence: uint64(now.UnixMicro())},
-		changed:   make(chan struct{}),
+		published: member.Report{Sequence: uint64(now.UnixMicro())}, changed: make(chan struct{}),
 	}
 	a.gate = gate.New(a.listenAddress().Client(), etcdproc.ClientSocket)
 	if a.disk, err = disk.Open(config.DataDir); err != nil {
 		return nil, err
 	}
+	a.member = lifecycle.New(config, a.disk.State(), member.Random[string](), now)
 	a.metrics = newMetrics(a)
+	a.backups = backups.New(config, etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
+		a.step(lifecycle.WorkersChanged{BackupNotes: member.BackupNotes{Backup: backup, Staging: staging}})
+	})
 	a.route()
-	a.prepareBackups()
 	return a, nil
 }
 
@@ -93,78 +113,30 @@ func (a *Agent) API() *http.ServeMux { return a.api }
 // Peers reaches the other agents.
 func (a *Agent) Peers() *agentapi.Pool { return a.peers }
 
-// Run serves until ctx ends, and then stops etcd without a turn. Call Leave first to stop in good order.
+// Leave is what SIGTERM does: etcd stops in its turn, and Run then returns.
+func (a *Agent) Leave() { a.step(lifecycle.Terminated{}) }
+
+// Run serves until the member has left. If ctx ends first, etcd stops with no turn.
 func (a *Agent) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
-	if err := a.serve(ctx, group); err != nil {
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	group, running := errgroup.WithContext(running)
+	if err := a.serve(running, group); err != nil {
 		return err
 	}
-	group.Go(func() error { a.supervise(ctx); return nil })
-	group.Go(func() error { a.watch(ctx); return nil })
-	group.Go(func() error { a.measure(ctx); return nil })
-	group.Go(func() error { a.tendBackups(ctx); return nil })
-	group.Go(func() error { a.compareHashes(ctx); return nil })
-	group.Go(func() error { a.watchOld(ctx); return nil })
-	<-ctx.Done()
-	a.shutDown()
+	close(a.serving)
+	for _, loop := range []func(context.Context){a.watch, a.watchOld, a.measure, a.followPeers, a.tendBackups} {
+		group.Go(func() error { loop(running); return nil })
+	}
+	for _, ending := range []context.Context{ctx, running} {
+		context.AfterFunc(ending, func() { a.step(lifecycle.Interrupted{}) })
+	}
+	<-a.exitNow
+	a.save()
+	stop()
 	return group.Wait()
 }
 
 func (a *Agent) listenAddress() member.Address {
 	return member.Address{Host: a.config.ListenHost, Port: a.config.Address.Port}
 }
-
-func (a *Agent) onHosts() bool { return a.config.Template == nil }
-
-// template is what the next start of etcd runs. It is nil on a host with an empty disk.
-func (a *Agent) template() *member.Template {
-	if a.onHosts() {
-		return a.disk.State().Template
-	}
-	return a.config.Template
-}
-
-// token is a lock that can be tried, and waited for with a deadline.
-type token chan struct{}
-
-func (t token) try() bool {
-	select {
-	case t <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
-
-func (t token) take(ctx context.Context) bool {
-	select {
-	case t <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (t token) release() { <-t }
-
-// signal wakes a loop. Signals that come while the loop works count as one.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// await returns on a signal or after the limit. It reports whether ctx is still live.
-func (s signal) await(ctx context.Context, limit time.Duration) bool {
-	select {
-	case <-s:
-	case <-time.After(limit):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
-func sleep(ctx context.Context, d time.Duration) bool { return signal(nil).await(ctx, d) }

@@ -33,10 +33,10 @@ func (m backupMetrics) Collect(to chan<- prometheus.Metric) {
 		timestamp("current", "When the store was last known to hold every change.", b.CurrentAt)
 		timestamp("snapshot", "When the newest snapshot was taken.", b.Snapshot.Time)
 		timestamp("verification", "When the backups were last verified.", b.Verified.Time)
-		if template := m.agent.template(); template != nil && template.Backup != nil {
-			gauge("interval_seconds", "backup.interval.", template.Backup.Interval.Seconds())
-			gauge("snapshot_every_seconds", "backup.snapshotEvery.", template.Backup.SnapshotEvery.Seconds())
-			gauge("verify_every_seconds", "backup.verifyEvery, or 0.", template.Backup.VerifyEvery.Seconds())
+		if r := m.agent.known().run; r != nil && r.template.Backup != nil {
+			gauge("interval_seconds", "backup.interval.", r.template.Backup.Interval.Seconds())
+			gauge("snapshot_every_seconds", "backup.snapshotEvery.", r.template.Backup.SnapshotEvery.Seconds())
+			gauge("verify_every_seconds", "backup.verifyEvery, or 0.", r.template.Backup.VerifyEvery.Seconds())
 		}
 	}
 }

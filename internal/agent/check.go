@@ -2,142 +2,82 @@ package agent
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
 
-	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 const (
-	// checkPeriod is the pace of a member at rest. Every probe and cached report rests on that one check.
-	checkPeriod = time.Second
-	// A member on its way to serving is checked more often, and most often at first.
-	eagerPeriod   = 20 * time.Millisecond
-	eagerFor      = 5 * time.Second
-	patientPeriod = 200 * time.Millisecond
-	checkTimeout  = time.Second
-	interregnum   = 400 * time.Millisecond
-	// steadyAfter is how long a member must be healthy before its past crashes are forgotten.
-	steadyAfter = 10 * time.Second
+	checkTimeout = time.Second
+	// interregnum is how long a check waits for a member that has just lost its leader to find the next.
+	interregnum = 400 * time.Millisecond
 )
 
-// watch checks etcd and the disk, and acts on what needs no coordinator.
+// watch tells the lifecycle how etcd and the disk are.
 func (a *Agent) watch(ctx context.Context) {
-	var (
-		wedge   wedgeDetector
-		wipe    wipeDetector
-		state   member.State
-		changed time.Time
-	)
 	for pause := time.Duration(0); a.checkNow.await(ctx, pause); {
 		a.InspectCertificates()
 		a.check(ctx)
-		a.tendGate(ctx)
-		a.tendDefragmentation(ctx)
-		a.tendDisk(ctx, &wipe)
-		a.restartIfWedged(&wedge)
-		report := a.update(func(f *facts) {
-			if f.lastLoop = time.Now(); age(f.healthySince, f.lastLoop) > steadyAfter {
-				f.failures = 0
-			}
+		a.step(a.disk.Look())
+		a.update(func(f *facts) {
+			f.lastLoop = time.Now()
+			pause = a.member.NextCheck(f.lastLoop)
 		})
-		if report.State != state {
-			state, changed = report.State, time.Now()
-		}
-		switch {
-		case !report.Running || report.Healthy() && !report.Defragmenting:
-			pause = checkPeriod
-		case time.Since(changed) < eagerFor:
-			pause = eagerPeriod
-		default:
-			pause = patientPeriod
-		}
 	}
 }
 
-// check asks etcd now. Checks may overlap, and the one that began last counts.
+// check asks etcd now.
 func (a *Agent) check(caller context.Context) {
-	before := a.known()
-	r := before.run
-	if r == nil || before.leaving && !r.link.Listening() {
-		a.update(func(f *facts) { f.check.at = time.Now() })
+	a.mu.Lock()
+	r, wasCurrent := a.facts.run, a.member.Current()
+	phase, stop := a.member.Etcd()
+	a.mu.Unlock()
+	c := lifecycle.Checked{At: time.Now()}
+	defer func() { a.step(c) }()
+	if r == nil || stop != lifecycle.NotStopping {
 		return
 	}
 	// A caller that hangs up must not make the member look sick.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), checkTimeout)
 	defer cancel()
-	if !before.alive && !a.checkAlive(ctx, r) {
-		return
+	if c.Run, c.Alive = r.id, phase == lifecycle.Searching || phase == lifecycle.Answering; !c.Alive {
+		// Its client port stays silent until it has found a quorum, which is no reason to call it Starting.
+		if c.Alive = r.link.Alive(ctx); c.Alive {
+			a.step(c)
+		}
 	}
-	result := check{at: time.Now()}
-	status, err := r.link.Status(ctx)
+	if c.Alive {
+		c.Status, c.Members = askEtcd(ctx, r.link, wasCurrent)
+	}
+	if c.Status == nil {
+		c.Copying, c.Effort = a.disk.Defragmenting(), r.process.Effort()
+	}
+}
+
+func askEtcd(ctx context.Context, link *etcdlink.Link, wasCurrent bool) (*lifecycle.Status, member.Peers) {
+	began := time.Now()
+	status, err := link.Status(ctx)
 	// In a hand-off nobody has a leader for a moment, which must not turn every member unready at once.
-	for err == nil && status.Leader == 0 && before.check.current && time.Since(result.at) < interregnum && sleep(ctx, leaderPoll) {
-		status, err = r.link.Status(ctx)
+	for err == nil && status.Leader == 0 && wasCurrent && time.Since(began) < interregnum && sleep(ctx, leaderPoll) {
+		status, err = link.Status(ctx)
 	}
-	result.answered, result.advancing = err == nil, status.Applied > before.status.Applied
-	result.defragmenting = err != nil && before.answered && (before.defragmenting || a.disk.Defragmenting())
-	result.diskFree = a.disk.Free()
-	var members member.Peers
-	if err == nil && status.Leader != 0 && !status.Learner && r.link.Barrier(ctx) == nil {
-		members, err = r.link.Members(ctx)
-		result.current = err == nil
+	if err != nil {
+		return nil, nil
 	}
-	if result.answered && a.known().run == r {
-		a.remember(status, members)
+	if status.Leader == 0 || status.Learner || link.Barrier(ctx) != nil {
+		return &status, nil
 	}
-	a.record(r, result, status)
+	members, _ := link.Members(ctx)
+	return &status, members
 }
 
-func (a *Agent) checkAlive(ctx context.Context, r *run) bool {
-	alive := r.link.Alive(ctx)
-	a.update(func(f *facts) {
-		if f.run == r && alive {
-			f.alive, f.trouble = true, nil
-		}
-	})
-	return alive
-}
-
-func (a *Agent) record(r *run, result check, status etcdlink.Status) {
-	a.update(func(f *facts) {
-		if f.run != r || result.at.Before(f.check.at) {
-			return
-		}
-		if f.check = result; result.answered {
-			f.answered, f.status = true, status
-		}
-		if result.current || result.defragmenting || result.answered && f.behind() {
-			f.lastProof = time.Now()
-		}
-		if stored := a.disk.State(); result.current && !f.leaving && !f.halted && !stored.InMaintenance(time.Now()) && stored.Defragment == nil {
-			f.gateError = a.gate.Open()
-		}
-	})
-}
-
-// remember stores who the member and its peers are, for when etcd cannot say.
-func (a *Agent) remember(status etcdlink.Status, members member.Peers) {
-	stored := a.disk.State()
-	if stored.Spent && stored.ID == status.ID && stored.ClusterID == status.ClusterID && (members == nil || slices.Equal(members, stored.Members)) {
-		return
-	}
-	a.store(func(s *disk.State) {
-		if s.Disk != stored.Disk {
-			return
-		}
-		s.Spent, s.ID, s.ClusterID = true, status.ID, status.ClusterID
-		if members != nil {
-			s.Members = members
-		}
-	})
-}
-
-// store changes the disk's state where a failed write need stop nothing: it is retried at each check.
-func (a *Agent) store(change func(*disk.State)) {
-	if err := a.disk.Update(change); err != nil {
-		a.log.Error("the state is kept in memory until it can be written", "error", err)
-	}
+// checkAll is check, for any old members too.
+func (a *Agent) checkAll(ctx context.Context) {
+	var group sync.WaitGroup
+	group.Go(func() { a.checkOld(ctx) })
+	a.check(ctx)
+	group.Wait()
 }

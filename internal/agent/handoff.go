@@ -5,15 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"sync"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/core/quorum"
 	"quorate.dev/quorate/internal/wire/agentapi"
-	"quorate.dev/quorate/internal/wire/observe"
 )
 
 const (
@@ -22,79 +21,100 @@ const (
 	leaderPoll   = 2 * time.Millisecond
 )
 
-var errNoSuccessor = errors.New("no other voter is healthy")
-
-func (a *Agent) handOffIfLeader(ctx context.Context) error {
-	if !a.Report().Leads() {
-		return nil
-	}
-	self, peers := a.survey(ctx, observe.Fresh)
-	candidates := slices.DeleteFunc(slices.Clone(peers), func(r *member.Report) bool { return !r.Healthy() })
-	switch {
-	case !self.Leads():
-		return nil
-	case len(candidates) == 0:
-		return errNoSuccessor
-	}
-	return a.handOff(ctx, self, peers, slices.MinFunc(candidates, compareSuccessors))
+// heldGate is the hold that is in force.
+type heldGate struct {
+	handOff member.RunID
+	release func()
 }
 
-// compareSuccessors prefers a member that is not about to leave, then one that serves, then the most caught up.
-func compareSuccessors(a, b *member.Report) int {
-	rank := func(r *member.Report) int {
-		switch {
-		case r.Turn != "":
-			return 2
-		case r.State != member.Serving:
-			return 1
-		}
-		return 0
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Applied, a.Applied))
+// holdLimit outlasts raft's transfer window, which is one election timeout.
+func holdLimit(template member.Template) time.Duration {
+	return template.ElectionTimeout() + time.Second
 }
 
-// handOff moves leadership while every gate holds its clients' bytes, since etcd drops the writes that
-// it gets during a transfer. Only gates that have just answered are asked.
-func (a *Agent) handOff(ctx context.Context, self *member.Report, peers []*member.Report, to *member.Report) error {
+// everyGate gives an order to the other gates and to this one at once, and returns this one's result.
+func everyGate[In any](ctx context.Context, gates []agentapi.Agent, route agentapi.Route[In, agentapi.Done], own func(context.Context, In) error, order In) error {
+	var group sync.WaitGroup
+	defer group.Wait()
+	for _, gate := range gates {
+		group.Go(func() { _ = agentapi.Send(ctx, gate, route, order) })
+	}
+	return own(ctx, order)
+}
+
+// holdGate pauses the clients, and returns once the writes that got through have been applied.
+func (a *Agent) holdGate(ctx context.Context, order member.HoldOrder) error {
 	r := a.known().run
 	if r == nil {
-		return errors.New("etcd is not running")
+		return nil
 	}
-	link, err := a.linkTo(self.ID)
-	if err != nil {
-		return err
-	}
-	gates := a.gatesOf(self, peers)
-	ctx, cancel := context.WithTimeout(ctx, agentapi.Hold.Timeout+holdLimit(r.template))
+	a.mu.Lock()
+	a.hold = heldGate{handOff: order.HandOff, release: a.gate.Hold(holdLimit(r.template))}
+	a.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
 	defer cancel()
-	began, hold := time.Now(), member.HoldOrder{HandOff: member.Random[member.RunID]()}
-	_ = everyGate(ctx, gates, agentapi.Hold, a.holdGate, hold) // A gate that cannot be held blocks nothing.
-
-	// MoveLeader returns a tick after the transfer, which is too late to release on.
-	go func() { _, _ = link.Maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(to.ID)}) }()
-	err = everyGate(ctx, gates, agentapi.Release, a.releaseGate, member.ReleaseOrder{HandOff: hold.HandOff, Leader: to.ID})
-	a.check(ctx)
-	if err != nil {
-		return fmt.Errorf("%s did not take over: %w", to.Name, err)
+	for a.gate.Connections() > 0 {
+		// The read takes a round of raft, in which etcd picks up the last bytes that got through.
+		if err := r.link.Barrier(ctx); err != nil {
+			return fmt.Errorf("wait for writes in flight: %w", err)
+		}
+		if metrics, err := r.link.Metrics(ctx); err != nil || metrics.Writes() == 0 {
+			return err
+		}
 	}
-	a.metrics.handOffs.Inc()
-	a.log.Info("handed off leadership", "to", to.Name, "took", time.Since(began).Round(time.Millisecond).String())
 	return nil
 }
 
-func (a *Agent) obeyHandOff(ctx context.Context, order member.HandOffOrder) error {
-	if err := a.begin(order.Fence); err != nil {
-		return err
+// releaseGate ends a hold once this member knows the new leader. Until then the hold stays, and expires.
+func (a *Agent) releaseGate(ctx context.Context, order member.ReleaseOrder) error {
+	if r := a.known().run; r != nil && order.Leader != 0 {
+		ctx, cancel := context.WithTimeout(ctx, holdLimit(r.template))
+		defer cancel()
+		for {
+			if status, err := r.link.Status(ctx); err == nil && status.Leader == order.Leader {
+				break
+			}
+			if !sleep(ctx, leaderPoll) {
+				return errors.New("the transfer timed out")
+			}
+		}
 	}
-	defer a.done()
-	self, peers := a.survey(ctx, observe.Fresh)
-	self, peers = quorum.LeaderAmong(order.ForOld, self, peers)
-	i := slices.IndexFunc(peers, func(r *member.Report) bool { return r.ID == order.To && r.Healthy() && r.Turn == "" })
-	switch {
-	case !self.Leads():
-		return agentapi.Refuse("%s is not the leader", self.Name)
-	case i < 0:
-		return agentapi.Refuse("the successor %s is not healthy, or is about to leave", order.To)
+	if r := a.known().run; r != nil && order.Applied {
+		ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
+		defer cancel()
+		_ = r.link.Barrier(ctx) // A member that cannot catch up holds nobody for that.
 	}
-	return a.handOff(context.WithoutCancel(ctx), self, peers, peers[i])
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.hold.handOff == order.HandOff && a.hold.release != nil {
+		a.hold.release()
+	}
+	a.checkNow.send()
+	return nil
+}
+
+func (a *Agent) handOff(ctx context.Context, r *run, work lifecycle.HandOff) error {
+	link, err := a.linkTo(work.From)
+	if err != nil || r == nil {
+		return cmp.Or(err, errNotRunning)
+	}
+	ctx, cancel := context.WithTimeout(ctx, agentapi.Hold.Timeout+holdLimit(r.template))
+	defer cancel()
+	err = a.whileHeld(ctx, work.Gates, member.ReleaseOrder{Leader: work.To}, func() {
+		// MoveLeader returns a tick after the transfer, which is too late to release on.
+		go func() { _, _ = link.Maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(work.To)}) }()
+	})
+	if a.check(ctx); err == nil {
+		a.metrics.handOffs.Inc()
+	}
+	return err
+}
+
+// whileHeld does something while this gate and the others hold, and returns the result of releasing this one.
+func (a *Agent) whileHeld(ctx context.Context, others []member.Address, release member.ReleaseOrder, do func()) error {
+	gates := a.agentsAt(others)
+	release.HandOff = member.Random[member.RunID]()
+	_ = everyGate(ctx, gates, agentapi.Hold, a.holdGate, member.HoldOrder{HandOff: release.HandOff}) // A gate that cannot be held blocks nothing.
+	do()
+	return everyGate(ctx, gates, agentapi.Release, a.releaseGate, release)
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -37,6 +38,7 @@ type metrics struct {
 func newMetrics(a *Agent) *metrics {
 	m := &metrics{agent: a, registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))
+	m.registry.MustRegister(backupMetrics{a})
 	factory := promauto.With(m.registry)
 	m.starts = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "etcd_starts_total", Help: "Times that the agent started etcd."})
 	m.handOffs = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "hand_offs_total", Help: "Times that the agent moved leadership."})
@@ -45,7 +47,9 @@ func newMetrics(a *Agent) *metrics {
 	}
 	gauge("gate_open", "1 while the gate takes connections.", nil, func() float64 { return oneIf(a.gate.IsOpen()) })
 	gauge("gate_connections", "Client connections through the gate.", nil, func() float64 { return float64(a.gate.Connections()) })
-	gauge("check_age_seconds", "Age of the check that probes are answered from.", nil, func() float64 { return age(a.known().check.at, time.Now()).Seconds() })
+	gauge("check_age_seconds", "Age of the check that probes are answered from.", nil, func() float64 {
+		return time.Since(cmp.Or(a.Report().CheckedAt, time.Now())).Seconds()
+	})
 	gauge("disk_free_bytes", "Free space on the data disk.", nil, func() float64 { return float64(a.disk.Free()) })
 	for _, file := range pki.Inspected {
 		gauge("certificate_expiry_timestamp_seconds", "When a certificate of the member's ends.", prometheus.Labels{"file": file}, func() float64 {
@@ -77,7 +81,7 @@ func (m *metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // ofEtcd returns nil while etcd does not answer.
 func (m *metrics) ofEtcd(ctx context.Context) etcdlink.Metrics {
 	f := m.agent.known()
-	if f.run == nil || !f.alive {
+	if f.run == nil {
 		return nil
 	}
 	m.mu.Lock()

@@ -36,14 +36,14 @@ func (a *Agent) feedsLearner() bool {
 
 // nudgeOldLeader does the same for a learner whose leader may be an old member, which has no agent.
 func (a *Agent) nudgeOldLeader(ctx context.Context) {
-	f := a.known()
-	i := slices.IndexFunc(f.old, func(old member.Report) bool { return old.Leads() })
-	if i < 0 || f.run == nil || f.answered {
+	self := a.Report()
+	i := slices.IndexFunc(self.Old, func(old member.Report) bool { return old.Leads() })
+	if i < 0 || self.State != member.Bootstrapping {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	if link, err := a.linkTo(f.old[i].ID); err == nil {
+	if link, err := a.linkTo(self.Old[i].ID); err == nil {
 		_, _ = link.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET}) // It is repeated until etcd answers.
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -23,21 +24,6 @@ type oldMembers struct {
 // Expect tells an agent on a host of an adoption, which an empty disk has no template to learn from.
 func (a *Agent) Expect(adoption *member.Adoption) {
 	a.update(func(f *facts) { f.adoption = adoption })
-}
-
-func (a *Agent) oldEndpoints() []string {
-	adoption, stored := a.known().adoption, a.disk.State()
-	if !a.onHosts() {
-		adoption = a.config.Template.Adoption
-	}
-	if adoption == nil || stored.Spent && !slices.ContainsFunc(stored.Members, func(peer member.Peer) bool { return isOld(stored.Grant, peer.ID) }) {
-		return nil
-	}
-	return adoption.Endpoints
-}
-
-func isOld(grant *member.Grant, id member.ID) bool {
-	return grant != nil && slices.Contains(grant.Old, id)
 }
 
 func (a *Agent) oldLink(endpoint string) (*etcdlink.Link, error) {
@@ -66,23 +52,30 @@ func (o *oldMembers) closeAll() {
 }
 
 func (a *Agent) watchOld(ctx context.Context) {
-	for pause := time.Duration(0); sleep(ctx, pause); pause = checkPeriod {
+	for pause := time.Duration(0); sleep(ctx, pause); pause = lifecycle.CheckPeriod {
 		a.checkOld(ctx)
 		a.nudgeOldLeader(ctx)
 	}
 }
 
+// oldMembers returns their endpoints, and what was last seen at each.
+func (a *Agent) oldMembers() ([]string, []member.Report) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.member.OldEndpoints(a.facts.adoption), a.published.Old
+}
+
 // checkOld asks every old member now.
 func (a *Agent) checkOld(caller context.Context) {
-	endpoints, began := a.oldEndpoints(), time.Now()
-	if len(endpoints) == 0 && a.known().old == nil {
+	endpoints, before := a.oldMembers()
+	if len(endpoints) == 0 && before == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), checkTimeout)
 	defer cancel()
-	var seen []member.Report
+	seen := lifecycle.SawOld{At: time.Now()}
 	if len(endpoints) > 0 {
-		seen = make([]member.Report, len(endpoints))
+		seen.Reports = make([]member.Report, len(endpoints))
 	} else {
 		a.old.mu.Lock()
 		a.old.closeAll()
@@ -92,40 +85,20 @@ func (a *Agent) checkOld(caller context.Context) {
 	for i, endpoint := range endpoints {
 		group.Go(func() {
 			link, err := a.oldLink(endpoint)
-			seen[i] = etcdlink.DescribeOld(ctx, endpoint, link, err)
+			seen.Reports[i] = etcdlink.DescribeOld(ctx, endpoint, link, err)
 		})
 	}
 	group.Wait()
-	a.update(func(f *facts) {
-		if began.After(f.oldCheckedAt) {
-			f.old, f.oldCheckedAt = seen, began
-		}
-	})
-}
-
-// oldPeers are the old members that answered, as peers of this one.
-func (a *Agent) oldPeers() []*member.Report {
-	var peers []*member.Report
-	grant := a.disk.State().Grant
-	for _, r := range a.known().old {
-		if r.ID != 0 && (grant == nil || isOld(grant, r.ID)) {
-			if grant != nil {
-				r.Token = grant.Token
-			}
-			peers = append(peers, &r)
-		}
-	}
-	return peers
+	a.step(seen)
 }
 
 // linkTo reaches this member's etcd, or an old member's.
 func (a *Agent) linkTo(id member.ID) (*etcdlink.Link, error) {
-	f := a.known()
-	if f.run != nil && f.status.ID == id {
-		return f.run.link, nil
+	if r := a.known().run; r != nil && a.disk.State().ID == id {
+		return r.link, nil
 	}
-	endpoints := a.oldEndpoints()
-	if i := slices.IndexFunc(f.old, func(r member.Report) bool { return r.ID == id }); i >= 0 && len(f.old) == len(endpoints) {
+	endpoints, seen := a.oldMembers()
+	if i := slices.IndexFunc(seen, func(r member.Report) bool { return r.ID == id }); i >= 0 && len(seen) == len(endpoints) {
 		return a.oldLink(endpoints[i])
 	}
 	return nil, agentapi.Refuse("the member %s cannot be reached", id)

@@ -3,10 +3,10 @@ package agent
 import (
 	"context"
 	"os"
-	"sync"
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
@@ -34,16 +34,6 @@ func (a *Agent) Note(change func(*member.HostNotes)) {
 	a.update(func(f *facts) { change(&f.notes) })
 }
 
-func (a *Agent) serveReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
-	if query.Fresh {
-		var group sync.WaitGroup
-		group.Go(func() { a.checkOld(ctx) })
-		a.check(ctx)
-		group.Wait()
-	}
-	return a.withDataRevision(a.Report(), query.Fresh), nil
-}
-
 func (a *Agent) serveNextReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, query.Hold())
 	defer cancel()
@@ -56,64 +46,48 @@ func (a *Agent) known() facts {
 	return a.facts
 }
 
+func (a *Agent) serveReport(ctx context.Context, query agentapi.ReportQuery) (member.Report, error) {
+	if query.Fresh {
+		a.checkAll(ctx)
+	}
+	return a.withDataRevision(a.Report(), query.Fresh), nil
+}
+
+// withDataRevision reads the disk, which answers where etcd cannot.
+func (a *Agent) withDataRevision(report *member.Report, fresh bool) member.Report {
+	if report.HasData && (fresh || !report.Healthy()) {
+		report.DataRevision, _, _ = dbfile.File(a.disk.Database())
+	}
+	return *report
+}
+
 // update changes the facts, and publishes what follows from them.
 func (a *Agent) update(change func(*facts)) *member.Report {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change(&a.facts)
-	report := a.describe(time.Now())
-	report.Sequence = a.published.Sequence
-	if report.HasNewsOver(&a.published) {
-		report.Sequence++
-		close(a.changed)
-		a.changed = make(chan struct{})
-	}
-	if report.State != a.published.State || report.Fault != a.published.Fault {
-		a.log.Info("the member is "+string(report.State), "detail", report.Detail)
-	}
-	a.published = report
-	return &report
+	return a.publish()
 }
 
-func (a *Agent) describe(now time.Time) member.Report {
-	f, stored := &a.facts, a.disk.State()
-	c := f.condition(stored, a.gate.IsOpen())
-	f.note(c.state, now)
-	report := member.Report{
-		Name: a.config.Name, Capabilities: member.Capabilities, CheckedAt: f.check.at, State: c.state, Fault: c.fault, Detail: c.detail, Turn: f.turn, Drained: stored.InMaintenance(now), Votes: f.votes(), Clientless: f.farewell == keptClientless, HealthyFor: age(f.healthySince, now), HostNotes: f.notes, Old: f.old,
-		Raft:     member.Raft{Learner: f.status.Learner, ClusterID: stored.ClusterID, ID: stored.ID, Members: stored.Members, Leader: f.leader, Term: f.status.Term, Commit: f.status.Commit, Applied: f.status.Applied, LeaderFor: age(f.leaderSince, now)},
-		OnDisk:   member.OnDisk{Disk: stored.Disk, HasData: stored.Spent || stored.Damage != nil, GrantedFor: age(stored.GrantedAt, now)},
-		Process:  member.Process{Run: f.runID, PlainPeer: f.run != nil && f.run.plainPeer},
-		Database: member.Database{DBSize: f.status.DBSize, DBSizeInUse: f.status.DBSizeInUse, Alarms: f.status.Alarms},
-	}
-	f.addDatabase(&report, stored)
-	f.addBackups(&report, stored)
-	if f.turnDetail != "" && c.state != member.Failed {
-		report.Detail = f.turnDetail
-	}
-	if m := stored.Maintenance; c.state == member.Maintenance && m != nil && !m.Until.IsZero() && report.Detail == "" {
-		report.Detail = "drained until " + m.Until.UTC().Format(time.RFC3339)
-	}
-	if stored.Grant != nil {
-		report.Token = stored.Grant.Token
-	}
-	template := a.template()
-	if f.run != nil {
-		template = &f.run.template
-		report.Running, report.StartedAt, report.Usage = true, f.run.process.StartedAt, f.usage
-		report.Redialled = c.state == member.Serving && age(f.servingSince, now) >= f.run.settleAfter
-	}
-	if template != nil {
-		report.Template, report.Version = template.Digest(), template.Version
-	}
-	if f.answered {
-		report.Version = f.status.Version
-	}
-	if a.onHosts() {
-		report.AgentPID, report.DataDir = os.Getpid(), a.config.DataDir
-		if f.run != nil {
+// publish completes the lifecycle's report, and wakes whoever waits for news. The caller holds mu.
+func (a *Agent) publish() *member.Report {
+	f, last, report := &a.facts, &a.published, a.member.Report(time.Now())
+	report.Sequence, report.HostNotes, report.Certificates, report.Usage = last.Sequence, f.notes, f.certificates, f.usage
+	report.Certificates.Unloaded = f.run != nil && f.run.trust != f.certificates.Trust
+	if a.config.Template == nil {
+		if report.AgentPID, report.DataDir = os.Getpid(), a.config.DataDir; f.run != nil && report.Running {
 			report.EtcdPID = f.run.process.PID()
 		}
 	}
+	if report.HasNewsOver(last) {
+		report.Sequence++
+		close(a.changed)
+		a.changed = make(chan struct{})
+		a.dutyNow.send()
+	}
+	if report.State != last.State || report.Fault != last.Fault || report.Votes != last.Votes {
+		a.log.Info("the member is "+string(report.State), "votes", report.Votes || report.Healthy(), "fault", report.Fault, "detail", report.Detail)
+	}
+	*last = *report
 	return report
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"quorate.dev/quorate/internal/agent/disk"
+	"quorate.dev/quorate/internal/core/lifecycle"
 )
 
 const (
@@ -17,63 +17,6 @@ const (
 	// haltLimit is short, since a leader whose peers have gone waits in vain for a successor.
 	haltLimit = 2 * time.Second
 )
-
-// stopGracefully has etcd send GOAWAY, and cuts lingering streams once no short call is in flight.
-func (a *Agent) stopGracefully(ctx context.Context) {
-	if r := a.known().run; r != nil {
-		a.sendClientsAway(ctx, r, stopping)
-		a.awaitExit(r)
-	}
-}
-
-// stopOnceRemoved is stopGracefully for a member that is removed next. etcd stops raft only when its last
-// stream has ended, so one that the agent keeps open lets the member vote for some seconds more.
-func (a *Agent) stopOnceRemoved(ctx context.Context) {
-	r := a.known().run
-	if r == nil || r.link.KeepDraining(ctx) != nil {
-		a.stopGracefully(ctx)
-		return
-	}
-	a.sendClientsAway(ctx, r, keptDraining)
-	a.reach(r, keptClientless)
-	for votes := true; votes && sleep(ctx, turnRetry); {
-		check, cancel := context.WithTimeout(ctx, checkTimeout)
-		votes = r.link.FollowsAQuorum(check)
-		cancel()
-	}
-	a.reach(r, stopping)
-	a.awaitExit(r)
-}
-
-func (a *Agent) reach(r *run, stage farewell) {
-	a.update(func(f *facts) {
-		if f.run == r {
-			f.farewell = stage
-		}
-	})
-}
-
-func (a *Agent) sendClientsAway(ctx context.Context, r *run, stage farewell) {
-	sleep(ctx, handshakeTime-time.Since(a.gate.Close()))
-	a.reach(r, stage)
-	r.process.Terminate()
-	if stage == stopping {
-		r.link.Close()
-	}
-	if a.known().answered && a.gate.Connections() > 0 {
-		a.awaitShortCalls(ctx, r)
-	}
-	a.gate.Cut()
-}
-
-func (a *Agent) awaitExit(r *run) {
-	r.link.Close()
-	r.process.AwaitExit(exitLimit)
-	a.ended(r, r.process.Exit())
-	if !a.disk.Wiped() {
-		a.store(func(s *disk.State) { s.StoppedAt = time.Now() })
-	}
-}
 
 func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	ctx, cancel := context.WithTimeout(ctx, callsLimit)
@@ -96,38 +39,40 @@ func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	}
 }
 
-// stopAtOnce is for an etcd that is frozen, or whose peers all stop with it.
-func (a *Agent) stopAtOnce() {
-	a.update(func(f *facts) { f.leaving = f.leaving || !f.halted })
-	a.terminate()
-}
-
-func (a *Agent) terminate() {
-	r := a.known().run
+// stop returns once etcd has ended or, in the mode UntilRemoved, once its clients have gone.
+func (a *Agent) stop(ctx context.Context, r *run, mode lifecycle.StopMode) {
 	if r == nil {
 		return
 	}
-	a.gate.Close()
-	if r.process.Terminate(); r.process.Effort().Frozen {
-		r.process.Kill()
+	if mode == lifecycle.UntilRemoved && r.link.KeepDraining(ctx) != nil {
+		mode = lifecycle.Gracefully
 	}
-	r.link.Close()
-	a.gate.Cut()
-	r.process.AwaitExit(haltLimit)
-	a.ended(r, r.process.Exit())
+	switch mode {
+	case lifecycle.UntilRemoved:
+		a.sendClientsAway(ctx, r, func() {})
+	case lifecycle.Gracefully:
+		a.sendClientsAway(ctx, r, r.link.Close)
+		r.process.AwaitExit(exitLimit)
+	case lifecycle.WithCluster:
+		a.backups.Finish()
+		fallthrough
+	case lifecycle.AtOnce:
+		if r.process.Terminate(); r.process.Effort().Frozen {
+			r.process.Kill()
+		}
+		r.link.Close()
+		r.process.AwaitExit(haltLimit)
+	case lifecycle.Kill:
+		r.process.Kill()
+	case lifecycle.NotStopping:
+	}
 }
 
-// shutDown is halt for when the whole cluster stops, so that no peer will back up its last writes.
-func (a *Agent) shutDown() {
-	a.update(func(f *facts) { f.halted = true })
-	a.gate.Close()
+// sendClientsAway calls hangUp once etcd has been signalled, which waits for the agent's own calls too.
+func (a *Agent) sendClientsAway(ctx context.Context, r *run, hangUp func()) {
+	sleep(ctx, handshakeTime-time.Since(a.gate.Close()))
+	r.process.Terminate()
+	hangUp()
+	a.awaitShortCalls(ctx, r)
 	a.gate.Cut()
-	a.backups.Finish()
-	a.terminate()
-}
-
-// halt stops etcd with no turn, and keeps it stopped.
-func (a *Agent) halt() {
-	a.update(func(f *facts) { f.halted = true })
-	a.terminate()
 }

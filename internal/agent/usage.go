@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
@@ -28,7 +29,7 @@ func (a *Agent) measure(ctx context.Context) {
 		nudge    nudger
 		due      time.Time
 	)
-	for sleep(ctx, checkPeriod) {
+	for sleep(ctx, lifecycle.CheckPeriod) {
 		f := a.known()
 		if f.run != measured {
 			before, measured, nudge, due = counters{}, f.run, nudger{}, time.Time{}

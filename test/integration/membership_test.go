@@ -1,8 +1,15 @@
 package integration
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -65,7 +72,7 @@ func TestMovesKeepTheSpareVoteAndFailNoRequest(t *testing.T) {
 	threeZones := c.File("placement: {zones: [a, b, c]}")
 	local.Says(t, c.Run("plan", "-f", threeZones), "create main-3 in c", "survives the loss of any one zone")
 
-	traffic := c.LoadThrough(c.Client(), load.Options{Writers: 16, Pause: pause})
+	before, traffic := c.Status(), c.LoadThrough(c.Client(), load.Options{Writers: 16, Pause: pause})
 	c.Run("apply", "-f", threeZones)
 	lowest := follow(c, traffic, func(s local.Status) bool { return s.ObservedGeneration == 2 })
 	local.Says(t, c.Run("status"), "survives the loss of any one zone")
@@ -75,6 +82,35 @@ func TestMovesKeepTheSpareVoteAndFailNoRequest(t *testing.T) {
 	follow(c, traffic, func(s local.Status) bool { return s.Member(leader).Name == "" })
 	traffic.MustBeClean()
 	if lowest.FaultTolerance != 1 {
-		t.Errorf("the cluster lost its spare vote during the move: %+v", lowest)
+		t.Errorf("the status showed no spare vote during the move: %+v", lowest)
+	}
+	for _, m := range before.Members {
+		if c.Status().Member(m.Name).Name == "" {
+			mustVoteUntilRemoved(t, m.Name, c.Log(m.Name))
+		}
+	}
+}
+
+// mustVoteUntilRemoved reads every change of a member's state from its log, where a status is only a sample.
+func mustVoteUntilRemoved(t *testing.T, name, log string) {
+	t.Helper()
+	var story []string
+	for line := range strings.Lines(log) {
+		var entry struct {
+			Msg   string
+			Votes bool
+		}
+		if !strings.Contains(line, `"logger":"quorate-agent"`) || json.Unmarshal([]byte(line), &entry) != nil {
+			continue
+		}
+		if state, changed := strings.CutPrefix(entry.Msg, "the member is "); changed {
+			story = append(story, fmt.Sprintf("%s:%t", state, entry.Votes))
+		} else if strings.Contains(entry.Msg, "etcd is not running") {
+			story = append(story, "failure")
+		}
+	}
+	// Its agent may be ended before it has heard of the removal.
+	if told := strings.Join(story, " "); !regexp.MustCompile(`Serving:true Draining:true( Removed:false)?( Draining:false| Stopped:false)*$`).MatchString(told) {
+		t.Errorf("%s did not vote until it was removed, or started again: %s", name, told)
 	}
 }

@@ -48,7 +48,9 @@ func TestDefragmentationFailsNoRequest(t *testing.T) {
 	traffic := c.Load()
 	c.Run("apply", "-f", c.File("compaction: {keep: 1s}\ndefragmentation: {minFree: 4Mi}"))
 	shrunk := c.Await("every member has been defragmented by itself", func(s local.Status) bool {
-		return s.Healthy() && !slices.ContainsFunc(s.Members, func(m v1alpha1.MemberStatus) bool { return !strings.Contains(c.Log(m.Name), `"msg":"defragmented"`) })
+		return s.Healthy() && !slices.ContainsFunc(s.Members, func(m v1alpha1.MemberStatus) bool {
+			return !strings.Contains(c.Log(m.Name), `"msg":"defragmented from`)
+		})
 	})
 	for _, m := range shrunk.Members {
 		if status, err := client.Status(c.Context(), m.ClientURL); err != nil || status.DbSize > 5<<20 {

@@ -53,8 +53,7 @@ func run(config member.Config) error {
 	go func() {
 		<-terminate
 		log.Info("got SIGTERM; leaving at the next turn")
-		a.Leave(ctx)
-		stop()
+		a.Leave()
 	}()
 	return a.Run(ctx)
 }

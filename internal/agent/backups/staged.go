@@ -20,9 +20,6 @@ const (
 	keepStaged = time.Hour
 )
 
-// ErrNotStaged is the error for an epoch whose data is not on this disk.
-var ErrNotStaged = errors.New("the data that was prepared for the new epoch is not on this disk")
-
 // keepStaged makes a worker's result outlive the agent, so that a crash after the epoch is recorded costs nothing.
 func (d *Duty) keepStaged(scratch string, state member.TaskState) error {
 	encoded, err := json.Marshal(state)
@@ -57,20 +54,20 @@ func (d *Duty) recallStaged() {
 }
 
 func (d *Duty) dropStaged(token member.Token) {
-	if d.HasStaged(token) {
+	if token != "" && d.Staged() == token {
 		_ = os.RemoveAll(d.path(stagedDir))
 	}
 }
 
-// HasStaged reports whether the data of the epoch with this token is ready here.
-func (d *Duty) HasStaged(token member.Token) bool { return token != "" && d.staged().Token == token }
+// Staged is the token of the epoch whose data is ready here, if any is.
+func (d *Duty) Staged() member.Token { return d.staged().Token }
 
 // Install moves an epoch's data to where etcd will find it. That spends it.
 func (d *Duty) Install(token member.Token, etcdDir string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.HasStaged(token) {
-		return ErrNotStaged
+	if d.Staged() != token {
+		return errors.New("the prepared data has just been replaced")
 	}
 	if err := durable.Rename(d.path(stagedDir, job.StagedDir), etcdDir); err != nil {
 		return err

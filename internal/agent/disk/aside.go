@@ -9,19 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 )
 
-// SetAside moves whatever etcd has here out of the way, and starts a new life of the disk.
-// etcd must not be running.
+// SetAside moves whatever etcd has here out of the way. etcd must not be running.
 func (d *Disk) SetAside() error {
 	if err := d.moveEtcdDir(); err != nil {
 		return fmt.Errorf("set the old data aside: %w", err)
 	}
-	return d.Update(func(s *State) {
-		*s = State{Format: Format, Disk: member.Random[member.DiskID](), Generation: s.Generation, Parked: s.Parked}
-	})
+	return nil
 }
 
 func (d *Disk) moveEtcdDir() error {

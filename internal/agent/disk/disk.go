@@ -10,8 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 )
@@ -29,8 +32,9 @@ type Disk struct {
 	writing sync.Mutex
 
 	mu      sync.Mutex
-	state   State
-	unsaved bool
+	state   lifecycle.Stored
+	changed bool
+	failed  atomic.Bool
 }
 
 // Open reads the directory's state. A directory with none gets a new disk ID.
@@ -43,22 +47,23 @@ func Open(dir string) (*Disk, error) {
 	if err == nil {
 		d.state, err = ParseState(data)
 	}
-	if err == nil && d.state.Grant == nil && d.state.Damage == nil && d.HasData() {
-		err = errors.New("it holds no grant")
-	}
-	switch {
-	case errors.Is(err, ErrNewerFormat):
+	if errors.Is(err, ErrNewerFormat) {
 		return nil, fmt.Errorf("%s: %w", d.path(stateFile), err)
-	case err == nil && !d.Wiped():
-		return d, nil
-	case !d.HasData():
-		return d, d.SetAside()
 	}
-	// Whose data this is cannot be told, so it is kept and never started.
-	damage := &Damage{Fault: member.Corrupt, Detail: fmt.Sprintf("the disk holds etcd data, but %s is of no use: %v", stateFile, err)}
-	d.state = State{Format: Format, Disk: member.Random[member.DiskID](), Damage: damage}
-	return d, nil
+	state, afresh := lifecycle.Recall(d.state, err, HasData(dir), member.Random[member.DiskID]())
+	if !afresh {
+		d.state = state
+		return d, nil
+	}
+	if err := d.SetAside(); err != nil {
+		return nil, err
+	}
+	d.Put(state)
+	return d, d.Save()
 }
+
+// Database is the file that holds etcd's keys.
+func (d *Disk) Database() string { return d.path(etcdDir, "member", "snap", "db") }
 
 func (d *Disk) path(names ...string) string {
 	return filepath.Join(append([]string{d.dir}, names...)...)
@@ -68,61 +73,55 @@ func (d *Disk) path(names ...string) string {
 func (d *Disk) EtcdDir() string { return d.path(etcdDir) }
 
 // State returns the current state. What it points to must not be changed.
-func (d *Disk) State() State {
+func (d *Disk) State() lifecycle.Stored {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.state
 }
 
-// Update changes the state. If it cannot be written, it holds in memory until Save succeeds.
-func (d *Disk) Update(change func(*State)) error {
+// Put changes the state in memory. Save writes it.
+func (d *Disk) Put(state lifecycle.Stored) {
 	d.mu.Lock()
-	change(&d.state)
-	d.unsaved = true
-	d.mu.Unlock()
-	return d.Save()
+	defer d.mu.Unlock()
+	d.state, d.changed = state, true
 }
+
+// Unsaved reports whether the last attempt to write the state failed.
+func (d *Disk) Unsaved() bool { return d.failed.Load() }
 
 // Save writes the state, unless the file has it already.
 func (d *Disk) Save() error {
 	d.writing.Lock()
 	defer d.writing.Unlock()
 	d.mu.Lock()
-	state, unsaved := d.state, d.unsaved
-	d.unsaved = false
+	state, changed := d.state, d.changed
+	d.changed = false
 	d.mu.Unlock()
-	if !unsaved {
+	if !changed && !d.Unsaved() {
 		return nil
 	}
 	data, err := json.MarshalIndent(state, "", "  ")
 	if err == nil {
 		err = durable.WriteFile(d.path(stateFile), data)
 	}
-	if err != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.unsaved = true
+	if d.failed.Store(err != nil); err != nil {
 		return fmt.Errorf("store the agent's state: %w", err)
 	}
 	return nil
 }
 
-// HasData reports whether etcd has a WAL here. A directory that cannot be read may hold one.
-func (d *Disk) HasData() bool { return HasData(d.dir) }
-
-// HasData reports whether a member's data directory holds a WAL.
+// HasData reports whether a member's data directory holds a WAL. One that cannot be read may.
 func HasData(dir string) bool {
 	found, err := holds(filepath.Join(dir, etcdDir, "member", "wal"), func(name string) bool { return strings.HasSuffix(name, ".wal") })
 	return found || err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
-// Wiped reports whether the WAL that was here is gone.
-func (d *Disk) Wiped() bool { return d.State().Spent && !d.HasData() }
-
-// StateLost reports whether the state file is gone.
-func (d *Disk) StateLost() bool {
+// Look says what the disk holds now.
+func (d *Disk) Look() lifecycle.Looked {
+	look := lifecycle.Looked{At: time.Now(), HasWAL: HasData(d.dir), Unsaved: d.Unsaved(), Free: d.Free()}
 	_, err := os.Stat(d.path(stateFile))
-	return errors.Is(err, fs.ErrNotExist)
+	look.StateLost = errors.Is(err, fs.ErrNotExist)
+	return look
 }
 
 // Defragmenting reports whether etcd is writing a new copy of its database.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 )
@@ -89,7 +90,7 @@ func TestDataWithNoUsableStateIsKeptAndNeverStarted(t *testing.T) {
 	for _, state := range []string{"", "{", "{}", `{"format":1,"disk":"d"}`, string(make([]byte, MaxStateSize+1))} {
 		dir := used(t)
 		write(t, dir, stateFile, []byte(state))
-		if d := open(t, dir); d.State().Damage == nil || d.State().Damage.Fault != member.Corrupt || !d.HasData() {
+		if d := open(t, dir); d.State().Damage == nil || d.State().Damage.Fault != member.Corrupt || !HasData(dir) {
 			t.Errorf("a state of %d bytes gives %+v", len(state), d.State())
 		}
 	}
@@ -126,10 +127,8 @@ func TestEveryVotersDataIsKeptAndOnlyTheLastLearners(t *testing.T) {
 	d := open(t, dir)
 	for _, life := range []string{"voter 1", "learner 1", "voter 2", "learner 2", "learner 3"} {
 		write(t, dir, wal, []byte(life))
-		err := d.Update(func(s *State) {
-			s.ID, s.Members = 7, member.Peers{{ID: 7, Learner: strings.HasPrefix(life, "learner")}}
-		})
-		if err = errors.Join(err, d.SetAside()); err != nil {
+		d.Put(lifecycle.Stored{ID: 7, Members: member.Peers{{ID: 7, Learner: strings.HasPrefix(life, "learner")}}})
+		if err := d.SetAside(); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -19,27 +20,13 @@ const barrierKey = "/quorate/health"
 
 var alarmName = regexp.MustCompile(`alarm:\s*([A-Z]+)`)
 
-// Status is etcd's account of itself.
-type Status struct {
-	ClusterID, ID, Leader member.ID
-	Term, Commit, Applied uint64
-	Learner               bool
-	Version               string
-	DBSize, DBSizeInUse   int64
-	Revision              int64
-	Alarms                []string
-	// StorageMinor, DowngradeMinor and Converting are as in member.Database.
-	StorageMinor, DowngradeMinor int
-	Converting                   bool
-}
-
 // Status needs no quorum, but etcd does not answer it before its first commit since it started.
-func (l *Link) Status(ctx context.Context) (Status, error) {
+func (l *Link) Status(ctx context.Context) (lifecycle.Status, error) {
 	answer, err := l.Maintenance.Status(ctx, &pb.StatusRequest{})
 	if err != nil {
-		return Status{}, err
+		return lifecycle.Status{}, err
 	}
-	status := Status{
+	status := lifecycle.Status{
 		ClusterID: member.ID(answer.GetHeader().GetClusterId()), ID: member.ID(answer.GetHeader().GetMemberId()), Leader: member.ID(answer.GetLeader()),
 		Term: answer.GetRaftTerm(), Commit: answer.GetRaftIndex(), Applied: answer.GetRaftAppliedIndex(),
 		Learner: answer.GetIsLearner(), Version: answer.GetVersion(), Revision: answer.GetHeader().GetRevision(),

@@ -13,12 +13,15 @@ import (
 
 func is(err, want error) bool { return errors.Is(rpctypes.Error(err), want) }
 
-// Compact drops the history before a revision, and returns once this member has freed its pages.
+// Compact drops the history before a revision, unless that is zero, and returns once this member has freed its pages.
 func (l *Link) Compact(ctx context.Context, revision int64) error {
+	if revision == 0 {
+		return nil
+	}
 	// Pages count as free only after a further commit, which the second call brings about.
 	for range 2 {
 		if _, err := l.KV.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil && !is(err, rpctypes.ErrCompacted) {
-			return err
+			return fmt.Errorf("compact: %w", err)
 		}
 	}
 	return nil

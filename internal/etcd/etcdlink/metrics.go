@@ -18,12 +18,6 @@ func (l *Link) Alive(ctx context.Context) bool {
 	return err == nil
 }
 
-// FollowsAQuorum is Barrier for an etcd that takes no more gRPC calls.
-func (l *Link) FollowsAQuorum(ctx context.Context) bool {
-	_, err := l.get(ctx, "/readyz/linearizable_read")
-	return err == nil
-}
-
 // Metrics is etcd's metrics in Prometheus's text format.
 type Metrics []byte
 

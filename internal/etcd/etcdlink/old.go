@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -82,7 +83,7 @@ func (l *login) intercept(ctx context.Context, method string, request, reply any
 // link could not be made or the member does not answer, it has no member ID either.
 func DescribeOld(ctx context.Context, endpoint string, link *Link, err error) member.Report {
 	began := time.Now()
-	var seen Status
+	var seen lifecycle.Status
 	if err == nil {
 		seen, err = link.Status(ctx)
 	}

@@ -4,19 +4,13 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"quorate.dev/quorate/internal/core/lifecycle"
 )
 
-// Effort is the work that a process has done so far. It is zero where there is no /proc.
-type Effort struct {
-	CPU       time.Duration
-	ReadBytes uint64
-	// Frozen is set while a signal or a debugger has stopped the process.
-	Frozen bool
-}
-
 // Effort measures the process.
-func (p *Process) Effort() Effort {
-	var effort Effort
+func (p *Process) Effort() lifecycle.Effort {
+	var effort lifecycle.Effort
 	proc, err := procfs.NewProc(p.PID())
 	if err != nil {
 		return effort

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -14,15 +15,6 @@ const (
 	maxLine   = 64 << 10
 	maxDetail = 400
 )
-
-// Exit is why etcd ended.
-type Exit struct {
-	// Removed is set if etcd learned that it is no longer a member.
-	Removed bool
-	Fault   member.Fault
-	// Detail is etcd's own complaint or, where it made none, its exit status.
-	Detail string
-}
 
 // causes is tried in order on etcd's last words. Faults of the machine come first: they can look like damage.
 var causes = []struct {
@@ -99,18 +91,18 @@ func (l *logReader) read(line []byte) {
 	}
 }
 
-func (l *logReader) explain(status string) Exit {
+func (l *logReader) explain(status string) lifecycle.Exit {
 	if len(l.partial) > 0 {
 		l.read(l.partial)
 	}
 	if l.complaint == "" {
-		return Exit{Removed: l.removed, Fault: member.Crashed, Detail: "etcd ended with " + status}
+		return lifecycle.Exit{Removed: l.removed, Fault: member.Crashed, Detail: "etcd ended with " + status}
 	}
 	detail := l.complaint
 	if len(detail) > maxDetail {
 		detail = strings.ToValidUTF8(detail[:maxDetail], "") + "…"
 	}
-	return Exit{Removed: l.removed, Fault: classify(l.complaint), Detail: detail}
+	return lifecycle.Exit{Removed: l.removed, Fault: classify(l.complaint), Detail: detail}
 }
 
 func classify(complaint string) member.Fault {

@@ -4,12 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
 
 func TestExitIsExplainedInEtcdsOwnWords(t *testing.T) {
 	const noise = `{"level":"warn","msg":"dropped a message","error":"crc mismatch"}` + "\n"
-	for output, want := range map[string]Exit{
+	for output, want := range map[string]lifecycle.Exit{
 		"": {Fault: member.Crashed, Detail: "etcd ended with signal: killed"},
 		"flag provided but not defined: -x\nUsage:\n":                                                              {Fault: member.Rejected, Detail: "flag provided but not defined: -x"},
 		`{"level":"warn","msg":"failed to verify flags","error":"too short"}`:                                      {Fault: member.Rejected, Detail: "failed to verify flags: too short"},

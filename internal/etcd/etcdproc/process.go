@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/child"
 )
@@ -49,7 +50,7 @@ type Process struct {
 	process   *os.Process
 	done      chan struct{}
 	closed    <-chan struct{}
-	exit      Exit
+	exit      lifecycle.Exit
 }
 
 // Start starts etcd. It dies with this process.
@@ -81,7 +82,7 @@ func (p *Process) PID() int { return p.process.Pid }
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Exit waits for the process to end, and says why it did.
-func (p *Process) Exit() Exit {
+func (p *Process) Exit() lifecycle.Exit {
 	<-p.done
 	return p.exit
 }

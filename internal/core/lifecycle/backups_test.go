@@ -1,4 +1,4 @@
-package backups
+package lifecycle
 
 import (
 	"testing"
@@ -27,7 +27,7 @@ func TestElect(t *testing.T) {
 		"":    {{report(2, member.Isolated, false)}},
 	} {
 		for i, seen := range reports {
-			if got := Elect(seen); got != want {
+			if got := elect(seen); got != want {
 				t.Errorf("case %d of %q: got %q", i, want, got)
 			}
 		}

@@ -1,11 +1,10 @@
-package agent
+package lifecycle
 
 import (
 	"fmt"
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/etcd/etcdproc"
 )
 
 const (
@@ -16,18 +15,18 @@ const (
 	// workingShare of a core is more than heartbeats take.
 	workingShare = 0.05
 	// maxCheckGap caps what one check adds, so that a machine that was suspended blames no etcd.
-	maxCheckGap = 2 * checkPeriod
+	maxCheckGap = 2 * CheckPeriod
 )
 
 // wedgeDetector tells an etcd that is stuck from one that is slow.
 type wedgeDetector struct {
 	lastSeen     time.Time
 	silent, idle time.Duration
-	baseline     etcdproc.Effort
+	baseline     Effort
 }
 
 // observe is told of each check that etcd did not answer, and reports whether etcd is wedged.
-func (w *wedgeDetector) observe(now time.Time, effort etcdproc.Effort) bool {
+func (w *wedgeDetector) observe(now time.Time, effort Effort) bool {
 	if w.lastSeen.IsZero() {
 		*w = wedgeDetector{lastSeen: now, baseline: effort}
 		return false
@@ -40,26 +39,14 @@ func (w *wedgeDetector) observe(now time.Time, effort etcdproc.Effort) bool {
 	return w.idle >= idleWedgeLimit || w.silent >= busyWedgeLimit
 }
 
-// slowForGoodReason reports whether etcd is loading, replaying, looking for peers or defragmenting.
-func (f *facts) slowForGoodReason() bool {
-	return !f.answered || f.defragmenting || f.check.defragmenting
-}
-
-func (a *Agent) restartIfWedged(w *wedgeDetector) {
-	f := a.known()
-	if f.run == nil || f.check.answered || f.leaving {
-		*w = wedgeDetector{}
-		return
-	}
-	effort := f.run.process.Effort()
-	if f.slowForGoodReason() && !effort.Frozen {
-		*w = wedgeDetector{}
-		return
-	}
-	if w.observe(time.Now(), effort) {
-		cause := etcdproc.Exit{Fault: member.Wedged, Detail: fmt.Sprintf("etcd did not answer for %s, and was killed", w.silent.Round(time.Second))}
-		a.ended(f.run, cause)
-		f.run.process.Kill()
-		*w = wedgeDetector{}
+func (m *Member) killIfWedged(effort Effort) {
+	p := m.etcd
+	// Loading, replaying, looking for peers and defragmenting may take any time.
+	excused := (p.phase != Answering || p.check.copying) && !effort.Frozen
+	if p.check.answered || m.leaving() || excused {
+		p.wedge = wedgeDetector{}
+	} else if p.wedge.observe(m.now, effort) {
+		_ = m.fail(Exit{Fault: member.Wedged, Detail: fmt.Sprintf("etcd did not answer for %s, and was killed", p.wedge.silent.Round(time.Second))})
+		m.stop(Kill)
 	}
 }

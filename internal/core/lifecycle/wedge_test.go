@@ -1,10 +1,8 @@
-package agent
+package lifecycle
 
 import (
 	"testing"
 	"time"
-
-	"quorate.dev/quorate/internal/etcd/etcdproc"
 )
 
 func TestOnlyAnEtcdThatDoesNoWorkIsWedged(t *testing.T) {
@@ -21,7 +19,7 @@ func TestOnlyAnEtcdThatDoesNoWorkIsWedged(t *testing.T) {
 	} {
 		var (
 			w      wedgeDetector
-			effort etcdproc.Effort
+			effort Effort
 			checks int
 		)
 		for now := time.Unix(1, 0); !w.observe(now, effort) && checks < 2000; now = now.Add(c.step) {
@@ -30,20 +28,5 @@ func TestOnlyAnEtcdThatDoesNoWorkIsWedged(t *testing.T) {
 		if checks != c.want {
 			t.Errorf("%s: killed after %d checks, want %d", name, checks, c.want)
 		}
-	}
-}
-
-func TestAStartOrADefragmentationMayTakeAnyTime(t *testing.T) {
-	for name, f := range map[string]facts{
-		"starting":                       {},
-		"defragmenting for the agent":    {answered: true, defragmenting: true},
-		"defragmenting for someone else": {answered: true, check: check{defragmenting: true}},
-	} {
-		if !f.slowForGoodReason() {
-			t.Errorf("an etcd that is %s may be killed", name)
-		}
-	}
-	if (&facts{answered: true}).slowForGoodReason() {
-		t.Error("an etcd that has served and is silent is never killed")
 	}
 }

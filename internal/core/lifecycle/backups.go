@@ -1,0 +1,77 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// elect returns the member that should write backups: a follower if there is one, and whichever is at it
+// already. Each agent asks this of its own view. Two that write at once do no harm.
+func elect(reports []*member.Report) member.Name {
+	candidates := slices.DeleteFunc(slices.Clone(reports), func(r *member.Report) bool { return !fit(r) })
+	if len(candidates) == 0 {
+		return ""
+	}
+	rank := func(r *member.Report) (rank int) {
+		if r.Leads() {
+			rank += 2
+		}
+		if r.Backup == nil {
+			rank++
+		}
+		return rank
+	}
+	return slices.MinFunc(candidates, func(a, b *member.Report) int {
+		if rank(a) != rank(b) {
+			return rank(a) - rank(b)
+		}
+		return a.Name.Compare(b.Name)
+	}).Name
+}
+
+// fit lets a writer keep its place through a stumble, such as an election, which must not end a long snapshot.
+func fit(r *member.Report) bool {
+	return r != nil && r.BacksUp && (r.Healthy() || r.Backup != nil && stumbling(r))
+}
+
+// stumbling reports whether the member's etcd runs, and is not healthy.
+func stumbling(r *member.Report) bool {
+	return r.State == member.Isolated || r.State == member.CatchingUp
+}
+
+// stumbleLimit is how long a member that is not healthy goes on writing backups.
+const stumbleLimit = 5 * time.Second
+
+// Followed lists the agents whose reports are to be Heard: soon after each change while there are backups,
+// and otherwise every few seconds. It reports false while there is no point.
+func (m *Member) Followed() (agents []member.Address, follow bool) {
+	return addressesOf(m.stored.Members, func(peer member.Peer) bool { return peer.ID != m.stored.ID }), m.etcd != nil && m.stored.Members != nil
+}
+
+func (m *Member) heard(peers []*member.Report) {
+	m.heedEpochs(peers)
+	if m.etcd != nil {
+		m.etcd.peers = append([]*member.Report{}, peers...)
+	}
+}
+
+// BackupDuty describes the cluster if this member is to write its backups now, and is otherwise nil.
+func (m *Member) BackupDuty(now time.Time) *member.Task {
+	if m.etcd == nil || m.etcd.template.Backup == nil || m.etcd.peers == nil || now.Sub(m.clocks.healthyAt) > stumbleLimit {
+		return nil
+	}
+	self := m.Report(now)
+	if elect(append(keep(m.etcd.peers, func(r *member.Report) bool { return r.Token == self.Token }), self)) != self.Name {
+		return nil
+	}
+	return &member.Task{Template: *m.etcd.template, Token: self.Token, Epoch: self.Epoch}
+}
+
+// FitFor reports whether a task may recover from the member's own database: it is sound, and of the task's
+// epoch or an earlier one.
+func (m *Member) FitFor(task member.Task) bool {
+	grant := m.stored.Grant
+	return grant != nil && m.stored.Damage == nil && (grant.Token == task.Token || task.Epoch.Ended(grant.Token)) && m.disk.HasWAL
+}

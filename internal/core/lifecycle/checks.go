@@ -1,0 +1,88 @@
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+const (
+	// CheckPeriod is the pace of a member at rest. Every probe and cached report rests on that one check.
+	CheckPeriod = time.Second
+	// A member on its way to serving is checked more often, and most often at first.
+	eagerPeriod   = 20 * time.Millisecond
+	eagerFor      = 5 * time.Second
+	patientPeriod = 200 * time.Millisecond
+)
+
+// check is what the latest Checked has shown of a run.
+type check struct {
+	// answered is set if etcd gave its status, and current if it then passed a linearizable read.
+	answered, current bool
+	// behind is set if reads time out only because etcd has yet to apply what it has received.
+	behind bool
+	// copying is set if it is silent because it defragments, for the agent or for anyone else.
+	copying, frozen bool
+}
+
+// NextCheck is how long the next Checked may wait.
+func (m *Member) NextCheck(now time.Time) time.Duration {
+	switch {
+	case m.etcd == nil || m.condition().healthy() && m.stored.Defragment == nil:
+		return CheckPeriod
+	case now.Sub(m.clocks.stateSince) < eagerFor:
+		return eagerPeriod
+	}
+	return patientPeriod
+}
+
+// Current reports whether etcd passed a linearizable read at its last check.
+func (m *Member) Current() bool { return m.etcd != nil && m.etcd.check.current }
+
+func (m *Member) checked(c Checked) {
+	if c.At.Before(m.clocks.checkedAt) {
+		return
+	}
+	// A stopping etcd takes no calls, which says nothing of its vote.
+	if m.clocks.checkedAt = c.At; !m.runs(c.Run) || m.etcd.stop != NotStopping {
+		return
+	}
+	p := m.etcd
+	if c.Alive && p.phase == Loading {
+		p.phase, m.trouble = Searching, nil
+	}
+	p.check = check{answered: c.Status != nil, current: c.Members != nil, frozen: c.Effort.Frozen}
+	if c.Status != nil {
+		p.check.behind = !p.check.current && c.Status.Applied > m.status.Applied && c.Status.Commit > c.Status.Applied
+		p.phase, m.status = Answering, *c.Status
+		m.remember(c.Members)
+	} else {
+		p.check.copying = p.phase == Answering && (c.Copying || m.defragmenting())
+	}
+	if p.check.current || p.check.copying || p.check.behind {
+		p.lastProof = m.now
+	}
+	p.gateError = nil
+	m.killIfWedged(c.Effort)
+	m.askIfIsolated()
+	m.compareIfDue()
+}
+
+func (m *Member) defragmenting() bool { return m.errand != nil && m.errand.stage == Defragmenting }
+
+// remember stores who the member and its peers are, for when etcd cannot say.
+func (m *Member) remember(members member.Peers) {
+	s := &m.stored
+	if members == nil {
+		members = s.Members
+	}
+	if !s.Spent { // A look from before etcd wrote its WAL must not pass for a wipe.
+		m.disk.At, m.disk.HasWAL = m.now, true
+	}
+	if !s.Spent || s.ID != m.status.ID || s.ClusterID != m.status.ClusterID || !slices.Equal(members, s.Members) {
+		m.store(func(s *Stored) {
+			s.Spent, s.ID, s.ClusterID, s.Members = true, m.status.ID, m.status.ClusterID, members
+		})
+	}
+}

@@ -1,0 +1,74 @@
+package lifecycle
+
+import (
+	"errors"
+	"fmt"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// diskWatch is the latest look at the disk.
+type diskWatch struct {
+	Looked
+	// doubts counts the looks in a row that have missed the WAL or the state.
+	doubts int
+}
+
+// confirmed waits for a second look, so that nothing is written into a directory while it is being removed.
+func (d diskWatch) confirmed() bool { return d.doubts >= 2 }
+
+// wiped reports whether the WAL that was here is gone. A running etcd would go on voting from files that
+// no longer exist.
+func (m *Member) wiped() bool { return m.stored.Spent && !m.disk.HasWAL }
+
+// looked keeps the stored state true.
+func (m *Member) looked(look Looked) {
+	if look.At.Before(m.disk.At) {
+		return
+	}
+	if m.disk.Looked = look; m.wiped() || look.StateLost {
+		m.disk.doubts++
+	} else {
+		m.disk.doubts = 0
+	}
+	switch s := &m.stored; {
+	case m.wiped() || look.StateLost && !m.disk.confirmed():
+	case s.Grant != nil && !s.Spent && look.HasWAL:
+		m.store(func(s *Stored) { s.Spent = true })
+	case look.StateLost && s.Damage == nil, look.Unsaved:
+		m.store(func(*Stored) {})
+	}
+}
+
+// startAfresh begins a new life of a disk whose data has been set aside.
+func (m *Member) startAfresh(err error) error {
+	if err != nil {
+		return err
+	}
+	m.store(func(s *Stored) { *s = s.Afresh(newID[member.DiskID](m)) })
+	m.status, m.disk = Status{}, diskWatch{Looked: Looked{At: m.now, Free: m.disk.Free}}
+	m.forgetTrouble()
+	return nil
+}
+
+// Afresh is the state of the same disk, emptied. It keeps what is about the machine, and not the data.
+func (s Stored) Afresh(disk member.DiskID) Stored {
+	return Stored{Format: Format, Disk: disk, Generation: s.Generation, Parked: s.Parked}
+}
+
+// Recall decides what a starting agent makes of its disk, given what it has read there or why it could not.
+// If afresh is set, whatever etcd has left must be set aside, and the result stored.
+func Recall(read Stored, unreadable error, hasWAL bool, fresh member.DiskID) (_ Stored, afresh bool) {
+	if unreadable == nil && read.Grant == nil && read.Damage == nil && hasWAL {
+		unreadable = errors.New("it holds no grant")
+	}
+	switch {
+	case unreadable == nil && (hasWAL || !read.Spent):
+		return read, false
+	case !hasWAL:
+		return read.Afresh(fresh), true
+	}
+	// Whose data this is cannot be told, so it is kept and never started.
+	damage := &Damage{Fault: member.Corrupt, Detail: fmt.Sprintf("the disk holds etcd data, but state.json is of no use: %v", unreadable)}
+	return Stored{Format: Format, Disk: fresh, Damage: damage}, false
+}

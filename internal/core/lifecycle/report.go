@@ -1,0 +1,192 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// steadyAfter is how long a member must be healthy before its past crashes are forgotten.
+const steadyAfter = 10 * time.Second
+
+// condition is a member's state, with its cause where there is one.
+type condition struct {
+	state  member.State
+	fault  member.Fault
+	detail string
+}
+
+func (c condition) healthy() bool { return c.state == member.Serving || c.state == member.Maintenance }
+
+// condition is the first of these that holds.
+func (m *Member) condition() condition {
+	switch s := &m.stored; {
+	case m.isRemoved() && m.leaving(): // Draining would say that it is a voter, and no longer votes.
+		return removedCondition
+	case m.leaving():
+		return condition{state: member.Draining}
+	case s.SupersededBy != 0 && !s.Parked:
+		return condition{state: member.Removed, detail: "a later epoch has begun; its old data is kept"}
+	case s.Parked || m.intent == Halted || m.intent == Ending:
+		return condition{state: member.Stopped}
+	case s.Damage != nil:
+		return condition{member.Failed, s.Damage.Fault, s.Damage.Detail}
+	case m.isRemoved():
+		return removedCondition
+	case s.Grant == nil:
+		return condition{state: member.Waiting}
+	case m.trouble != nil && (m.trouble.Fault != member.Crashed || m.failures > 1):
+		return condition{member.Failed, m.trouble.Fault, m.trouble.Detail}
+	case m.trouble != nil:
+		return condition{state: member.Starting, detail: m.trouble.Detail}
+	case m.etcd == nil || m.etcd.phase == Loading:
+		return condition{state: member.Starting}
+	case m.etcd.phase == Searching:
+		return condition{state: member.Bootstrapping, detail: "etcd is looking for its peers"}
+	}
+	return m.answeringCondition(m.etcd)
+}
+
+var removedCondition = condition{state: member.Removed, detail: "it is no longer a member; its data is kept"}
+
+func (m *Member) answeringCondition(p *process) condition {
+	switch {
+	case m.defragmenting() || p.check.copying:
+		return condition{state: member.CatchingUp, detail: "etcd is defragmenting"}
+	case !p.check.answered:
+		return condition{state: member.Isolated, detail: "etcd does not answer"}
+	case m.status.Leader == 0:
+		return condition{state: member.Isolated, detail: "it has no leader"}
+	case m.status.Learner:
+		return condition{state: member.CatchingUp}
+	case p.check.behind:
+		return condition{state: member.CatchingUp, detail: fmt.Sprintf("it is %d entries behind", m.status.Commit-m.status.Applied)}
+	case !p.check.current || p.stop != NotStopping:
+		return condition{state: member.Isolated, detail: "no quorum confirms its reads"}
+	case p.gateError != nil:
+		return condition{member.Failed, member.PortInUse, p.gateError.Error()}
+	case m.gate != GateOpen:
+		return condition{state: member.Maintenance}
+	}
+	return condition{state: member.Serving}
+}
+
+// Report is the member as of the latest step. The agent adds what decides nothing here, such as usage.
+func (m *Member) Report(now time.Time) *member.Report {
+	s, c, status, clocks := &m.stored, m.condition(), &m.status, &m.clocks
+	r := &member.Report{
+		Name: m.config.Name, CheckedAt: clocks.checkedAt, Capabilities: member.Capabilities,
+		State: c.state, Fault: c.fault, Detail: c.detail, Drained: s.InMaintenance(now), HealthyFor: age(clocks.healthySince, now),
+		OnDisk:  member.OnDisk{Disk: s.Disk, HasData: s.Spent || s.Damage != nil, GrantedFor: age(s.GrantedAt, now), Superseded: s.SupersededBy != 0},
+		Process: member.Process{Run: m.run},
+		Raft: member.Raft{
+			ClusterID: s.ClusterID, ID: s.ID, Members: s.Members, Learner: status.Learner, Leader: m.leader(), LeaderFor: age(clocks.leaderSince, now),
+			Term: status.Term, Commit: status.Commit, Applied: status.Applied,
+		},
+		Database: member.Database{
+			StoreRevision: status.Revision, DBSize: status.DBSize, DBSizeInUse: status.DBSizeInUse, Alarms: status.Alarms,
+			DiskFree: m.disk.Free, Defragmenting: s.Defragment != nil, Defragmented: s.Defragmented,
+		},
+		BackupNotes: m.workers, Old: m.old.Reports,
+	}
+	if s.Grant != nil {
+		r.Token, r.Epoch = s.Grant.Token, s.Grant.Epoch
+	}
+	if c.state == member.Maintenance && s.Maintenance != nil && !s.Maintenance.Until.IsZero() {
+		r.Detail = "drained until " + s.Maintenance.Until.UTC().Format(time.RFC3339)
+	}
+	m.reportTurn(r)
+	m.reportProcess(r, now)
+	return r
+}
+
+func (m *Member) reportTurn(r *member.Report) {
+	if m.intent == Exiting {
+		if r.Turn = member.TurnWanted; m.noTurn != nil && r.State != member.Failed {
+			r.Detail = "waiting for its turn to stop: " + m.noTurn.Error()
+		}
+	}
+	e := m.errand
+	if e != nil && e.announced {
+		r.Turn = member.TurnAnnounced
+	}
+	if _, stop := m.Etcd(); r.State == member.Draining {
+		// An etcd that has sent GOAWAY cannot be checked, and is taken to vote while a peer has a quorum.
+		r.Votes = stop == NotStopping && m.Current() || stop == UntilRemoved && slices.ContainsFunc(e.peers, (*member.Report).Healthy)
+		r.Clientless = e.stage == Lingering
+	}
+}
+
+func (m *Member) reportProcess(r *member.Report, now time.Time) {
+	p, template := m.etcd, m.template()
+	if p != nil {
+		template = p.template
+		r.Running, r.StartedAt, r.PlainPeer, r.Hash, r.Quota, r.BacksUp = true, p.startedAt, p.plainPeer, p.hash, template.Quota(), template.Backup != nil
+		r.Redialled = r.State == member.Serving && age(m.clocks.servingSince, now) >= p.redialAfter
+	}
+	if template != nil {
+		r.Template, r.Version = m.digests.of(template), template.Version
+	}
+	if s := &m.status; p != nil && p.phase == Answering {
+		r.Version, r.StorageMinor, r.DowngradeMinor, r.Converting = s.Version, s.StorageMinor, s.DowngradeMinor, s.Converting
+	}
+}
+
+// digestCache spares each report the hashing of a template, which is never changed in place.
+type digestCache struct {
+	template *member.Template
+	digest   member.Digest
+}
+
+func (c *digestCache) of(template *member.Template) member.Digest {
+	if c.template != template {
+		*c = digestCache{template, template.Digest()}
+	}
+	return c.digest
+}
+
+// clocks say since when things have been as they are. A zero time is "not now".
+type clocks struct {
+	state                                               member.State
+	leader                                              member.ID
+	stateSince, leaderSince, healthySince, servingSince time.Time
+	// checkedAt is when the last check began, and healthyAt when the member was last healthy.
+	checkedAt, healthyAt time.Time
+}
+
+func (m *Member) keepClocks() {
+	c, now := &m.clocks, m.condition()
+	if now.state != c.state {
+		c.state, c.stateSince = now.state, m.now
+	}
+	if m.leader() != c.leader {
+		c.leader, c.leaderSince = m.leader(), m.now
+	}
+	if now.healthy() {
+		c.healthyAt = m.now
+	}
+	c.healthySince = since(c.healthySince, now.healthy(), m.now)
+	c.servingSince = since(c.servingSince, now.state == member.Serving, m.now)
+	if age(c.healthySince, m.now) > steadyAfter {
+		m.failures = 0
+	}
+}
+
+func since(start time.Time, holds bool, now time.Time) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case start.IsZero():
+		return now
+	}
+	return start
+}
+
+func age(start, now time.Time) time.Duration {
+	if start.IsZero() {
+		return 0
+	}
+	return now.Sub(start)
+}

@@ -1,0 +1,242 @@
+package lifecycle
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/core/quorum"
+)
+
+// Stage is how far an errand has come. Each leads to the next of its errand's route. An error ends the
+// errand, and up to HandingOff leaves the member as it was.
+type Stage string
+
+// The stages.
+const (
+	// Looking reads the disk and finds etcd's binary. It ends an errand that they rule out.
+	Looking Stage = "Looking"
+	// Consulting reads the peers, for an errand that takes no turn. It ends one that they rule out.
+	Consulting Stage = "Consulting"
+
+	// Asking judges the peers' cached reports. An announcement makes others withdraw, so none is made while
+	// the answer is plainly no. A member whose etcd cannot be voting skips from here to after HandingOff.
+	Asking Stage = "Asking"
+	// Announced shows the turn in the member's report, and only then judges fresh reports. If they allow
+	// it, the member has the turn until its errand ends.
+	Announced Stage = "Announced"
+	// SteppingBack is unready, and serves for as long as load balancers need to notice.
+	SteppingBack Stage = "SteppingBack"
+	// Confirming judges fresh reports again: another member may have failed meanwhile.
+	Confirming Stage = "Confirming"
+	// HandingOff moves leadership away, if the member leads and another is healthy.
+	HandingOff Stage = "HandingOff"
+
+	// Closing closes the gate. With no client left behind it, the errand skips to Saving.
+	Closing Stage = "Closing"
+	// Stopping ends when etcd has or, in the mode UntilRemoved, when its clients have gone.
+	Stopping Stage = "Stopping"
+	// Lingering votes, and asks the peers again and again whether the member has been removed. It ends when
+	// etcd does: at once if so, and otherwise when etcd tires of waiting for its last stream.
+	Lingering Stage = "Lingering"
+
+	// Launching starts etcd.
+	Launching Stage = "Launching"
+	// SettingAside leaves an empty disk with a new ID.
+	SettingAside Stage = "SettingAside"
+	// Saving puts what the errand has achieved into Stored, and waits for the disk.
+	Saving Stage = "Saving"
+
+	// EndingDowngrade comes before a learner is added. etcd lets no release join during a downgrade, which a
+	// 3.5 leader does not even report. The data stays converted while any member runs the older release.
+	EndingDowngrade Stage = "EndingDowngrade"
+	// Commanding has etcd carry out the order. Any turn is held until the outcome is known.
+	Commanding Stage = "Commanding"
+	// Compacting drops history if asked to, and ends the errand if the disk has no room for a copy.
+	Compacting Stage = "Compacting"
+	// Defragmenting leaves etcd silent for as long as it takes.
+	Defragmenting Stage = "Defragmenting"
+)
+
+// enterStage starts the stage's work. A stage that starts none is over at once.
+//
+//nolint:gocyclo // One case for each stage.
+func (m *Member) enterStage(e *errand) error {
+	switch e.stage {
+	case Looking:
+		e.call = m.call(Look{Version: m.versionFor(e)})
+	case Consulting:
+		e.call = m.consult(e)
+	case Asking:
+		if e.stop != NotStopping && !m.needsTurn() {
+			e.stages, e.stop = e.stages[slices.Index(e.stages, HandingOff)+1:], AtOnce
+		} else {
+			e.call = m.survey(m.knownMembers(), Ask{})
+		}
+	case Announced, Confirming:
+		e.announced, e.call = true, m.survey(m.knownMembers(), Ask{Fresh: true})
+	case SteppingBack:
+		m.answer(&e.Ticket, nil) // The rest may take longer than a caller waits.
+		if e.leaving = true; m.gate == GateOpen && m.etcd.template.DrainDelay > 0 {
+			e.until = m.now.Add(m.etcd.template.DrainDelay)
+		}
+	case HandingOff:
+		return m.handOff(e)
+	case Closing:
+		m.setGate(GateClosed)
+		e.call = m.call(CountClients{})
+	case Stopping:
+		e.leaving = e.leaving || m.etcd != nil
+		if call := m.stop(e.stop); e.stop == UntilRemoved {
+			e.call = call
+		}
+	case Lingering:
+		if m.etcd != nil {
+			e.call = m.survey(m.knownMembers(), Ask{Fresh: true})
+		}
+	case Launching:
+		return m.launch(e)
+	case SettingAside:
+		e.call = m.call(SetAside{})
+	case Saving:
+		m.record(e)
+		e.call = m.call(Save{})
+	case EndingDowngrade:
+		if e.Order.(member.MembershipOrder).Change == member.AddLearner {
+			e.call = m.call(Command{Via: e.leader, Order: member.DowngradeOrder{}})
+		}
+	case Commanding:
+		e.call = m.call(Command{Via: e.leader, Order: e.Order, Gates: m.gatesOf(m.Report(m.now), e.peers)})
+	case Compacting:
+		if m.stored.Defragment.Compact {
+			e.shrunk.Revision = m.status.Revision
+		}
+		e.call = m.call(Compact{e.shrunk.Revision})
+	case Defragmenting:
+		e.call = m.call(Defragment{})
+	}
+	return nil
+}
+
+// leaveStage takes the result of the stage's work. An error ends the errand.
+func (m *Member) leaveStage(result Result) error {
+	switch e := m.errand; e.stage {
+	case Looking:
+		m.looked(result.Disk)
+		return m.judgeDisk(e, result)
+	case Consulting:
+		e.peers = result.Peers
+		return m.judgePeers(e)
+	case Asking, Announced, Confirming:
+		e.peers = result.Peers
+		return m.judgeTurn(e)
+	case HandingOff:
+		return m.handedOff(e, result.Err)
+	case Closing:
+		if result.Clients == 0 {
+			e.skipTo(Saving)
+		}
+	case Lingering:
+		return m.linger(e, result.Peers)
+	case Launching:
+		return m.launched(e, result)
+	case SettingAside:
+		return m.startAfresh(result.Err)
+	case Saving:
+		return m.saved(e, result.Err)
+	case Commanding:
+		return m.commanded(e, result.Err)
+	case Compacting, Defragmenting:
+		return m.measured(e, result)
+	case SteppingBack, Stopping, EndingDowngrade:
+		return result.Err
+	}
+	return nil
+}
+
+// consult returns zero if the errand has nothing to ask.
+func (m *Member) consult(e *errand) CallID {
+	switch e.kind {
+	case Start:
+		return m.consultBeforeStart()
+	case Vacate:
+		return m.survey(slices.Concat(e.Order.(member.SetAsideOrder).Members, m.stored.Members), Ask{Fresh: true})
+	case Govern:
+		if _, holdsGates := e.Order.(member.AuthOrder); holdsGates {
+			return m.survey(m.knownMembers(), Ask{})
+		}
+	default: // It looks for a successor.
+		if e.kind == Yield || m.leads() {
+			return m.survey(m.knownMembers(), Ask{Fresh: true})
+		}
+	}
+	return 0
+}
+
+func (m *Member) judgeTurn(e *errand) error {
+	self, peers, may := m.Report(m.now), e.peers, e.may
+	if order, changes := e.Order.(member.MembershipOrder); changes {
+		self, peers = quorum.LeaderAmong(order.ForOld, self, peers)
+		e.leader, may = self.ID, func(self *member.Report, peers []*member.Report) error { return quorum.MayChange(order, self, peers) }
+	}
+	if err := may(self, peers); err != nil {
+		return Refusal(err.Error())
+	}
+	if e.stage == Announced {
+		m.noTurn = nil
+	}
+	return nil
+}
+
+// needsTurn reports whether etcd may be voting. One that does not answer may be, unless it is frozen.
+func (m *Member) needsTurn() bool {
+	return m.etcd != nil && m.etcd.stop == NotStopping && (m.etcd.check.answered || !m.etcd.check.frozen)
+}
+
+// linger asks again after a pause. The member's own etcd cannot tell a removal from a slow quorum, and
+// giving up the vote for the second would leave the others none to spare.
+func (m *Member) linger(e *errand, peers []*member.Report) error {
+	if e.until.IsZero() {
+		e.peers, e.call, e.until = peers, 0, m.now.Add(turnRetry)
+		if m.unlisted(peers) {
+			m.removed()
+			m.stop(AtOnce)
+		}
+	} else if e.until = (time.Time{}); m.etcd.stop == UntilRemoved {
+		e.call = m.survey(m.knownMembers(), Ask{Fresh: true})
+	}
+	return errStay
+}
+
+func (m *Member) commanded(e *errand, err error) error {
+	if order, changes := e.Order.(member.MembershipOrder); changes && err == nil {
+		m.note("changed the member list: %s %s", order.Change, cmp.Or(order.ID.String(), order.PeerURL))
+		if order.Change == member.Remove { // Its alarms would block the cluster for good.
+			m.call(ClearAlarms{Via: e.leader, RaisedBy: order.ID})
+		}
+	}
+	return err
+}
+
+// measured goes by sizes that were waited for, since those of the last check may be stale.
+func (m *Member) measured(e *errand, result Result) error {
+	if result.Err != nil {
+		return result.Err
+	}
+	before := m.status.DBSize
+	m.status.DBSize, m.status.DBSizeInUse = result.Status.DBSize, result.Status.DBSizeInUse
+	if e.stage == Compacting {
+		m.looked(result.Disk)
+		return plan.RoomToDefragment(m.Report(m.now))
+	}
+	m.note("defragmented from %d to %d bytes", before, m.status.DBSize)
+	return nil
+}
+
+func (m *Member) failShrink(err error) {
+	m.warn("the database was not defragmented: %v", err)
+	m.errand.shrunk.Error = err.Error()
+	m.errand.skipTo(Saving)
+}
