@@ -22,7 +22,7 @@ func spaceCondition(view plan.View) Condition {
 			return condition(kind, false, plan.ReasonOutOfSpace, "etcd refuses writes until its database is below the quota again")
 		case r.DBSizeInUse >= r.Quota/5*4:
 			return condition(kind, false, "NearQuota", "data and history fill four fifths of the quota; raise spec.etcd.quota, or lower spec.compaction.keep")
-		case r.DiskFree > 0 && plan.RoomToDefragment(r) != nil:
+		case r.DiskFree > 0 && r.RoomToDefragment() != nil:
 			return condition(kind, false, "DiskNearlyFull", fmt.Sprintf("the disk of %s has no room to defragment its database; grow it", seat.Name))
 		}
 		result = condition(kind, true, "Available", "the quota and the disks have room")

@@ -14,6 +14,8 @@ const (
 	eagerPeriod   = 20 * time.Millisecond
 	eagerFor      = 5 * time.Second
 	patientPeriod = 200 * time.Millisecond
+	// staleCheck is an age that the last check reaches only if the agent itself has stood still.
+	staleCheck = 5 * time.Second
 )
 
 // check is what the latest Checked has shown of a run.
@@ -55,6 +57,9 @@ func (m *Member) checked(c Checked) {
 	p.check = check{answered: c.Status != nil, current: c.Members != nil, frozen: c.Effort.Frozen}
 	if c.Status != nil {
 		p.check.behind = !p.check.current && c.Status.Applied > m.status.Applied && c.Status.Commit > c.Status.Applied
+		if c.Status.Leader == 0 && c.Status.Commit > m.status.Commit { // It had a leader while the agent was not looking.
+			m.clocks.leaderSince = m.now
+		}
 		p.phase, m.status = Answering, *c.Status
 		m.remember(c.Members)
 	} else {

@@ -73,12 +73,13 @@ var routes = map[Errand]route{
 	Retire:   {leaving(Closing, Stopping, Lingering, Saving), quorum.MayDrain, UntilRemoved},
 	Withdraw: {leaving(Closing, Stopping, Saving), quorum.MayWithdraw, Gracefully},
 	// The mark comes first, so that a crash during the stop does not bring the wrong data back.
-	Condemn:   {leaving(Saving, Stopping), quorum.MayLeave, Gracefully},
-	Resume:    {stages: []Stage{Saving}},
-	Wake:      {stages: []Stage{Saving}},
-	Yield:     {stages: []Stage{Consulting, HandingOff}},
-	Change:    {stages: []Stage{Asking, Announced, EndingDowngrade, Commanding}},
-	Reconnect: {leaving(Stopping), quorum.MayUpdate, Gracefully},
+	Condemn: {leaving(Saving, Stopping), quorum.MayLeave, Gracefully},
+	Resume:  {stages: []Stage{Saving}},
+	Wake:    {stages: []Stage{Saving}},
+	Yield:   {stages: []Stage{Consulting, HandingOff}},
+	Change:  {stages: []Stage{Asking, Announced, EndingDowngrade, Commanding}},
+	// It cannot wait until every voter is healthy: the change that etcd refuses may be what replaces one.
+	Reconnect: {leaving(Stopping), quorum.MayLeave, Gracefully},
 	Govern:    {stages: []Stage{Consulting, Commanding}},
 }
 

@@ -227,3 +227,6 @@ func (m *Member) onHosts() bool { return m.config.Template == nil }
 
 // template is what the next start of etcd runs. It is nil on a host with an empty disk.
 func (m *Member) template() *member.Template { return cmp.Or(m.config.Template, m.stored.Template) }
+
+// Intent is what the agent has been told.
+func (m *Member) Intent() Intent { return m.intent }

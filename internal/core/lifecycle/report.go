@@ -20,6 +20,9 @@ type condition struct {
 
 func (c condition) healthy() bool { return c.state == member.Serving || c.state == member.Maintenance }
 
+// State is that of Report, at a fraction of the cost.
+func (m *Member) State() member.State { return m.condition().state }
+
 // condition is the first of these that holds.
 func (m *Member) condition() condition {
 	switch s := &m.stored; {

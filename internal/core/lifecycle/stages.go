@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/core/quorum"
 )
 
@@ -190,9 +189,10 @@ func (m *Member) judgeTurn(e *errand) error {
 	return nil
 }
 
-// needsTurn reports whether etcd may be voting. One that does not answer may be, unless it is frozen.
+// needsTurn reports whether etcd may be voting. One that does not answer may be, unless it was just seen frozen.
 func (m *Member) needsTurn() bool {
-	return m.etcd != nil && m.etcd.stop == NotStopping && (m.etcd.check.answered || !m.etcd.check.frozen)
+	p := m.etcd
+	return p != nil && p.stop == NotStopping && (p.check.answered || !p.check.frozen || m.now.Sub(m.clocks.checkedAt) > staleCheck)
 }
 
 // linger asks again after a pause. The member's own etcd cannot tell a removal from a slow quorum, and
@@ -229,7 +229,7 @@ func (m *Member) measured(e *errand, result Result) error {
 	m.status.DBSize, m.status.DBSizeInUse = result.Status.DBSize, result.Status.DBSizeInUse
 	if e.stage == Compacting {
 		m.looked(result.Disk)
-		return plan.RoomToDefragment(m.Report(m.now))
+		return m.Report(m.now).RoomToDefragment()
 	}
 	m.note("defragmented from %d to %d bytes", before, m.status.DBSize)
 	return nil

@@ -20,7 +20,7 @@ const defaultQuota = 2 << 30
 type Digest string
 
 // Template is everything in a spec that takes a restart to change.
-// New fields must be omitted when empty, so that an upgrade of Quorate changes no revision.
+// New fields must be omitted when empty, so that an upgrade of Quorate changes no digest.
 type Template struct {
 	Version    string            `json:"version"`
 	Flags      map[string]string `json:"flags,omitempty"`
@@ -28,7 +28,7 @@ type Template struct {
 	ClientTLS  bool              `json:"clientTLS"`
 	// DrainDelay is how long load balancers need to notice that the member is unready.
 	DrainDelay time.Duration `json:"drainDelay,omitempty"`
-	// RestartedAt changes the revision and nothing else.
+	// RestartedAt changes the digest and nothing else.
 	RestartedAt string `json:"restartedAt,omitempty"`
 	// KeepHistory is how long old revisions are kept. Zero leaves compaction to the clients.
 	KeepHistory time.Duration `json:"keepHistory,omitempty"`

@@ -41,7 +41,9 @@ func holdDisputedData(s *situation) *Decision {
 		return nil
 	}
 	pending := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.Hash.Round != found.Round.Round })
-	if pending || !found.Round.Second {
+	// Members that run different releases are not compared, and no rollout goes on to end that.
+	mixed := slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.Version != s.Leader.Report.Version })
+	if (pending || !found.Round.Second) && !mixed {
 		return wait(ReasonComparing, "the members' data seems to differ at revision %d, and nothing is changed until it has been compared again", found.Round.Revision)
 	}
 	return stall(ReasonDataDiverged, `the members' data differs at revision %d, and no majority agrees. Nothing is changed; see "Diverged data" in the operations manual`, found.Round.Revision)

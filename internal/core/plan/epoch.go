@@ -1,6 +1,10 @@
 package plan
 
-import "quorate.dev/quorate/internal/core/member"
+import (
+	"cmp"
+
+	"quorate.dev/quorate/internal/core/member"
+)
 
 // Supersede tells members of a later epoch than their data's. They stop serving, and keep the data.
 type Supersede struct {
@@ -46,7 +50,8 @@ func startEpoch(s *situation) *Decision {
 	case found && r == nil:
 		return wait(ReasonRestoring, "waiting for %s, which has the new epoch's data; if it is lost, %s", seat.Name, remedy)
 	case found && r.Token == founding.Token && !r.Fault.Damages():
-		return wait(ReasonRestoring, "waiting for the new epoch's first member: %s", seat.condition())
+		// It may hang on a template that has been corrected since.
+		return cmp.Or(updateSickMembers(s), wait(ReasonRestoring, "waiting for the new epoch's first member: %s", seat.condition()))
 	case found && r.Staging != nil && r.Staging.Token == founding.Token:
 		return act(StartEpoch{seat.Name, founding.Token}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
 	}

@@ -96,7 +96,8 @@ func Next(want Spec, seen Observation) Decision {
 func newSituation(want Spec, seen Observation) *situation {
 	s := &situation{View: NewView(seen), want: want, seen: seen}
 	if seen.Listed && want.Replicas > 0 {
-		s.want.Replicas = len(filter(s.Seats, func(seat Seat) bool { return !seat.Retiring }))
+		// The only host that is listed may be leaving in order to return, which is no scaling to zero.
+		s.want.Replicas = max(1, len(filter(s.Seats, func(seat Seat) bool { return !seat.Retiring })))
 	}
 	mover, moves := seen.mover()
 	for i, seat := range s.Seats {

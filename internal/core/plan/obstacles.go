@@ -72,7 +72,7 @@ func (l *ObstacleList) checkMember(want Spec, r, other *member.Report) {
 		l.add("it has the alarm %s; repair and disarm it first", strings.Join(r.Alarms, " and "))
 	}
 	if nearlyFull(r.DBSize, want.Quota) {
-		l.add("its database of %s would fill the quota; raise spec.etcd.quota", size(r.DBSize))
+		l.add("its database of %s would fill the quota; raise spec.etcd.quota", member.Size(r.DBSize))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/internal/core/forecast"
 	"quorate.dev/quorate/internal/core/member"
@@ -105,7 +106,7 @@ func TestAStaleCoordinatorBeginsNoSecondEpoch(t *testing.T) {
 	}
 }
 
-func TestASeedThatLosesItsDataStallsWithTheRestKept(t *testing.T) {
+func TestAFirstMemberThatLosesItsDataStallsWithTheRestKept(t *testing.T) {
 	spec, seen := running(t)
 	spec.Backups.Request = member.Restore{ID: "a", From: store}
 	for range 2 {
@@ -120,6 +121,19 @@ func TestASeedThatLosesItsDataStallsWithTheRestKept(t *testing.T) {
 	if steps, end, _ = settle(t, spec, seen); end.Verdict != plan.Settled {
 		t.Errorf("%s; %v", steps, end)
 	}
+}
+
+func TestARevertReachesAFirstMemberThatHangs(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store}
+	for range 4 {
+		seen = forecast.Apply(seen, plan.Next(spec, seen).Step)
+	}
+	first := &seen.Homes[1]
+	first.Report.State, first.Report.Leader, first.Report.LeaderFor = member.Bootstrapping, 0, time.Minute
+	expect(t, plan.Next(spec, seen).String(), "wait: waiting for the new epoch's first member")
+	first.Drift = plan.NeedsRestart
+	expect(t, plan.Next(spec, seen).String(), "next: restart m-1")
 }
 
 func TestFoundingWithBackups(t *testing.T) {

@@ -65,6 +65,9 @@ func (s *situation) nextToLeave() (Seat, bool) {
 		return cmp.Or(
 			preferring(!a.Healthy(), !b.Healthy()),
 			preferring(a.Retiring, b.Retiring),
+			// One that was drained goes first, or the other may be the last that serves.
+			preferring(a.Retiring && a.State() != member.Serving, b.Retiring && b.State() != member.Serving),
+			preferring(a.Returning, b.Returning), // Its successor can only join once it has gone.
 			cmp.Compare(inZone[b.Zone], inZone[a.Zone]),
 			preferring(!a.Report.Leads(), !b.Report.Leads()),
 		)

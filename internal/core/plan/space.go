@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -16,8 +15,6 @@ const (
 	urgentPause  = 10 * time.Minute
 	// fruitlessPause spaces out the attempts on a database that live data fills.
 	fruitlessPause = time.Minute
-	// copyMargin is the free disk that must remain beside the new copy of the database.
-	copyMargin = 32 << 20
 )
 
 // Defragmentation says when members are defragmented.
@@ -72,7 +69,7 @@ func repairSpace(s *situation) *Decision {
 		return stall(ReasonOutOfSpace, "etcd refuses writes, and %s could not be defragmented: %s. It is tried again", seat.Name, seat.Report.Defragmented.Error)
 	}
 	return stall(ReasonQuotaFull, "etcd refuses writes: live data fills %s of its %s quota, even after compaction. Raise spec.etcd.quota, or delete keys",
-		size(seat.Report.DBSize), size(seat.Report.Quota))
+		member.Size(seat.Report.DBSize), member.Size(seat.Report.Quota))
 }
 
 // mayHoldHistory cannot go by the size in use, which counts history too.
@@ -98,9 +95,9 @@ func defragmentRoutinely(s *situation) *Decision {
 	decision := s.defragment(func(r *member.Report) bool {
 		free, since := r.DBSize-r.DBSizeInUse, r.CheckedAt.Sub(r.Defragmented.At)
 		if r.DBSize >= r.Quota/4*3 && free >= r.Quota/10 {
-			return since >= urgentPause && RoomToDefragment(r) == nil
+			return since >= urgentPause && r.RoomToDefragment() == nil
 		}
-		return free >= max(want.MinFree, r.DBSize/3) && since >= routinePause && RoomToDefragment(r) == nil
+		return free >= max(want.MinFree, r.DBSize/3) && since >= routinePause && r.RoomToDefragment() == nil
 	}, false, "defragmenting %s, much of whose database is unused")
 	if decision == nil || decision.Verdict != Act {
 		return nil // It can wait, and what it waits for is reported anyway.
@@ -142,23 +139,8 @@ func (s *situation) defragment(due func(*member.Report) bool, compact bool, why 
 		return blocked
 	}
 	// With history still to be dropped, the size of the copy is not known until the agent has compacted.
-	if err := RoomToDefragment(seat.Report); err != nil && !compact {
+	if err := seat.Report.RoomToDefragment(); err != nil && !compact {
 		return stall(ReasonOutOfSpace, "%v", err)
 	}
 	return act(Defragment{Name: seat.Name, ID: seat.Peer.ID, Compact: compact}, ReasonDefragmenting, why+"%s", seat.Name, s.pauseWarning())
-}
-
-// RoomToDefragment says why the member's disk cannot hold a second copy of its data. etcd crashes if it runs out.
-func RoomToDefragment(r *member.Report) error {
-	if need := r.DBSizeInUse + r.DBSizeInUse/10 + copyMargin; r.DiskFree < need {
-		return fmt.Errorf("defragmenting %s needs %s of free disk, and it has %s; grow the disk", r.Name, size(need), size(r.DiskFree))
-	}
-	return nil
-}
-
-func size(bytes int64) string {
-	if bytes >= 1<<30 {
-		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
-	}
-	return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
 }
