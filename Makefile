@@ -36,13 +36,15 @@ $(GOTESTSUM): tools/gotestsum/go.mod
 
 # These link Kubernetes' client, which takes minutes to compile a second time. `make soak` has them with the race detector.
 CLIENT_TESTS := ./internal/kube/... ./test/lab
+# The simulator has one goroutine at work in each run, so the race detector would only slow it.
+SIMULATOR := ./test/sim
 # These run real clusters, and so come last: a compiler beside them would cause elections.
 CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
-other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -vxF "$$(go list $(CLIENT_TESTS) $(CLUSTER_TESTS))")
+other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -vxF "$$(go list $(CLIENT_TESTS) $(SIMULATOR) $(CLUSTER_TESTS))")
 
 test: build $(GOTESTSUM) ## Run the tests with the race detector and real etcd; needs only Go
 	$(race_test) $(other_tests)
-	$(go_test) $(CLIENT_TESTS)
+	$(go_test) $(CLIENT_TESTS) $(SIMULATOR)
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m $(CLUSTER_TESTS)
 
 test-long: $(GOTESTSUM) ## Run all tests of local clusters, the slower ones and upgrades of etcd too; needs only Go
@@ -103,8 +105,8 @@ soak-lane-hosts:
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(call campaign,soak) -parallel 7 -seed $(SEED) -clusters 7 -faults 144
 
-soak-simulator: $(GOTESTSUM)
-	$(verbose_test) -timeout 2h -v ./test/sim -sim.seeds 20000
+soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
+	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds 20000
 	$(race_test) $(CLIENT_TESTS)
 
 fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs

@@ -72,3 +72,16 @@ func (c *clock) usually(short, long time.Duration) time.Duration {
 func (c *clock) oneIn(n int) bool { return c.rand.IntN(n) == 0 }
 
 func pick[T any](w *world, choices ...T) T { return choices[w.rand.IntN(len(choices))] }
+
+// beginning is the wall clock's time when a run starts.
+var beginning = time.Date(2030, time.March, 1, 12, 0, 0, 0, time.UTC)
+
+func (c *clock) wall() time.Time { return beginning.Add(c.now) }
+
+// lag is usually, unless the run is a calm one.
+func (w *world) lag(short, long time.Duration) time.Duration {
+	if w.options.Calm {
+		return w.within(short)
+	}
+	return w.usually(short, long)
+}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -25,25 +26,31 @@ func (w *world) startOldCluster(size int, plain bool) {
 		if plain {
 			peer.Listed = member.PlainURL(peer.PeerURL)
 		}
-		h.disk = fakeDisk{grant: &member.Grant{}, hasWAL: true, member: peer.ID}
-		w.etcd.members, w.homes = append(w.etcd.members, peer), append(w.homes, h)
+		h.disk.fakeData = fakeData{hasWAL: true, of: w.etcd, member: peer.ID}
+		w.etcd.members, w.homes, w.oldHomes = append(w.etcd.members, peer), append(w.homes, h), append(w.oldHomes, h)
 		h.respawn()
 	}
 }
 
 func isOld(h *fakeHome) bool { return h.old }
 
-func (h *fakeHome) listed() bool {
+func (h *fakeHome) inMemberList() bool {
 	return slices.ContainsFunc(h.etcd.members, func(p member.Peer) bool { return p.PeerURL == h.peerURL })
 }
 
-// watchesOld reports whether the agent knows the old members' endpoints. A host has them from the record.
-func (h *fakeHome) watchesOld() bool {
-	return h.template.adopting || !h.kubernetes && h.store.adopting()
+// superviseOld is whatever restarts an old member.
+func (h *fakeHome) superviseOld() {
+	h.later(h.within(3*time.Second), func() {
+		if self, _ := h.peer(); h.process == nil {
+			h.startEtcd(lifecycle.Launch{PlainPeer: self.Plain()})
+		}
+	})
 }
 
+var adoption = &member.Adoption{Endpoints: []string{"the old members"}}
+
 func (s *fakeStore) adopting() bool {
-	return s.spec.Adoption != "" && (s.founding == nil || s.founding.Progress.Adopting)
+	return s.spec.Adoption != "" && (s.Founding == nil || s.Founding.Progress.Adopting)
 }
 
 // lookAt is what an agent finds at an old member's endpoint.
@@ -52,9 +59,9 @@ func (h *fakeHome) lookAt(old *fakeHome) member.Report {
 		return member.Report{State: member.Unreachable, Detail: string(old.name) + " does not answer"}
 	}
 	r := member.Report{
-		State: member.Isolated, CheckedAt: time.Time{}.Add(h.now), Redialled: true, Agentless: true,
+		State: member.Isolated, CheckedAt: h.wall(), Redialled: true, Agentless: true,
 		Process: member.Process{Running: true, Version: old.template.version},
-		Raft:    member.Raft{ClusterID: clusterID, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied},
+		Raft:    member.Raft{ClusterID: old.group().id, ID: old.disk.member, Leader: old.process.leader, Term: old.disk.term, Commit: old.disk.applied, Applied: old.disk.applied},
 	}
 	if old.healthy() {
 		r.State, r.Name, r.Members = member.Serving, old.name, old.disk.members
@@ -62,54 +69,27 @@ func (h *fakeHome) lookAt(old *fakeHome) member.Report {
 	return r
 }
 
-func (h *fakeHome) reportOld(r *member.Report) {
-	for _, o := range h.homes {
-		if o.old && h.watchesOld() {
-			r.Old = append(r.Old, h.lookAt(o))
+// checkOld is the agent asking the old members. A host learns of them from the record.
+func (h *fakeHome) checkOld() {
+	if len(h.oldHomes) == 0 || h.core == nil {
+		return
+	}
+	var told *member.Adoption
+	if h.store.adopting() {
+		told = adoption
+	}
+	seen := lifecycle.SawOld{At: h.wall()}
+	if len(h.core.OldEndpoints(told)) > 0 {
+		for _, old := range h.oldHomes {
+			seen.Reports = append(seen.Reports, h.lookAt(old))
 		}
 	}
-}
-
-// reaches reports whether the agent can ask the member how it is.
-func (h *fakeHome) reaches(o *fakeHome) bool {
-	return o.answers(h.apiSide) || o.old && h.watchesOld() && o.apiSide == h.apiSide
-}
-
-// read is nil if there is no answer.
-func (h *fakeHome) read(peer *fakeHome) *member.Report {
-	if !peer.old {
-		return peer.report(h.apiSide)
-	}
-	if r := h.lookAt(peer); r.ID != 0 && h.watchesOld() {
-		if h.disk.grant != nil {
-			r.Token = h.disk.grant.Token
-		}
-		return &r
-	}
-	return nil
-}
-
-// actsFor returns the leader, if this agent is its own or stands in for an old one.
-func (h *fakeHome) actsFor(forOld bool) *fakeHome {
-	if leader := h.etcd.leader; leader == h || forOld && leader != nil && leader.old && h.reaches(leader) {
-		return leader
-	}
-	return nil
-}
-
-// listensPlain goes by the member list that the agent has stored or, for a first start, has just fetched.
-func (h *fakeHome) listensPlain() bool {
-	members := h.disk.members
-	if !h.disk.hasWAL || h.old {
-		members = h.etcd.members
-	}
-	self, _ := members.Find(h.disk.member)
-	return self.Plain()
+	h.step(seen)
 }
 
 func (h *fakeHome) undialable() bool {
 	peer, _ := h.peer()
-	return h.process != nil && h.voter() && h.process.plain != peer.Plain()
+	return h.process != nil && h.voter() && h.group() == h.etcd && h.process.plain != peer.Plain()
 }
 
 func (w *world) checkDialling() {
@@ -118,11 +98,11 @@ func (w *world) checkDialling() {
 	}
 }
 
-func (w *world) dropMember(id member.ID) {
-	w.etcd.members = slices.DeleteFunc(slices.Clone(w.etcd.members), func(p member.Peer) bool { return p.ID == id })
-	if h := w.homeOf(id); h != nil && h.old {
-		h.discarded, h.fakeAgent = true, fakeAgent{}
-		w.homes = w.homesThat(func(o *fakeHome) bool { return o != h })
+func (e *fakeEtcd) dropMember(id member.ID) {
+	e.members = slices.DeleteFunc(slices.Clone(e.members), func(p member.Peer) bool { return p.ID == id })
+	if h := e.homeOf(id); h != nil && h.old {
+		h.die()
+		h.discarded, e.homes = true, e.homesThat(func(o *fakeHome) bool { return o != h })
 	}
 }
 
@@ -134,14 +114,16 @@ func (w *world) changeMode() {
 
 // tendAdoption is what the planner's messages ask of a person.
 func (w *world) tendAdoption() {
-	if !w.store.adopting() || w.since(w.lastAct) < time.Minute {
+	if !w.store.adopting() || w.since(w.lastDone) < time.Minute {
 		return
 	}
 	if lost := w.homesThat(func(h *fakeHome) bool { return h.old && h.lost() }); len(lost) > 0 && w.etcd.leader != nil {
 		w.logf("a person removes %s", lost[0].name)
 		w.count("a person removes an old member")
-		w.dropMember(lost[0].disk.member)
-		w.etcd.changedAt = w.now
+		w.etcd.dropMember(lost[0].disk.member)
+		if w.etcd.changedAt = w.now; w.store.Founding == nil { // And takes it out of spec.adopt.endpoints.
+			w.oldHomes = w.homesThat(isOld)
+		}
 	} else if w.decision.Reason == plan.ReasonAdoptionBlocked && w.store.spec.Adoption == plan.AdoptAbandon {
 		w.edit(func(spec *fakeSpec) { spec.Adoption = plan.AdoptTakeOver })
 	}
@@ -163,7 +145,7 @@ func (w *world) checkAdoption(s *survey, step plan.Step) {
 			w.violate(OldMembersKeepQuorum, "every new member is to stop while there are old ones")
 		}
 	case plan.ChangeMembership:
-		h := w.homeOf(step.Order.ID)
+		h := w.etcd.homeOf(step.Order.ID)
 		if s.spec.Adoption == plan.AdoptDryRun || h != nil && h.old && s.spec.Adoption != plan.AdoptTakeOver {
 			w.violate(OldMembersStay, "the mode is %s, and the step is to %s", s.spec.Adoption, step)
 		}

@@ -1,20 +1,22 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/quorum"
 )
 
-const (
-	clusterID  member.ID = 0xc1
-	writeEvery           = 10 * time.Millisecond
-)
+const writeEvery = 10 * time.Millisecond
 
-// fakeEtcd is the committed state of the raft group.
+// fakeEtcd is the committed state of one raft group. Each epoch has its own.
 type fakeEtcd struct {
+	*world
+	id    member.ID
+	token member.Token
 	// members is replaced and never changed in place, so that disks and reports can share it.
 	members   member.Peers
 	changedAt time.Duration
@@ -25,25 +27,27 @@ type fakeEtcd struct {
 	monitorAt time.Duration
 	// published has the life of the disk on which each member first started.
 	published map[member.ID]int
+	// history is the size of what a compaction would free.
+	history int64
+	alarms  []alarm
+	users   member.Digest
 }
 
-// fakeProcess is one run of etcd.
-type fakeProcess struct {
-	loading, frozen bool
-	// trust and plain are fixed when it starts.
-	trust fakeTrust
-	plain bool
-	// upSince is when it last began to take part in raft.
-	upSince time.Duration
-	// leader is whom it follows, and has followed since leaderSince.
-	leader      member.ID
-	leaderSince time.Duration
-	hadLeader   bool
-	// connectedAt is when it found a leader, and syncedAt when it has applied that leader's log.
-	connectedAt, syncedAt time.Duration
-	// downgraded is set from when its agent sees a downgrade until the data has followed its end.
-	downgraded bool
+func (w *world) newGroup(token member.Token) *fakeEtcd {
+	group := &fakeEtcd{world: w, id: member.ID(0xc1 + len(w.groups)), token: token, published: map[member.ID]int{}}
+	w.groups = append(w.groups, group)
+	return group
 }
+
+// groupOf takes a token that no restore has made for the first group's.
+func (w *world) groupOf(token member.Token) *fakeEtcd {
+	return w.groups[max(0, slices.IndexFunc(w.groups, func(e *fakeEtcd) bool { return e.token == token }))]
+}
+
+// group is the one that the home's data belongs to or, with none, the one that it would join.
+func (h *fakeHome) group() *fakeEtcd { return cmp.Or(h.disk.of, h.etcd) }
+
+func (e *fakeEtcd) holds(h *fakeHome) bool { return h.disk.of == e }
 
 // majority is the fake's own arithmetic, so that a mistake in package quorum cannot hide itself.
 func majority(some, all int) bool { return 2*some > all }
@@ -55,7 +59,7 @@ func (h *fakeHome) up() bool {
 	return h.process != nil && !h.process.loading && !h.process.frozen && h.template.flaw != hangs
 }
 
-func (h *fakeHome) peer() (member.Peer, bool) { return h.etcd.members.Find(h.disk.member) }
+func (h *fakeHome) peer() (member.Peer, bool) { return h.group().members.Find(h.disk.member) }
 
 func (h *fakeHome) voter() bool {
 	peer, listed := h.peer()
@@ -64,7 +68,9 @@ func (h *fakeHome) voter() bool {
 
 func (h *fakeHome) follows() bool { return h.up() && h.process.leader != 0 }
 
-func (h *fakeHome) synced() bool { return h.follows() && h.now >= h.process.syncedAt }
+func (h *fakeHome) synced() bool {
+	return h.follows() && h.now >= h.process.syncedAt && !h.process.defragmenting
+}
 
 func (h *fakeHome) healthy() bool { return h.synced() && h.voter() }
 
@@ -78,16 +84,16 @@ func (w *world) countHomes(match func(*fakeHome) bool) int {
 	return n
 }
 
-func (w *world) homeOf(id member.ID) *fakeHome {
-	if i := slices.IndexFunc(w.homes, func(h *fakeHome) bool { return h.disk.member == id }); i >= 0 {
-		return w.homes[i]
+func (e *fakeEtcd) homeOf(id member.ID) *fakeHome {
+	if i := slices.IndexFunc(e.homes, func(h *fakeHome) bool { return e.holds(h) && h.disk.member == id }); i >= 0 {
+		return e.homes[i]
 	}
 	return nil
 }
 
-func (w *world) voterCount() int {
+func (e *fakeEtcd) voterCount() int {
 	n := 0
-	for _, peer := range w.etcd.members {
+	for _, peer := range e.members {
 		if !peer.Learner {
 			n++
 		}
@@ -95,41 +101,41 @@ func (w *world) voterCount() int {
 	return n
 }
 
-func (h *fakeHome) electable() bool {
-	return h.up() && h.voter() &&
-		majority(h.countHomes(func(o *fakeHome) bool { return o.raftSide == h.raftSide && o.up() && o.voter() }), h.voterCount())
+func (e *fakeEtcd) electable(h *fakeHome) bool {
+	votes := func(o *fakeHome) bool { return e.holds(o) && o.raftSide == h.raftSide && o.up() && o.voter() }
+	return votes(h) && majority(e.countHomes(votes), e.voterCount())
 }
 
-func (w *world) runRaft() {
-	e := &w.etcd
-	if e.leader != nil && !e.leader.electable() {
-		w.logf("%s no longer leads", e.leader.name)
+func (e *fakeEtcd) elect() {
+	if e.leader != nil && (e.leader.discarded || !e.electable(e.leader)) {
+		e.logf("%s no longer leads", e.leader.name)
 		e.leader = nil
 	}
-	if e.leader == nil && !e.electing && slices.ContainsFunc(w.homes, (*fakeHome).electable) {
+	if e.leader == nil && !e.electing && slices.ContainsFunc(e.homes, e.electable) {
 		e.electing = true
-		w.after(time.Second+w.within(time.Second), func() {
+		e.after(time.Second+e.within(time.Second), func() {
 			e.electing = false
-			if candidates := w.homesThat((*fakeHome).electable); len(candidates) > 0 {
-				w.crown(pick(w, candidates...))
+			if candidates := e.homesThat(e.electable); len(candidates) > 0 {
+				e.crown(pick(e.world, candidates...))
 			}
 		})
 	}
-	for _, h := range w.homes {
-		if h.process != nil {
-			h.replicate()
-		}
+}
+
+func (e *fakeEtcd) crown(h *fakeHome) {
+	e.leader = h
+	e.term++
+	e.logf("%s leads", h.name)
+	for _, o := range e.homes {
+		o.replicate()
 	}
 }
 
-func (w *world) crown(h *fakeHome) {
-	w.etcd.leader = h
-	w.etcd.term++
-	w.logf("%s leads", h.name)
-}
-
 func (h *fakeHome) replicate() {
-	p, leader := h.process, h.etcd.leader
+	if h.process == nil {
+		return
+	}
+	p, group, leader := h.process, h.group(), h.group().leader
 	peer, listed := h.peer()
 	var follows member.ID
 	if h.up() && leader != nil && leader.raftSide == h.raftSide {
@@ -138,19 +144,21 @@ func (h *fakeHome) replicate() {
 	switch {
 	case follows != 0 && !listed:
 		h.logf("%s learns that it was removed", h.name)
-		h.process, h.removed = nil, true
+		h.endEtcd(lifecycle.Exit{Removed: true})
 		return
-	case follows != 0 && h.disk.rolledBackIn == h.etcd.term && h != leader:
+	case follows != 0 && h.disk.rolledBackIn == group.term && h != leader:
 		// Only a leader that remembers the member's progress gives the rollback away.
 		h.logf("%s panics: tocommit out of range", h.name)
-		h.process, h.disk.damage = nil, member.RolledBack
+		h.endEtcd(lifecycle.Exit{Fault: member.RolledBack, Detail: "tocommit out of range"})
 		return
-	case follows != 0 && h.template.release.minor < h.etcd.format.minor:
+	case follows != 0 && h.template.release.minor < group.format.minor:
 		h.logf("%s panics: invalid downgrade", h.name)
-		h.process, h.fault, h.disk.format = nil, member.NewerData, h.etcd.format
+		h.disk.format = group.format
+		h.endEtcd(lifecycle.Exit{Fault: member.NewerData, Detail: "invalid downgrade"})
 		return
 	case follows != 0 && p.leader == 0:
-		p.hadLeader, p.connectedAt, p.syncedAt = true, h.now, h.now+h.usually(time.Second, 20*time.Second)
+		p.hadLeader, p.learner, p.connectedAt, p.syncedAt = true, peer.Learner, h.now, h.now+h.lag(time.Second, 20*time.Second)
+		h.disk.applied++ // Every leader commits an entry of its own.
 	}
 	if follows != p.leader {
 		p.leader, p.leaderSince = follows, h.now
@@ -164,23 +172,24 @@ func (h *fakeHome) replicate() {
 }
 
 func (h *fakeHome) apply(peer member.Peer) {
+	group := h.group()
 	if peer.Name == "" {
-		h.etcd.published[peer.ID] = h.disk.life
-		h.editPeer(peer.ID, func(p *member.Peer) { p.Name = h.name })
+		group.published[peer.ID] = h.disk.life
+		group.editPeer(peer.ID, func(p *member.Peer) { p.Name = h.name })
 	}
-	h.disk.applied, h.disk.term, h.disk.rolledBackIn = h.commitIndex(), h.etcd.term, 0
-	h.disk.format = h.etcd.format
+	h.disk.applied, h.disk.term, h.disk.rolledBackIn = h.commitIndex(), group.term, 0
+	h.disk.format, h.process.learner = group.format, peer.Learner
 	if !peer.Learner { // A learner does not serve the member list.
-		h.disk.members = h.etcd.members
+		h.disk.members = group.members
 	}
 }
 
-func (w *world) editPeer(id member.ID, edit func(*member.Peer)) {
-	w.etcd.members = slices.Clone(w.etcd.members)
-	edit(&w.etcd.members[slices.IndexFunc(w.etcd.members, func(p member.Peer) bool { return p.ID == id })])
+func (e *fakeEtcd) editPeer(id member.ID, edit func(*member.Peer)) {
+	e.members = slices.Clone(e.members)
+	edit(&e.members[slices.IndexFunc(e.members, func(p member.Peer) bool { return p.ID == id })])
 }
 
 // longLeaderless reports whether the member has been without a leader for so long that it needs no turn.
 func (h *fakeHome) longLeaderless() bool {
-	return h.process != nil && h.process.leader == 0 && h.since(h.process.leaderSince) >= quorum.LeaderlessLimit
+	return h.process != nil && h.process.leader == 0 && h.since(h.followedAt) >= quorum.LeaderlessLimit
 }

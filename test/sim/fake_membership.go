@@ -1,87 +1,99 @@
 package sim
 
 import (
+	"errors"
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
 
 // connectionAge is how old etcd wants connections to be before it changes the member list.
 const connectionAge = 5 * time.Second
 
-// bootstrap is etcd's first start on an empty disk, and reports whether it writes a WAL.
-func (h *fakeHome) bootstrap() bool {
-	grant := h.disk.grant
-	if grant.Learner == 0 {
-		// A founder's ID follows from its URL and the token, so a second start gets the same one.
-		id := member.ID(1 + slices.IndexFunc(grant.Members, func(p member.Peer) bool { return p.PeerURL == h.peerURL }))
-		_, published := h.etcd.published[id]
-		if id == 0 || published && slices.ContainsFunc(h.homes, func(o *fakeHome) bool { return o.up() && o.raftSide == h.raftSide }) {
-			return false // "member has already been bootstrapped"
-		}
-		h.checkFounder(grant)
-		h.disk.member = id
-		if len(h.etcd.members) == 0 {
-			for i, founder := range grant.Members {
-				h.etcd.members = append(h.etcd.members, member.Peer{ID: member.ID(i + 1), PeerURL: founder.PeerURL})
-			}
-		}
+// bootstrap is etcd's first start on an empty disk. With no fault, it writes a WAL.
+func (h *fakeHome) bootstrap(grant *member.Grant) member.Fault {
+	if grant == nil || grant.Staged {
+		return member.Crashed // It has no peer to join.
 	}
+	group := h.groupOf(grant.Token)
+	isSelf := func(p member.Peer) bool { return p.PeerURL == h.peerURL }
+	reachable := slices.ContainsFunc(h.homes, func(o *fakeHome) bool { return group.holds(o) && o.up() && o.raftSide == h.raftSide })
+	// A founder's ID follows from its URL and the token, so a second start gets the same one.
+	id := member.ID(1 + slices.IndexFunc(grant.Members, isSelf))
+	_, published := group.published[id]
+	switch listed := slices.IndexFunc(group.members, isSelf); {
+	case grant.Learner == 0 && published && reachable:
+		return member.RolledBack // "member has already been bootstrapped"
+	case grant.Learner == 0:
+		h.checkFounder(grant)
+		for i := len(group.members); i < len(grant.Members) && len(group.published) == 0; i++ {
+			group.members = append(group.members, member.Peer{ID: member.ID(i + 1), PeerURL: grant.Members[i].PeerURL})
+		}
+	case !reachable || listed < 0 || len(grant.Members) != len(group.members) || !h.joins(group.format):
+		return member.Crashed
+	default: // It takes whichever ID is listed at its URL.
+		id = group.members[listed].ID
+	}
+	h.disk.of, h.disk.member = group, id
 	h.checkFirstStart()
-	return true
+	return ""
 }
 
 // changeMembers applies an order if etcd's own rules allow it. They look at who has ever started and at
 // who is connected, and not at who is about to stop.
-func (w *world) changeMembers(order member.MembershipOrder, announcedAt time.Duration) {
-	target, listed := w.etcd.members.Find(order.ID)
-	voters, started, connected := w.votersBesides(order.ID)
+func (e *fakeEtcd) changeMembers(order member.MembershipOrder, announcedAt time.Duration) error {
+	target, listed := e.members.Find(order.ID)
+	voters, started, connected := e.votersBesides(order.ID)
 	switch {
 	case order.Change == member.AddLearner:
-		learner := w.newLearner(order.PeerURL)
-		taken := slices.ContainsFunc(w.etcd.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL })
-		if taken || voters > 1 && !majority(connected, voters+1) {
-			return
+		learner := e.newLearner(order.PeerURL)
+		taken := slices.ContainsFunc(e.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL })
+		if taken {
+			return errors.New("too many learners, or the URL is taken")
+		} else if voters > 1 && !majority(connected, voters+1) {
+			return lifecycle.ErrPeersTooNew
 		}
-		w.etcd.members = append(slices.Clone(w.etcd.members), learner)
+		e.members = append(slices.Clone(e.members), learner)
 	case !listed:
-		return
+		return errors.New("member not found")
 	case order.Change == member.Secure:
-		w.editPeer(order.ID, func(p *member.Peer) { p.Listed = "" })
-		w.checkDialling()
+		e.editPeer(order.ID, func(p *member.Peer) { p.Listed = "" })
+		e.checkDialling()
 	case order.Change == member.Promote:
-		learner := w.homeOf(order.ID)
-		if !target.Learner || learner == nil || 10*learner.disk.applied < 9*w.commitIndex() || !majority(started+1, voters+1) {
-			return
+		learner := e.homeOf(order.ID)
+		if !target.Learner || learner == nil || 10*learner.disk.applied < 9*e.commitIndex() || !majority(started+1, voters+1) {
+			return lifecycle.ErrLearnerBehind
 		}
-		w.editPeer(order.ID, func(p *member.Peer) { p.Learner = false })
+		e.editPeer(order.ID, func(p *member.Peer) { p.Learner = false })
 	default:
-		home := w.homeOf(order.ID)
+		home := e.homeOf(order.ID)
 		if !target.Learner && (!majority(started, voters) || home != nil && home.follows() && !majority(connected, voters)) {
-			return
+			return lifecycle.ErrPeersTooNew
 		}
-		if home != nil && home.clientless {
-			w.count("removed while it votes")
+		if home != nil && home.process != nil && home.process.clientless {
+			e.count("removed while it votes")
 		}
-		w.dropMember(order.ID)
+		e.dropMember(order.ID)
 	}
-	w.etcd.changedAt = w.now
-	w.logf("etcd commits %s %s%s", order.Change, target.PeerURL, order.PeerURL)
-	w.count("commit " + string(order.Change))
-	w.checkChange(order, announcedAt)
+	e.changedAt = e.now
+	e.logf("etcd commits %s %s%s", order.Change, target.PeerURL, order.PeerURL)
+	e.count("commit " + string(order.Change))
+	e.checkChange(order, announcedAt)
+	return nil
 }
 
-func (w *world) newLearner(listed string) member.Peer {
-	learner := member.Peer{ID: member.ID(0x100 + w.newID()), PeerURL: member.SecureURL(listed), Learner: true}
+func (e *fakeEtcd) newLearner(listed string) member.Peer {
+	learner := member.Peer{ID: member.ID(0x100 + e.newID()), PeerURL: member.SecureURL(listed), Learner: true}
 	if learner.PeerURL != listed {
 		learner.Listed = listed
 	}
 	return learner
 }
 
-func (w *world) votersBesides(id member.ID) (voters, started, connected int) {
-	for _, peer := range w.etcd.members {
+func (e *fakeEtcd) votersBesides(id member.ID) (voters, started, connected int) {
+	for _, peer := range e.members {
 		if peer.Learner || peer.ID == id {
 			continue
 		}
@@ -89,7 +101,7 @@ func (w *world) votersBesides(id member.ID) (voters, started, connected int) {
 		if peer.Name != "" {
 			started++
 		}
-		if h := w.homeOf(peer.ID); h != nil && h.follows() && (h == w.etcd.leader || w.since(h.process.connectedAt) >= connectionAge) {
+		if h := e.homeOf(peer.ID); h != nil && h.follows() && (h == e.leader || e.since(h.process.connectedAt) >= connectionAge) {
 			connected++
 		}
 	}

@@ -1,194 +1,168 @@
 package sim
 
 import (
+	"context"
 	"slices"
-	"strconv"
 	"time"
 
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/hosts/platform"
+	"quorate.dev/quorate/internal/hosts/register"
+	"quorate.dev/quorate/internal/wire/agentapi"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // fakeStore is the API server, or the record that hosts keep.
 type fakeStore struct {
-	spec        fakeSpec
-	founding    *plan.ClusterRecord
-	recordedAt  time.Duration
-	nextOrdinal int
-	authority   fakeAuthority
+	spec fakeSpec
+	plan.Roster
+	// recordedAt is when the cluster's record last changed.
+	recordedAt time.Duration
+	authority  fakeAuthority
+	rolledOut  member.Digest
+	blockers   []plan.Blocker
 }
 
-// fakeNode holds one member at a time, and that member's volume.
-type fakeNode struct {
-	name string
-	zone member.Zone
-	dead bool
-	home *fakeHome
+// fakePlatform is a coordinator's way to Kubernetes, or to hosts.
+type fakePlatform struct{ *coordinator }
+
+// survey is one survey's reads, and the truth that the checks compare them with.
+type survey struct {
+	startedAt time.Duration
+	spec      fakeSpec
+	seen      plan.Observation
+	homes     []*fakeHome
+	template  fakeTemplate
 }
 
-// fakeHome is a StatefulSet with its claim, or a host, and all that runs there.
-type fakeHome struct {
-	*world
-	fakeAgent
-	record
-	disk  fakeDisk
-	files fakeAuthority
-	// old is set for a member of a cluster that is being adopted. It has no agent, and no survey lists it.
-	old bool
-
-	name    member.Name
-	address member.Address
-	peerURL string
-	// zone is where it was asked to be, which binds only if it is pinned.
-	zone   member.Zone
-	pinned bool
-	class  int
-	node   *fakeNode
-	// template is what runs, and nextTemplate what the next pod gets.
-	template, nextTemplate fakeTemplate
-	instance               member.RunID
-	generation             int64
-
-	retiring, parked, stopping, discarded bool
-	claimChanged, diskFull                bool
-	// ready follows the agent's state at readyAt.
-	ready   bool
-	readyAt time.Duration
-	// Members hear only those on the same side, for raft and for the agents' API.
-	raftSide, apiSide int
+func (s *survey) home(name member.Name) *fakeHome {
+	return s.homes[slices.IndexFunc(s.homes, func(h *fakeHome) bool { return h.name == name })]
 }
 
-func (w *world) addNode(zone member.Zone) {
-	w.nodes = append(w.nodes, &fakeNode{name: "node-" + strconv.Itoa(len(w.nodes)), zone: zone})
-}
-
-func (w *world) newInstance() member.RunID { return member.RunID("run-" + strconv.Itoa(w.newID())) }
-
-func (w *world) homesThat(match func(*fakeHome) bool) []*fakeHome {
-	return slices.DeleteFunc(slices.Clone(w.homes), func(h *fakeHome) bool { return !match(h) })
-}
-
-func (w *world) createHomes(step plan.CreateHomes, s *survey) {
-	if w.store.nextOrdinal != step.First {
-		return
-	}
-	w.store.nextOrdinal += len(step.Homes)
-	for _, wanted := range step.Homes {
-		h := &fakeHome{world: w, name: wanted.Name, zone: wanted.Zone, pinned: s.spec.Pinned, class: s.spec.class, files: w.store.authority}
-		h.address = member.Address{Host: string(h.name), Port: member.DefaultPort}
-		h.peerURL, h.nextTemplate = h.address.PeerURL(), s.template
-		h.emptyDisk()
-		w.homes = append(w.homes, h)
-		h.respawn()
-	}
-}
-
-func (h *fakeHome) fits(node *fakeNode) bool { return !node.dead && (!h.pinned || node.zone == h.zone) }
-
-func (h *fakeHome) place() {
-	if !h.kubernetes { // There is a host for every home.
-		h.addNode(h.zone)
-	}
-	for _, node := range h.nodes {
-		if node.home == nil && h.fits(node) && (h.node == nil || node.zone == h.zone) {
-			h.node = node
+func (p fakePlatform) Survey(_ context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
+	s := &survey{startedAt: p.now, spec: p.store.spec}
+	var stored fakeStore
+	p.read(1, func(int) {
+		stored = p.store
+		stored.Homes = slices.Clone(stored.Homes)
+		for _, entry := range stored.Homes {
+			s.homes = append(s.homes, p.homeAt(entry.Address))
 		}
-	}
-	if h.node != nil {
-		h.node.home = h
-	}
-}
-
-// respawn starts a pod or an agent after a moment, wherever there should be one and is none.
-func (h *fakeHome) respawn() {
-	h.after(h.usually(3*time.Second, 20*time.Second), func() {
-		if h.life != 0 || h.discarded || h.stopping || h.kubernetes && h.parked {
-			return
-		}
-		if h.kubernetes && h.instance == "" && !h.old {
-			h.files = h.store.authority
-			if h.template = h.nextTemplate; h.template.flaw == forbidden {
-				return
+	})
+	s.template, s.seen = p.templateUnder(s.spec, stored.Founding), stored.Observed()
+	if p.kubernetes {
+		p.read(1, func(int) {
+			for i, h := range s.homes {
+				h.describe(&s.seen.Homes[i], s)
 			}
-			h.instance = h.newInstance()
+			s.seen.Room, s.seen.Blockers = p.room(), p.store.blockers
+		})
+	}
+	p.read(len(s.homes), func(i int) { s.seen.Homes[i].Report = s.homes[i].report(p.apiSide, freshness) })
+	result := coordinate.Survey{Spec: s.spec.Spec, Observation: s.seen, Generation: s.spec.generation, Template: s.template.real()}
+	if !p.kubernetes { // All that is known of a host comes from its agent.
+		result = platform.Reconsider(result, &register.Record{
+			Roster: stored.Roster, Dedicated: p.dedicated, Spec: result.Spec, Template: result.Template, Generation: result.Generation, RolledOut: stored.rolledOut,
+		})
+	}
+	result.Observation.Rotation = stored.authority.rotation()
+	s.seen, p.last = result.Observation, s
+	return result, nil
+}
+
+// Align is the last call before a step is taken, and so is where steps are checked.
+func (p fakePlatform) Align(_ context.Context, seen coordinate.Survey, step plan.Step) ([]plan.Blocker, error) {
+	if step != nil {
+		p.logf("%s: next: %s", p.name, step)
+		p.lastAct = p.now
+		p.checkStep(p.last, step)
+	}
+	if !p.kubernetes && seen.Generation == p.store.spec.generation && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current }) {
+		p.store.rolledOut = seen.Template.Digest()
+	}
+	return nil, nil
+}
+
+func (p fakePlatform) UpdateRoster(_ context.Context, edit func(*plan.Roster)) error {
+	s := p.last
+	return p.change(func() error {
+		before, known := p.store.Founding, len(p.store.Homes)
+		if edit(&p.store.Roster); p.dedicated && len(p.store.Homes) > known {
+			p.violate(HostsAreListed, "%s is to be made", p.store.Homes[known].Name)
 		}
-		if h.node == nil {
-			h.place()
+		for i := known; i < len(p.store.Homes); i++ {
+			p.addHome(&p.store.Homes[i], s.spec, s.template)
 		}
-		if h.node == nil || h.node.dead || h.kubernetes && h.template.flaw == noImage {
-			return
+		if founding := p.store.Founding; founding != before {
+			p.store.recordedAt = p.now
+			p.enterEpoch(founding.Token)
 		}
-		if !h.kubernetes {
-			h.instance = h.newInstance()
-		}
-		h.fakeAgent = fakeAgent{life: h.newID()}
-		h.supervise()
+		return nil
 	})
 }
 
-// kill ends the agent and its etcd. A pod that is not being deleted gets a new container.
-func (h *fakeHome) kill() {
-	h.fakeAgent = fakeAgent{}
-	if h.stopping && !h.lost() {
-		h.stopping, h.instance = false, ""
-	}
-	h.respawn()
+func (p fakePlatform) AdvanceRotation(_ context.Context, step plan.AdvanceRotation) error {
+	return p.change(func() error { p.advanceRotation(step); return nil })
 }
 
-func (h *fakeHome) lost() bool { return h.node != nil && h.node.dead }
-
-func (h *fakeHome) discard() {
-	if !h.retiring {
-		return
+func (p fakePlatform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
+	if !p.kubernetes {
+		return p.post(ctx, seen, coordinate.To(step.Name, agentapi.Restart, member.RestartOrder{Fence: seen.Fence(), Run: step.Instance, Template: seen.Template}))
 	}
-	h.checkDiscard()
-	h.discarded, h.fakeAgent = true, fakeAgent{}
-	h.homes = h.homesThat(func(o *fakeHome) bool { return o != h })
-	if h.node != nil {
-		h.node.home = nil
-	}
-	for _, other := range h.homes {
-		other.respawn()
-	}
+	template, lives := p.last.template, p.storm.fragile == 0 || p.oneIn(2)
+	return p.onHomes(func(h *fakeHome) error { return h.restartPod(step, template, lives) }, step.Name)
 }
 
-func (h *fakeHome) park() {
-	if h.parked, h.process = true, nil; h.kubernetes {
-		h.halted = true
-		h.deletePod()
-	}
+func (p fakePlatform) Resize(_ context.Context, _ coordinate.Survey, step plan.Resize) error {
+	memory := p.last.spec.template.memory
+	return p.onHomes(func(h *fakeHome) error { h.resize(step, memory); return nil }, step.Name)
 }
 
-func (h *fakeHome) wake() {
-	h.parked = false
-	h.respawn()
-	h.supervise()
+func (p fakePlatform) Discard(_ context.Context, name member.Name) error {
+	return p.onHomes(func(h *fakeHome) error { h.discard(); return nil }, name)
 }
 
-// describe is the platform's part of an observation.
-func (h *fakeHome) describe(spec fakeSpec) plan.Home {
-	home := plan.Home{
-		Name: h.name, Address: h.address, Zone: h.zone, Retiring: h.retiring, Parked: h.parked,
-		Instance: h.instance, Stopping: h.stopping, Ready: h.ready, Problem: h.problem(),
+func (p fakePlatform) Park(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
+	if p.kubernetes {
+		return p.onHomes(func(h *fakeHome) error { h.park(); return nil }, names...)
 	}
-	if h.node != nil {
-		home.Node, home.Zone = h.node.name, h.node.zone
-	}
-	if h.class != spec.class {
-		home.Misfit = "its storage class differs"
-	}
-	if h.claimChanged {
-		home.Damage = "its claim was replaced"
-	}
-	return home
+	return p.post(ctx, seen, coordinate.ToAll(names, agentapi.Shutdown, member.ShutdownOrder{Fence: termless(seen), Keep: true})...)
 }
 
-func drift(running, wanted fakeTemplate) plan.Drift {
-	switch {
-	case running.revision != wanted.revision || running.version != wanted.version || running.adopting != wanted.adopting:
-		return plan.NeedsRestart
-	case running.memory != wanted.memory:
-		return plan.NeedsResize
+func (p fakePlatform) Wake(ctx context.Context, seen coordinate.Survey, names []member.Name) error {
+	if p.kubernetes {
+		return p.onHomes(func(h *fakeHome) error { h.parked = false; h.respawn(); return nil }, names...)
 	}
-	return plan.Current
+	return p.post(ctx, seen, coordinate.ToAll(names, agentapi.Wake, member.WakeOrder{Fence: termless(seen)})...)
+}
+
+func termless(seen coordinate.Survey) member.Fence {
+	return member.Fence{Epoch: seen.Fence().Epoch, Generation: seen.Generation}
+}
+
+func (p fakePlatform) onHomes(do func(*fakeHome) error, names ...member.Name) error {
+	var calls []call
+	for _, name := range names {
+		h := p.last.home(name)
+		calls = append(calls, func(answer func(error)) {
+			if h.discarded {
+				answer(errSilent)
+			} else {
+				answer(do(h))
+			}
+		})
+	}
+	return p.write(calls...)
+}
+
+func (w *world) room() map[member.Zone]bool {
+	room := map[member.Zone]bool{}
+	for _, node := range w.nodes {
+		if !node.dead {
+			room[node.zone] = room[node.zone] || node.home == nil
+		}
+	}
+	return room
 }

@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // deletePod is SIGTERM, and SIGKILL after the grace period. A pod on a dead node stays, terminating.
@@ -27,14 +28,15 @@ func (h *fakeHome) deletePod() {
 }
 
 // evictPod asks the disruption budget, which knows only of readiness, and late.
-func (h *fakeHome) evictPod() {
-	voters := h.voterCount() - h.countHomes(isOld)
+func (h *fakeHome) evictPod() error {
+	voters := h.etcd.voterCount() - h.countHomes(isOld)
 	minAvailable := min(voters/2+1, voters-1)
 	if h.ready && h.countHomes(func(o *fakeHome) bool { return o.ready && !o.stopping }) <= minAvailable {
 		h.count("eviction refused")
-		return
+		return agentapi.Refuse("the disruption budget does not allow it")
 	}
 	h.deletePod()
+	return nil
 }
 
 // probe is the kubelet's readiness probe.
@@ -42,7 +44,7 @@ func (h *fakeHome) probe() {
 	if !h.kubernetes || h.old {
 		return
 	}
-	switch serving := h.life != 0 && !h.frozen && h.tracked && !h.draining && !h.disk.maintenance; {
+	switch serving := !h.frozen && h.state == member.Serving; {
 	case serving == h.ready:
 		h.readyAt = 0
 	case h.readyAt == 0 && h.lost():
@@ -54,9 +56,9 @@ func (h *fakeHome) probe() {
 	}
 }
 
-func (h *fakeHome) restartPod(step plan.Restart, template fakeTemplate, coordinatorLives bool) {
+func (h *fakeHome) restartPod(step plan.Restart, template fakeTemplate, coordinatorLives bool) error {
 	if step.Instance != h.instance {
-		return
+		return agentapi.Refuse("it has another pod by now")
 	}
 	h.nextTemplate = template
 	switch {
@@ -64,10 +66,11 @@ func (h *fakeHome) restartPod(step plan.Restart, template fakeTemplate, coordina
 		h.respawn()
 	case !coordinatorLives:
 	case step.Healthy:
-		h.evictPod()
+		return h.evictPod()
 	default:
 		h.deletePod()
 	}
+	return nil
 }
 
 func (h *fakeHome) resize(step plan.Resize, memory int) {
@@ -75,10 +78,9 @@ func (h *fakeHome) resize(step plan.Resize, memory int) {
 		return
 	}
 	h.template.memory, h.nextTemplate.memory = memory, memory
-	if memory == tooLittle && h.process != nil {
-		h.process, h.fault = nil, member.Crashed
+	if memory == tooLittle {
+		h.crash()
 	}
-	h.supervise()
 }
 
 func (h *fakeHome) problem() plan.Problem {

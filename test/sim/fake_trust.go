@@ -106,7 +106,7 @@ func (h *fakeHome) trusts(o *fakeHome) bool {
 
 // checkTrust includes members that are down. On a host, one that is cut off cannot even get new files.
 func (h *fakeHome) checkTrust() {
-	counts := func(o *fakeHome) bool { return !o.old && !o.lost() && o.listed() }
+	counts := func(o *fakeHome) bool { return !o.old && !o.lost() && o.inMemberList() }
 	for _, o := range h.homes {
 		if o != h && counts(h) && counts(o) && (!h.trusts(o) || !o.trusts(h)) {
 			h.violate(PeersTrustEachOther, "%s has the files of %+v, and is cut off from %s", h.name, h.files, o.name)

@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
-	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/plan"
 )
 
@@ -19,14 +22,16 @@ const (
 var (
 	releases        = []string{"3.5.20", "3.5.36", "3.6.5", "3.6.17", "3.7.4"}
 	missingReleases = []string{"3.5.99", "3.6.99", "3.7.99"}
-	// patchFloors are the simulator's own, so that a mistake in package etcdflags cannot hide itself.
+	// patchFloors are the simulator's own, so that a mistake in package release cannot hide itself.
 	patchFloors = map[int]int{5: 32, 6: 11}
 )
 
 type fakeRelease struct{ minor, patch int }
 
 func parseRelease(text string) (r fakeRelease) {
-	_, _ = fmt.Sscanf(text, "3.%d.%d", &r.minor, &r.patch)
+	minor, patch, _ := strings.Cut(strings.TrimPrefix(text, "3."), ".")
+	r.minor, _ = strconv.Atoi(minor)
+	r.patch, _ = strconv.Atoi(patch)
 	return r
 }
 
@@ -37,20 +42,20 @@ type fakeFormat struct{ minor, downgrade int }
 
 // monitorVersions is etcd's: the cluster's version follows the oldest member, or a downgrade's target, but
 // only while every member answers. Each member's storage follows a little later.
-func (w *world) monitorVersions() {
-	e := &w.etcd
+func (e *fakeEtcd) monitorVersions() {
+	w := e.world
 	if e.leader == nil || w.now < e.monitorAt {
 		return
 	}
 	e.monitorAt = w.now + monitorPeriod
 	for _, h := range w.homes {
-		if h.synced() && h.disk.storage != h.disk.format.minor {
+		if e.holds(h) && h.synced() && h.disk.storage != h.disk.format.minor {
 			h.disk.storage, h.disk.convertedAt = h.disk.format.minor, w.now
 		}
 	}
 	var minors []int
 	for _, peer := range e.members {
-		h := w.homeOf(peer.ID)
+		h := e.homeOf(peer.ID)
 		if h == nil || !h.up() || h.raftSide != e.leader.raftSide {
 			return
 		}
@@ -75,12 +80,16 @@ func (w *world) monitorVersions() {
 	}
 }
 
-func (h *fakeHome) obeyDowngrade(step plan.Downgrade) {
-	format := &h.etcd.format
-	if h.etcd.leader == h && (step.Minor == 0 || format.downgrade == 0 && step.Minor == format.minor-1) {
-		format.downgrade = step.Minor
-		h.logf("etcd's version is %+v", *format)
+func (e *fakeEtcd) downgrade(minor int) error {
+	switch {
+	case minor == e.format.downgrade:
+	case minor == 0 || e.format.downgrade == 0 && minor == e.format.minor-1:
+		e.format.downgrade = minor
+		e.logf("etcd's version is %+v", e.format)
+	default:
+		return errors.New("etcd refuses the downgrade")
 	}
+	return nil
 }
 
 // tooOld reports whether the binary refuses the data.
@@ -93,18 +102,16 @@ func (h *fakeHome) tooNew() bool {
 	return h.disk.storage != 0 && h.template.release.minor > h.disk.storage+1
 }
 
-// joinsThisVersion is etcd's check of a joining member. Once a downgrade has taken effect no release passes it.
-func (h *fakeHome) joinsThisVersion() bool {
-	if format := h.etcd.format; format.downgrade != 0 {
+// joins is etcd's check of a joining member. Once a downgrade has taken effect no release passes it.
+func (h *fakeHome) joins(format fakeFormat) bool {
+	if format.downgrade != 0 {
 		return format.minor == h.template.release.minor+1
 	}
-	return h.etcd.format.minor <= h.template.release.minor
+	return format.minor <= h.template.release.minor
 }
 
-func (h *fakeHome) reportVersion(r *member.Report) {
-	r.Version = h.template.version
+func (h *fakeHome) reportVersion(r *lifecycle.Status) {
 	switch {
-	case h.process == nil || !h.process.hadLeader:
 	case h.template.release.minor == 5: // It tells of neither.
 		r.StorageMinor = 5
 	default:
@@ -116,7 +123,7 @@ func (h *fakeHome) reportVersion(r *member.Report) {
 
 func (w *world) changeVersion() {
 	// Until the version is on record, members start on whatever the spec says.
-	if founding := w.store.founding; founding == nil || founding.Progress.Version == "" {
+	if founding := w.store.Founding; founding == nil || founding.Progress.Version == "" {
 		return
 	}
 	w.edit(func(spec *fakeSpec) {
@@ -135,7 +142,7 @@ func (w *world) changeVersion() {
 func (w *world) correctVersion() {
 	if parseRelease(w.store.spec.Version).patch == missingPatch {
 		w.edit(func(spec *fakeSpec) { spec.Version = pick(w, releases...) })
-	} else if stop := w.templateUnder(w.store.spec, w.store.founding).release; stop.patch == missingPatch && w.decision.Verdict != plan.Act {
+	} else if stop := w.templateUnder(w.store.spec, w.store.Founding).release; stop.patch == missingPatch && w.decision.Verdict != plan.Act {
 		i := slices.IndexFunc(releases, func(text string) bool { return parseRelease(text).minor == stop.minor })
 		w.count("a person corrects a stop")
 		w.edit(func(spec *fakeSpec) { spec.Version = releases[i] })
@@ -149,6 +156,9 @@ func (w *world) checkReadable(s *survey, h *fakeHome) {
 }
 
 func (w *world) checkFloor(s *survey, step plan.SetProgress) {
+	if step.To.Version == step.From.From && slices.ContainsFunc(s.homes, (*fakeHome).tooOld) {
+		return // A downgrade has to be turned back, and the members have run that release before.
+	}
 	from, to := parseRelease(step.From.Version), parseRelease(step.To.Version)
 	for _, h := range s.homes {
 		runs := h.template.release

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 // storm is the faults of one run. Each run draws its own kinds and pace, since a fault that is always
@@ -38,7 +40,13 @@ func allFaults() []fault {
 		{"disk is corrupted", destroying((*fakeHome).corrupt)},
 		{"disk is rolled back", destroying((*fakeHome).rollBack)},
 		{"node is lost", destroying((*fakeHome).loseNode)},
-		{"member is replaced by hand", func(h *fakeHome) { h.retiring = !h.old }},
+		{"member is replaced by hand", (*fakeHome).replace},
+		{"member is drained by hand", (*fakeHome).drain},
+		{"data is altered", destroying((*fakeHome).alter)},
+		{"quota fills", (*fakeHome).fillQuota},
+		{"database fragments", (*fakeHome).fragment},
+		{"etcd takes a peer for inactive", everywhere((*fakeHome).markPeerInactive)},
+		{"platform is blocked", (*fakeHome).block},
 		{"calls are late and doubled", func(h *fakeHome) { h.during(&h.storm.slow) }},
 		{"coordinator keeps dying", func(h *fakeHome) { h.during(&h.storm.fragile) }},
 		{"second coordinator", (*fakeHome).secondCoordinator},
@@ -56,6 +64,9 @@ func (w *world) startStorm() {
 	}
 	if w.oneIn(4) {
 		w.repeat(5*time.Minute, w.rotate)
+	}
+	if w.oneIn(4) {
+		w.repeat(pick(w, time.Minute, 4*time.Minute, 10*time.Minute), func() { w.request(w.oneIn(2)) })
 	}
 	if w.store.adopting() {
 		w.repeat(pick(w, 30*time.Second, 90*time.Second, 10*time.Minute), w.changeMode)
@@ -110,7 +121,7 @@ func everywhere(strike func(*fakeHome)) func(*fakeHome) {
 
 func destroying(strike func(*fakeHome)) func(*fakeHome) {
 	return func(h *fakeHome) {
-		if !h.storm.reckless && h.voter() && !majority(h.countHomes(func(o *fakeHome) bool { return o != h && o.intact() }), h.voterCount()) {
+		if !h.storm.reckless && h.voter() && !majority(h.countHomes(func(o *fakeHome) bool { return o != h && o.intact() }), h.etcd.voterCount()) {
 			h.logf("%s is spared: it holds the quorum", h.name)
 			return
 		}
@@ -122,10 +133,18 @@ func destroying(strike func(*fakeHome)) func(*fakeHome) {
 	}
 }
 
-func (h *fakeHome) crash() {
-	if h.process != nil {
-		h.process, h.fault = nil, member.Crashed
-		h.supervise()
+func (h *fakeHome) crash() { h.endEtcd(lifecycle.Exit{Fault: member.Crashed, Detail: "killed"}) }
+
+func (h *fakeHome) markPeerInactive() {
+	if h.process != nil && !h.old {
+		h.process.seesPeerInactive = true
+	}
+}
+
+func (h *fakeHome) block() {
+	if h.kubernetes {
+		h.store.blockers = []plan.Blocker{{Verdict: pick(h.world, plan.Wait, plan.Stall), Reason: "Blocked", Message: "the platform is blocked", Holds: h.oneIn(2)}}
+		h.spell(func() { h.store.blockers = nil })
 	}
 }
 
@@ -135,12 +154,7 @@ func (h *fakeHome) freezeEtcd() {
 		return
 	}
 	p.frozen = true
-	h.spell(func() { p.frozen, p.upSince = false, h.now })
-	h.later(4*wedgeTime, func() {
-		if h.process == p && p.frozen {
-			h.crash()
-		}
-	})
+	h.spell(func() { p.frozen, p.thawed, p.upSince = false, true, h.now })
 }
 
 func (h *fakeHome) freezeAgent() {
@@ -154,10 +168,7 @@ func (h *fakeHome) freezeAgent() {
 func (h *fakeHome) fillDisk() {
 	h.diskFull = true
 	h.crash()
-	h.spell(func() {
-		h.diskFull = false
-		h.supervise()
-	})
+	h.spell(func() { h.diskFull = false })
 }
 
 // partition cuts off the home and some others: from raft, from the agents' API, or from both.
@@ -200,9 +211,21 @@ func (h *fakeHome) sigterm() {
 	}
 }
 
+// drain is `quorate member drain` and, some time later, `quorate member resume`. That may not reach the agent.
+func (h *fakeHome) drain() {
+	if h.core == nil {
+		return
+	}
+	id := h.disk.member
+	h.later(0, func() { h.obey(member.DrainOrder{ID: id, For: 5 * time.Minute}, func(error) {}) })
+	h.spell(func() { h.later(0, func() { h.obey(member.ResumeOrder{ID: id}, func(error) {}) }) })
+}
+
 func (h *fakeHome) wipe() {
-	h.emptyDisk()
-	h.supervise()
+	h.disk.stored, h.disk.staged = nil, member.TaskState{}
+	if h.disk.unlinked = true; h.process == nil {
+		h.dropData()
+	}
 }
 
 func (h *fakeHome) corrupt() {
@@ -213,14 +236,14 @@ func (h *fakeHome) corrupt() {
 // rollBack puts back an earlier copy of the disk. A copy from before the grant has the ID that the grant
 // named, so it is told from a founder only once the cluster ID is on record and no grant is in flight.
 func (h *fakeHome) rollBack() {
-	if !h.disk.hasWAL {
+	if !h.disk.readable() || h.disk.stored == nil {
 		return
 	}
-	founding := h.store.founding
+	founding := h.store.Founding
 	if h.oneIn(3) && founding.ClusterID != 0 && h.since(h.store.recordedAt) > 4*longestDelay {
-		h.disk = fakeDisk{id: h.disk.id, life: h.newID()}
+		h.disk = fakeDisk{stored: new(lifecycle.Stored{}.Afresh(h.disk.stored.Disk)), fakeData: fakeData{life: h.newID()}}
 	} else {
-		h.disk.applied, h.disk.rolledBackIn, h.claimChanged = h.disk.applied/2, h.etcd.term, h.kubernetes && h.oneIn(2)
+		h.disk.applied, h.disk.rolledBackIn, h.claimChanged = h.disk.applied/2, h.group().term, h.kubernetes && h.oneIn(2)
 	}
 	h.kill()
 }
@@ -229,7 +252,8 @@ func (h *fakeHome) loseNode() {
 	if h.node == nil || h.lost() {
 		return
 	}
-	h.node.dead, h.lostInstance, h.fakeAgent = true, h.instance, fakeAgent{}
+	h.node.dead, h.lostInstance = true, h.instance
+	h.die()
 	if h.kubernetes && h.oneIn(2) { // Someone deletes the Node, and the next pod finds its volume out of reach.
 		h.spell(func() {
 			h.stopping, h.instance = false, ""
@@ -239,8 +263,8 @@ func (h *fakeHome) loseNode() {
 }
 
 func (h *fakeHome) secondCoordinator() {
-	if c := h.coordinators[1]; c.life == 0 {
+	if c := h.coordinators[1]; c.stop == nil {
 		c.start()
-		h.spell(func() { c.life = 0 })
+		h.spell(c.kill)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/wire/observe"
 )
 
 // Invariant names a promise.
@@ -31,6 +32,12 @@ const (
 	PeersCanDial         Invariant = "of any two voters, one can dial the other"
 	OldMembersStay       Invariant = "an adoption goes no further than its mode"
 	OldMembersKeepQuorum Invariant = "new members are not shut down during an adoption"
+	HostsAreListed       Invariant = "no home is made where a person lists the hosts"
+	PauseHolds           Invariant = "nothing but the end of an old epoch is done during a pause or a hold"
+	EpochsAreAskedFor    Invariant = "each epoch begins at a request of its own"
+	EndedEpochStops      Invariant = "a member that has heard of the end of its epoch takes no client"
+	VotersKeepTheirData  Invariant = "the data of a voter is never set aside"
+	SpareVoteStays       Invariant = "a move with no fault keeps the spare vote, and the status says so"
 	Settles              Invariant = "the cluster settles once faults stop"
 	StaysQuiet           Invariant = "a settled cluster is left alone"
 )
@@ -46,6 +53,8 @@ type record struct {
 	yielded bool
 	// lostInstance is the pod that ran when its node died.
 	lostInstance member.RunID
+	// reached is the state that its lifecycle was last seen in.
+	reached lifecycleState
 }
 
 func (h *fakeHome) trackHealth() {
@@ -76,7 +85,7 @@ func (h *fakeHome) healthyAfter(then time.Duration) bool {
 // countsSince reports whether a turn announced at the given time may rely on this voter. Nobody can foresee
 // a fault, so one that struck later is excused. A stop in turn never is.
 func (h *fakeHome) countsSince(announcedAt time.Duration) bool {
-	return h.voter() && (h.healthy() || h.healthyAfter(announcedAt) && !h.yielded) || h.struckSince(announcedAt)
+	return h.voter() && h.group() == h.etcd && (h.healthy() || h.healthyAfter(announcedAt) && !h.yielded) || h.struckSince(announcedAt)
 }
 
 // struckSince covers a voter that lost its very identity to a fault.
@@ -88,10 +97,75 @@ func (h *fakeHome) listedAsVoter() bool {
 	return slices.ContainsFunc(h.etcd.members, func(p member.Peer) bool { return p.PeerURL == h.peerURL && !p.Learner })
 }
 
-func (h *fakeHome) checkStop() {
-	others := h.countHomes(func(o *fakeHome) bool { return o != h && o.countsSince(h.announcedAt) })
-	if voters := h.voterCount(); h.up() && h.voter() && voters > 2 && !majority(others, voters) {
+// mayStopWithNoTurn lists what excuses a stop, by the truth and not by what the lifecycle has made of it.
+func (h *fakeHome) mayStopWithNoTurn() bool {
+	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= member.GracePeriod-15*time.Second
+	return h.shutDown || outOfTime || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.longLeaderless() || h.thawedLately()
+}
+
+// thawedLately allows for the agent's last check, which may have found etcd frozen.
+func (h *fakeHome) thawedLately() bool {
+	return h.process.thawed && h.since(h.process.upSince) <= 5*time.Second
+}
+
+func (h *fakeHome) checkStop(announcedAt time.Duration) {
+	others := h.countHomes(func(o *fakeHome) bool { return o != h && o.countsSince(announcedAt) })
+	if voters := h.etcd.voterCount(); h.up() && h.voter() && h.group() == h.etcd && voters > 2 && !majority(others, voters) {
 		h.violate(StopKeepsQuorum, "%s stops and leaves %d of %d voters healthy", h.name, others, voters)
+	}
+}
+
+// checkHeeded follows the step in which the lifecycle got these reports.
+func (h *fakeHome) checkHeeded(peers []*member.Report) {
+	if grant := h.disk.state().Grant; grant != nil && h.gateOpen && slices.ContainsFunc(peers, func(r *member.Report) bool {
+		return r != nil && slices.Contains(r.Epoch.Former, grant.Token)
+	}) {
+		h.violate(EndedEpochStops, "%s serves the data of %s", h.name, grant.Token)
+	}
+}
+
+func (h *fakeHome) checkSetAside() {
+	if h.process != nil || h.disk.hasWAL && h.group() == h.etcd && h.voter() {
+		h.violate(VotersKeepTheirData, "%s is a voter, or its etcd runs", h.name)
+	}
+}
+
+// enterEpoch has the checks follow the record.
+func (w *world) enterEpoch(token member.Token) {
+	if group := w.groupOf(token); group != w.etcd {
+		w.etcd, group.changedAt = group, w.now
+		w.logf("EPOCH %s", token)
+		if w.requests--; w.requests < 0 {
+			w.violate(EpochsAreAskedFor, "nobody asked for %s", token)
+		}
+	}
+}
+
+// checkSpareVote runs after every event. A status is made of reports that are read at different times, so
+// it is also judged with the leader's report as it was one event ago.
+func (w *world) checkSpareVote() {
+	if voters := w.etcd.voterCount(); !majority(w.countHomes(func(h *fakeHome) bool { return h.voter() && h.follows() })-1, voters) {
+		w.violate(SpareVoteStays, "too few of %d voters vote", voters)
+	}
+	seen := w.store.Observed()
+	for i, home := range seen.Homes {
+		seen.Homes[i].Report = w.homeAt(home.Address).report(0, observe.Cached)
+	}
+	now := plan.NewView(seen)
+	views := []plan.View{now}
+	for i, home := range seen.Homes {
+		if earlier := w.leadersReport; earlier != nil && earlier.Name == home.Name {
+			seen.Homes[i].Report = earlier
+			views = append(views, plan.NewView(seen))
+		}
+	}
+	for _, view := range views {
+		if view.Leader != nil && view.Resilience().Members < 1 {
+			w.violate(SpareVoteStays, "the status shows %d of %d voters healthy, and none to spare", view.Tally.Healthy(), len(view.Tally))
+		}
+	}
+	if w.leadersReport = nil; now.Leader != nil {
+		w.leadersReport = now.Leader.Report
 	}
 }
 
@@ -99,33 +173,40 @@ func (h *fakeHome) checkStop() {
 const learnerLag = uint64(5 * time.Second / writeEvery)
 
 // checkChange runs on the new member list.
-func (w *world) checkChange(order member.MembershipOrder, announcedAt time.Duration) {
+func (e *fakeEtcd) checkChange(order member.MembershipOrder, announcedAt time.Duration) {
+	w := e.world
+	if e != w.etcd {
+		return
+	}
 	healthy := w.countHomes(func(h *fakeHome) bool {
 		promoted := order.Change == member.Promote && h.disk.member == order.ID
 		return h.countsSince(announcedAt) || promoted && h.followedAt >= announcedAt && h.disk.applied+learnerLag >= uint64(announcedAt/writeEvery)
 	})
-	if voters := w.voterCount(); order.Change != member.AddLearner && order.Change != member.Secure && !majority(healthy, voters) {
+	if voters := w.etcd.voterCount(); order.Change != member.AddLearner && order.Change != member.Secure && !majority(healthy, voters) {
 		w.violate(ChangeKeepsQuorum, "%s leaves %d of %d voters healthy", order.Change, healthy, voters)
 	}
 }
 
 func (h *fakeHome) checkFounder(grant *member.Grant) {
-	founding := h.store.founding
+	founding := h.store.Founding
+	if h.groupOf(grant.Token) != h.etcd { // The record of its epoch is gone.
+		return
+	}
 	recorded := founding != nil && founding.Token == grant.Token && len(founding.Founders) == len(grant.Members) &&
-		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Name == h.name && f.Disk == h.disk.id })
+		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Name == h.name && f.Disk == h.disk.state().Disk })
 	if !recorded {
-		h.violate(EmptyDiskWaits, "%s founds a cluster on %s, which is not on record", h.name, h.disk.id)
+		h.violate(EmptyDiskWaits, "%s founds a cluster on %s, which is not on record", h.name, h.disk.state().Disk)
 	}
 }
 
 func (h *fakeHome) checkFirstStart() {
-	if life, published := h.etcd.published[h.disk.member]; published && life != h.disk.life {
+	if life, published := h.group().published[h.disk.member]; published && life != h.disk.life {
 		h.violate(EmptyDiskWaits, "%s starts empty as %s, and has forgotten that member's votes", h.name, h.disk.member)
 	}
 }
 
 func (h *fakeHome) checkDiscard() {
-	if peer, _ := h.peer(); h.voter() && peer.Name != "" {
+	if peer, _ := h.peer(); h.voter() && h.group() == h.etcd && peer.Name != "" {
 		h.violate(VotersKeepTheirHome, "%s is discarded while it votes", h.name)
 	}
 }
@@ -133,6 +214,9 @@ func (h *fakeHome) checkDiscard() {
 // checkStep holds the planner to what was true throughout its survey. The agents' turns would mask a
 // bad restart for a while, but a deleted pod stops in the end.
 func (w *world) checkStep(s *survey, step plan.Step) {
+	if _, ends := step.(plan.Supersede); !ends && (s.spec.Paused || slices.ContainsFunc(s.seen.Blockers, func(b plan.Blocker) bool { return b.Holds })) {
+		w.violate(PauseHolds, "the step is to %s", step)
+	}
 	if w.checkAdoption(s, step); w.etcd.changedAt >= s.startedAt {
 		return
 	}
@@ -144,7 +228,7 @@ func (w *world) checkStep(s *survey, step plan.Step) {
 	case plan.SetProgress:
 		w.checkFloor(s, step)
 	case plan.ChangeMembership:
-		if h := w.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
+		if h := w.etcd.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
 			w.checkRemoval(s, h)
 		}
 	}
@@ -157,10 +241,10 @@ func (h *fakeHome) seenHealthy(s *survey) bool {
 }
 
 func (w *world) checkRestart(s *survey, h *fakeHome) {
-	if !h.up() || !h.voter() || h.process.upSince >= s.startedAt {
+	if !h.up() || !h.voter() || h.group() != w.etcd || h.process.upSince >= s.startedAt {
 		return
 	}
-	voters := w.voterCount()
+	voters := w.etcd.voterCount()
 	others := w.countHomes(func(o *fakeHome) bool { return o != h && o.listedAsVoter() && o.healthyAfter(s.startedAt) })
 	home, _ := s.seen.Home(h.name)
 	// With no leader for long, or none that any agent tells of, a restart is how a revert gets through.
@@ -177,7 +261,7 @@ func (w *world) checkRestart(s *survey, h *fakeHome) {
 }
 
 func (w *world) checkSpread(s *survey, h *fakeHome) {
-	if s.spec.template.flaw != rejected || h.template.flaw != sound || !h.voter() {
+	if s.spec.template.flaw != rejected || h.group() != w.etcd || h.template.flaw != sound || !h.voter() {
 		return
 	}
 	for i, other := range s.homes {
@@ -196,7 +280,19 @@ func (w *world) checkRemoval(s *survey, h *fakeHome) {
 	if home, _ := s.seen.Home(h.name); home.State() == member.Serving && home.Damage == "" && h.seenHealthy(s) {
 		w.violate(DrainBeforeRemove, "%s serves clients", h.name)
 	}
-	if h.seenHealthy(s) && !h.claimChanged && !crowded && !abandoning && w.voterCount() <= s.spec.Replicas {
-		w.violate(AddBeforeRemove, "%s is to be removed from %d voters, and the spec asks for %d", h.name, w.voterCount(), s.spec.Replicas)
+	if h.seenHealthy(s) && !h.claimChanged && !crowded && !abandoning && w.etcd.voterCount() <= s.replicas() {
+		w.violate(AddBeforeRemove, "%s is to be removed from %d voters, and the spec asks for %d", h.name, w.etcd.voterCount(), s.replicas())
 	}
+}
+
+// replicas is how many members are asked for. A listed host that is replaced has no successor to wait for.
+func (s *survey) replicas() int {
+	if s.seen.Listed {
+		return len(slices.DeleteFunc(slices.Clone(s.seen.Homes), func(home plan.Home) bool { return home.Retiring }))
+	}
+	return s.spec.Replicas
+}
+
+func tellsOfQuorum(r *member.Report) bool {
+	return r.Healthy() || r != nil && slices.ContainsFunc(r.Old, func(old member.Report) bool { return old.Healthy() })
 }

@@ -22,11 +22,13 @@ const (
 // endStorm does what a person would: revert a bad template, resume, and supply the nodes that the spec
 // needs, with none to spare unless a lone member has to move.
 func (w *world) endStorm() {
-	w.storm.over, w.storm.slow, w.coordinators[1].life = true, 0, 0
+	w.storm.over, w.storm.slow = true, 0
+	w.coordinators[1].kill()
 	w.logf("THE STORM ENDS")
 	w.edit(func(spec *fakeSpec) {
 		spec.template, spec.Paused = spec.lastSound, false
-		if w.store.adopting() {
+		// A host that is gone can never say that it has stopped.
+		if w.store.adopting() || !w.kubernetes && w.countHomes((*fakeHome).lost) > 0 {
 			spec.Replicas = max(spec.Replicas, 1)
 		}
 		if spec.Adoption != "" && spec.Adoption != plan.AdoptAbandon {
@@ -52,45 +54,61 @@ func (w *world) endStorm() {
 func (w *world) followRemedies() {
 	w.tendAdoption()
 	w.correctVersion()
+	if w.needsNewEpoch() {
+		w.count("a person recovers")
+		w.request(w.etcd.leader == nil)
+	} else if altered := w.homesThat(isAltered); w.decision.Reason == plan.ReasonDataDiverged && len(altered) > 0 {
+		w.logf("a person finds that %s is wrong", altered[0].name)
+		altered[0].replace()
+	}
 	if crowded := w.homesThat(func(h *fakeHome) bool { return h.problem().Kind == plan.Crowded }); len(crowded) > 0 {
 		// No healthy voter gives up its node while the cluster is short of voters or being adopted, nor one in another zone.
 		h := crowded[0]
-		if w.decision.Reason == plan.ReasonUnplaceable && (w.voterCount() < w.store.spec.Replicas || w.store.adopting() || h.pinned != w.store.spec.Pinned) {
+		if w.decision.Reason == plan.ReasonUnplaceable && (w.etcd.voterCount() < w.store.spec.Replicas || w.store.adopting() || h.pinned != w.store.spec.Pinned) {
 			w.logf("a person makes room for %s", h.name)
 			w.count("a person makes room")
 			w.addNode(h.zone)
 			h.respawn()
 		}
 	}
-	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && !h.retiring && !h.old }) {
+	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && (!h.retiring() || h.store.Home(h.name).Returning) && !h.old }) {
 		unplaceable := !h.listedAsVoter() && h.problem().Kind != plan.NoProblem
 		unseen := w.store.adopting() && w.countHomes(func(o *fakeHome) bool { return o.answers(0) }) == 0
-		if w.store.spec.HealAfter == 0 || w.store.founding == nil || unplaceable || unseen {
+		if w.store.spec.HealAfter == 0 || w.store.Founding == nil || unplaceable || unseen {
 			w.logf("a person replaces %s", h.name)
 			w.count("a person replaces a member")
-			h.retiring = true
+			h.replace()
 		}
 	}
 	w.after(healAfter, w.followRemedies)
 }
 
+// needsNewEpoch reports whether only a recovery or a restore can help, and there is something to make it from.
+func (w *world) needsNewEpoch() bool {
+	stuck := !w.recoverable() && w.etcd.leader == nil || w.decision.Reason == plan.ReasonDataDiverged || w.decision.Reason == plan.ReasonDataLost
+	source := func(h *fakeHome) bool {
+		return h.answers(0) && (w.backups.revision > 0 || w.etcd.leader == nil && h.disk.readable() && h.disk.applied > 0 && h.disk.state().Damage == nil && !h.claimChanged)
+	}
+	return stuck && w.store.Founding != nil && !w.store.adopting() && w.store.spec.Replicas > 0 && slices.ContainsFunc(w.homes, source)
+}
+
 // intact reports whether the home is a voter that can run again, or a founder that can still start.
 func (h *fakeHome) intact() bool {
-	if h.lost() || h.disk.damage != "" || h.disk.corrupt || h.claimChanged || !h.listedAsVoter() && len(h.etcd.members) > 0 {
+	if h.lost() || h.disk.state().Damage != nil || h.disk.corrupt || h.disk.unlinked || h.disk.altered || h.group() != h.etcd || h.claimChanged || !h.listedAsVoter() && len(h.etcd.members) > 0 {
 		return false
 	}
 	if h.disk.hasWAL {
 		return h.voter() && h.disk.rolledBackIn == 0
 	}
-	founding := h.store.founding
-	return (founding.ClusterID == 0 || h.disk.grant != nil) &&
-		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Disk == h.disk.id })
+	founding := h.store.Founding
+	return (founding.ClusterID == 0 || h.disk.state().Grant != nil) &&
+		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Disk == h.disk.state().Disk })
 }
 
 // recoverable reports whether a quorum of voters still has its data.
 func (w *world) recoverable() bool {
-	founding := w.store.founding
-	voters := w.voterCount()
+	founding := w.store.Founding
+	voters := w.etcd.voterCount()
 	if founding == nil && voters == 0 {
 		return true
 	}
@@ -103,7 +121,8 @@ func (w *world) recoverable() bool {
 func (w *world) mustSettle() {
 	restless := w.now
 	atRest := func() bool {
-		if w.decision.Verdict != plan.Settled && !w.abandoned() && w.recoverable() || w.countHomes(isTerminating) > 0 {
+		undetected := w.etcd.voterCount() > 1 && w.store.spec.Replicas > 0 && w.decision.Verdict == plan.Settled && slices.ContainsFunc(w.homes, isAltered)
+		if w.decision.Verdict != plan.Settled && !w.abandoned() && (w.recoverable() || w.needsNewEpoch()) || undetected || w.countHomes(isAboutToChange) > 0 {
 			restless = w.now
 		}
 		return w.since(max(restless, w.lastAct)) >= restTime
@@ -134,7 +153,13 @@ func (w *world) mustSettle() {
 	}
 }
 
-func isTerminating(h *fakeHome) bool { return h.terminating }
+func isAboutToChange(h *fakeHome) bool {
+	drain := h.disk.state().Maintenance
+	nearlyFull := h.healthy() && h.disk.bloat >= quota/10 && h.disk.bloat+h.group().inUse() >= quota/4*3
+	return nearlyFull || h.terminatedAt != 0 || drain != nil && drain.Until.After(h.wall())
+}
+
+func isAltered(h *fakeHome) bool { return h.disk.altered }
 
 func (w *world) differenceFromSpec() string {
 	spec := w.store.spec
@@ -149,6 +174,12 @@ func (w *world) differenceFromSpec() string {
 	}
 	if authority := w.store.authority; authority.phase != "" || w.etcd.format != (fakeFormat{minor: parseRelease(spec.Version).minor}) {
 		return fmt.Sprintf("the CAs are %+v, and etcd's version is %+v", authority, w.etcd.format)
+	}
+	if len(w.etcd.alarms) > 0 {
+		return fmt.Sprintf("it has the alarms %v", w.etcd.alarms)
+	}
+	if writers := w.homesThat(func(h *fakeHome) bool { return h.workers.writing != nil }); spec.Backups.To.URL != "" && (len(writers) != 1 || spec.Replicas > 1 && writers[0] == w.etcd.leader) {
+		return fmt.Sprintf("%d members write backups, or the leader does", len(writers))
 	}
 	inZone := map[member.Zone]int{}
 	for _, h := range w.homes {
@@ -168,12 +199,12 @@ func (w *world) differenceFromSpec() string {
 
 func (h *fakeHome) differenceFrom(spec fakeSpec) string {
 	wanted := spec.template
-	wanted.version, wanted.release = spec.Version, parseRelease(spec.Version)
+	wanted.version, wanted.release, wanted.backsUp = spec.Version, parseRelease(spec.Version), spec.Backups.To.URL != ""
 	peer, _ := h.peer()
-	switch state, _ := h.state(); {
+	switch state := h.state; {
 	case h.old:
 		return fmt.Sprintf("%s is still a member", h.name)
-	case state != member.Serving || h.template != wanted || h.class != spec.class || h.retiring || h.claimChanged:
+	case state != member.Serving || h.group() != h.etcd || h.template != wanted || h.class != spec.class || h.retiring() || h.claimChanged:
 		return fmt.Sprintf("%s is %s on template %v and class %d", h.name, state, h.template, h.class)
 	case peer.Plain() || h.process.plain:
 		return fmt.Sprintf("%s takes raft traffic with no TLS", h.name)

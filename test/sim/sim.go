@@ -1,5 +1,6 @@
-// Package sim runs the real planner and the real turn-taking rules in a fake world full of faults, and
-// checks what they do against that world's ground truth. A seed fixes a whole run.
+// Package sim runs the real coordinator, planner and lifecycle in a fake world full of faults, and checks
+// what they do against that world's ground truth. It fakes etcd, disks, the backup store, the network and the
+// platform, in files that are named so. A seed fixes a whole run.
 package sim
 
 import (
@@ -8,29 +9,18 @@ import (
 	"strings"
 	"time"
 
+	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/core/quorum"
 )
 
-// Policy is every decision that the fakes do not make themselves. Tests replace one at a time, to show
-// that the simulator notices.
-type Policy struct {
-	Next      func(plan.Spec, plan.Observation) plan.Decision
-	MayLeave  func(self *member.Report, peers []*member.Report) error
-	MayChange func(order member.MembershipOrder, self *member.Report, peers []*member.Report) error
-	// GrantItself is what an agent starts etcd with when its disk is empty. Nil makes it wait.
-	GrantItself func(founding *plan.ClusterRecord, disk member.DiskID) *member.Grant
-	// EndsDowngradeToAdd is whether the leader's agent ends a downgrade before it adds a learner.
-	EndsDowngradeToAdd bool
-}
-
-// Product is the policy that Quorate ships.
-func Product() Policy {
-	return Policy{
-		Next: plan.Next, MayLeave: quorum.MayLeave, MayChange: quorum.MayChange, EndsDowngradeToAdd: true,
-		GrantItself: func(*plan.ClusterRecord, member.DiskID) *member.Grant { return nil },
-	}
+// Options vary a run.
+type Options struct {
+	// Calm has no faults and no long delays. Members are only moved, and must keep the spare vote.
+	Calm bool
+	// OnDecision sees each decision that differs from the one before.
+	OnDecision func(coordinate.Outcome)
 }
 
 // Result is how a run went.
@@ -67,9 +57,16 @@ func (r Result) String() string {
 const stormLength = 8 * time.Minute
 
 // Run simulates one cluster from its founding or adoption, through a storm of faults and spec changes, until it has
-// been quiet for a while. Even seeds run on Kubernetes, and odd ones on hosts.
-func Run(seed uint64, policy Policy) Result {
-	w := newWorld(seed, policy)
+// been quiet for a while. Half of the seeds run on Kubernetes, a quarter on dedicated hosts, and a quarter as
+// `quorate up` does.
+func Run(seed uint64, options Options) Result {
+	w := newWorld(seed, options)
+	defer w.coordinators[0].kill()
+	defer w.coordinators[1].kill()
+	if options.Calm {
+		w.moveCalmly()
+		return w.result
+	}
 	w.startStorm()
 	if w.runUntil(stormLength, func() bool { return false }); w.result.Violation == nil {
 		w.endStorm()
@@ -78,55 +75,99 @@ func Run(seed uint64, policy Policy) Result {
 	return w.result
 }
 
+// moveCalmly replaces a member of a cluster of three, and then another.
+func (w *world) moveCalmly() {
+	for moves := range 3 {
+		began := w.now
+		w.runUntil(began+settleLimit, func() bool {
+			if moves > 0 {
+				w.checkSpareVote()
+			}
+			return w.decision.Verdict == plan.Settled && w.since(max(began, w.lastAct)) > 10*time.Second
+		})
+		if h := pick(w, w.homes...); w.dedicated {
+			w.listMachines(h.name)
+		} else {
+			h.replace()
+		}
+	}
+}
+
 // world is the ground truth.
 type world struct {
 	clock
-	seed   uint64
-	policy Policy
-	result Result
+	seed    uint64
+	options Options
+	result  Result
 
-	kubernetes   bool
-	store        fakeStore
-	nodes        []*fakeNode
-	homes        []*fakeHome
-	etcd         fakeEtcd
-	coordinators [2]*fakeCoordinator
-	storm        storm
+	kubernetes, dedicated bool
+	store                 fakeStore
+	backups               fakeBackups
+	nodes                 []*fakeNode
+	// homes are those that exist, and oldHomes all that an adopted cluster had.
+	homes, oldHomes []*fakeHome
+	// etcd is the one of the groups that the record names.
+	etcd   *fakeEtcd
+	groups []*fakeEtcd
+	// clients is how many connections a gate has, and requests how many epochs people may yet get.
+	clients, requests int
+	leadersReport     *member.Report
+	coordinators      [2]*coordinator
+	storm             storm
 	// lastID makes disks and runs distinct.
 	lastID int
-	// decision is the latest of any coordinator, and lastAct the time of the latest that had a step.
-	decision plan.Decision
-	lastAct  time.Duration
+	// decision is the latest of any coordinator. lastAct is when a step was last tried, and lastDone taken.
+	decision          plan.Decision
+	lastAct, lastDone time.Duration
 }
 
-func newWorld(seed uint64, policy Policy) *world {
-	w := &world{seed: seed, policy: policy, kubernetes: seed%2 == 0, result: Result{Counts: map[string]int{}}}
+func newWorld(seed uint64, options Options) *world {
+	w := &world{seed: seed, options: options, kubernetes: seed%2 == 0, dedicated: seed%4 == 1, result: Result{Counts: map[string]int{}}}
 	w.rand = rand.New(rand.NewPCG(seed, 0))
-	w.etcd.published = map[member.ID]int{}
+	w.etcd, w.clients = w.newGroup(""), w.rand.IntN(4)
 	for _, zone := range zones {
 		for range 1 + w.rand.IntN(3) {
 			w.addNode(zone)
 		}
 	}
 	w.store.spec = w.firstSpec()
-	if w.oneIn(4) {
+	if spec := &w.store.spec; options.Calm {
+		spec.Replicas, spec.Zones, spec.Pinned, spec.MajorityZone = 3, zones, false, ""
+	} else if w.oneIn(4) {
 		w.startOldCluster(pick(w, 1, 3, 3), w.oneIn(2))
 	}
-	w.logf("kubernetes=%t, %d nodes, %s", w.kubernetes, len(w.nodes), w.store.spec)
+	if w.dedicated {
+		w.listMachines("")
+	}
+	w.logf("kubernetes=%t, dedicated=%t, %d nodes, %s", w.kubernetes, w.dedicated, len(w.nodes), w.store.spec)
 	for i := range w.coordinators {
-		w.coordinators[i] = &fakeCoordinator{world: w, name: fmt.Sprintf("coordinator %d", i+1)}
+		w.coordinators[i] = &coordinator{world: w, name: fmt.Sprintf("coordinator %d", i+1)}
 	}
 	w.coordinators[0].start()
+	w.tick()
 	return w
+}
+
+func (w *world) tick() {
+	for _, h := range w.homes {
+		h.tick()
+	}
+	w.after(lifecycle.CheckPeriod, w.tick)
 }
 
 // runUntil takes events in order, and lets etcd and the platform react to each.
 func (w *world) runUntil(end time.Duration, done func() bool) {
 	for w.result.Violation == nil && !done() && w.advance(end) {
-		w.runRaft()
-		w.monitorVersions()
+		for _, group := range w.groups {
+			group.elect()
+			group.monitorVersions()
+		}
+		for _, h := range w.homes {
+			h.replicate()
+		}
 		for _, h := range w.homes {
 			h.trackHealth()
+			h.passOnNews()
 			h.probe()
 		}
 	}

@@ -2,19 +2,21 @@ package sim_test
 
 import (
 	"flag"
+	"fmt"
 	"maps"
+	"runtime"
+	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/forecast"
-	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/test/sim"
 )
 
-const defaultSeeds = 60
+const defaultSeeds = 200
 
 var (
 	seeds     = flag.Uint64("sim.seeds", defaultSeeds, "how many seeds the campaign runs")
@@ -22,42 +24,78 @@ var (
 	timelines = flag.Bool("sim.timelines", false, "print the timeline of a seed that passes too")
 )
 
+// A run keeps little and allocates much, so the collector's default pace would take a third of the time.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1500)
+	m.Run()
+}
+
 // A campaign that never gets this far would pass for the wrong reason.
-var mustOccur = strings.Split(
-	"plan.CreateHomes,plan.RecordFounding,plan.RecordClusterID,plan.DeliverGrants,plan.Restart,plan.Resize,plan.HandOff,"+
-		"plan.SetAside,plan.Retire,plan.Drain,plan.Discard,plan.Park,plan.Wake,commit AddLearner,commit Promote,commit Remove,"+
-		"plan.SetCourse,plan.Downgrade,etcd upgrades,etcd downgrades,rotation completes,commit Secure,removed while it votes,ends abandoned,"+
-		"stop in turn,turn withdrawn,eviction refused,order fenced,ends settled", ",")
+var mustOccur = []string{
+	"commit AddLearner", "commit Promote", "commit Remove", "commit Secure", "etcd upgrades", "etcd downgrades", "rotation completes",
+	"removed while it votes", "stop in turn", "eviction refused", "order refused", "a person recovers", "ends abandoned", "ends settled",
+}
+
+// runAll uses every core, and gives the results in the order of their seeds.
+func runAll(count uint64, options sim.Options, each func(seed uint64, result sim.Result)) {
+	pending := make(chan chan sim.Result, runtime.GOMAXPROCS(0))
+	go func() {
+		defer close(pending)
+		for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+			result := make(chan sim.Result, 1)
+			pending <- result
+			go func() { result <- sim.Run(seed, options) }()
+		}
+	}()
+	seed := *firstSeed
+	for result := range pending {
+		each(seed, <-result)
+		seed++
+	}
+}
+
+func report(t *testing.T, seed uint64, result sim.Result) {
+	t.Helper()
+	if *timelines || result.Violation != nil && !t.Failed() {
+		t.Logf("timeline:\n%s", result)
+	}
+	if result.Violation != nil {
+		t.Errorf("%v\nreplay it with -run %s -sim.first %d -sim.seeds 1", result.Violation, t.Name(), seed)
+	}
+}
 
 func TestCampaign(t *testing.T) {
-	t.Parallel()
 	counts := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		result := sim.Run(seed, sim.Product())
-		if *timelines || result.Violation != nil && !t.Failed() {
-			t.Logf("timeline:\n%s", result)
-		}
-		if result.Violation != nil {
-			t.Errorf("%v\nreplay it with -run Campaign -sim.first %d -sim.seeds 1", result.Violation, seed)
-		}
+	runAll(*seeds, sim.Options{}, func(seed uint64, result sim.Result) {
+		report(t, seed, result)
 		for what, n := range result.Counts {
 			counts[what] += n
 		}
-	}
+	})
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d  %s", counts[what], what)
 	}
-	for _, what := range mustOccur {
+	for _, what := range slices.Concat(mustOccur, declaredSteps(t), declaredStates(t)) {
 		if *seeds >= defaultSeeds && counts[what] == 0 {
 			t.Errorf("%q never occurred in %d seeds", what, *seeds)
 		}
 	}
 }
 
+func TestAMoveKeepsTheSpareVoteThroughEveryEvent(t *testing.T) {
+	removed := 0
+	runAll(max(1, *seeds/10), sim.Options{Calm: true}, func(seed uint64, result sim.Result) {
+		report(t, seed, result)
+		removed += result.Counts["removed while it votes"]
+	})
+	if *seeds >= defaultSeeds && removed == 0 {
+		t.Error("no member that had clients was moved")
+	}
+}
+
 func TestASeedFixesTheRun(t *testing.T) {
-	t.Parallel()
-	for seed := range uint64(2) {
-		if diff := cmp.Diff(sim.Run(seed, sim.Product()), sim.Run(seed, sim.Product())); diff != "" {
+	for seed := range uint64(4) {
+		if diff := cmp.Diff(sim.Run(seed, sim.Options{}), sim.Run(seed, sim.Options{})); diff != "" {
 			t.Errorf("two runs of seed %d differ:\n%s", seed, diff)
 		}
 	}
@@ -65,19 +103,18 @@ func TestASeedFixesTheRun(t *testing.T) {
 
 // `quorate plan` may be run at any moment, so a forecast must end whatever it starts from.
 func TestForecastEndsFromAnyObservation(t *testing.T) {
-	t.Parallel()
-	for seed := *firstSeed; seed < *firstSeed+max(1, *seeds/10); seed++ {
-		policy, tried := sim.Product(), map[string]bool{}
-		policy.Next = func(want plan.Spec, seen plan.Observation) plan.Decision {
-			decision := plan.Next(want, seen)
-			if !tried[decision.Message] {
-				tried[decision.Message] = true
-				if outlook := forecast.Forecast(want, seen); outlook.End.Reason == forecast.ReasonTooManySteps {
-					t.Fatalf("seed %d: from %q the forecast goes on for ever, with %s", seed, decision, outlook.Steps[forecast.MaxSteps-6:])
-				}
+	endless := make(chan string, 1)
+	options := sim.Options{OnDecision: func(outcome coordinate.Outcome) {
+		if outlook := forecast.Forecast(outcome.Survey.Spec, outcome.Survey.Observation); outlook.End.Reason == forecast.ReasonTooManySteps {
+			select {
+			case endless <- fmt.Sprintf("from %q the forecast goes on for ever, with %s", outcome.Decision, outlook.Steps[forecast.MaxSteps-6:]):
+			default:
 			}
-			return decision
 		}
-		sim.Run(seed, policy)
-	}
+	}}
+	runAll(max(1, *seeds/10), options, func(seed uint64, _ sim.Result) {
+		if len(endless) > 0 {
+			t.Errorf("at about seed %d: %s", seed, <-endless)
+		}
+	})
 }

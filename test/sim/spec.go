@@ -1,7 +1,10 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
@@ -33,6 +36,30 @@ type fakeTemplate struct {
 	version  string
 	release  fakeRelease
 	adopting bool
+	backsUp  bool
+}
+
+// real is the template that an agent gets. The flaw travels in a flag.
+func (t fakeTemplate) real() member.Template {
+	template := member.Template{Version: t.version, QuotaBytes: quota, DrainDelay: time.Second, RestartedAt: strconv.Itoa(t.revision)}
+	if t.flaw != sound {
+		template.Flags = map[string]string{"flaw": string(t.flaw)}
+	}
+	if t.adopting {
+		template.Adoption = adoption
+	}
+	if t.backsUp {
+		template.Backup = &member.Backup{}
+	}
+	return template
+}
+
+func templateOf(real member.Template) fakeTemplate {
+	revision, _ := strconv.Atoi(real.RestartedAt)
+	return fakeTemplate{
+		revision: revision, flaw: cmp.Or(flaw(real.Flags["flaw"]), sound), version: real.Version, release: parseRelease(real.Version),
+		adopting: real.Adoption != nil, backsUp: real.Backup != nil,
+	}
 }
 
 func (t fakeTemplate) String() string {
@@ -48,12 +75,8 @@ func (w *world) templateUnder(spec fakeSpec, founding *plan.ClusterRecord) fakeT
 	wanted = founding.Template(wanted)
 	t := spec.template
 	t.version, t.release, t.adopting = wanted.Version, parseRelease(wanted.Version), wanted.Adoption != nil
-	switch {
-	case t.release.patch != missingPatch || t.flaw == forbidden:
-	case w.kubernetes:
+	if t.backsUp = spec.Backups.To.URL != ""; w.kubernetes && t.release.patch == missingPatch && t.flaw != forbidden {
 		t.flaw = noImage
-	default:
-		t.flaw = rejected
 	}
 	return t
 }
@@ -77,14 +100,20 @@ func (s fakeSpec) String() string {
 func (w *world) firstSpec() fakeSpec {
 	spec := fakeSpec{generation: 1, template: fakeTemplate{flaw: sound}, lastSound: fakeTemplate{flaw: sound}}
 	spec.Prefix, spec.Replicas, spec.HealAfter = "m", pick(w, 1, 3, 3, 3, 3, 5, 5, 7), pick(w, 0, healAfter, healAfter, healAfter)
-	spec.Version, spec.Quota = pick(w, releases...), 1<<30
+	spec.Version, spec.Quota = pick(w, releases...), quota
 	spec.versionBefore = spec.Version
-	w.changeZones(&spec)
+	spec.Defragmentation.MinFree, spec.AuthOff = liveData, true
+	if w.oneIn(2) {
+		spec.Backups.To.URL = "the store"
+	}
+	if w.changeZones(&spec); w.dedicated {
+		spec.HealAfter = 0 // There is no spare machine to go to.
+	}
 	return spec
 }
 
 func (w *world) changeZones(spec *fakeSpec) {
-	spec.Zones, spec.Pinned, spec.MajorityZone, spec.LeaderZone = zones, w.oneIn(2), "", ""
+	spec.Zones, spec.Pinned, spec.MajorityZone, spec.LeaderZone = zones, w.oneIn(2) && !w.dedicated, "", ""
 	if spec.Pinned {
 		spec.Zones = pick(w, zones[:3], zones[:3], zones[1:], zones[:2], zones[2:], zones[:1], zones)
 		if len(spec.Zones) == 2 && w.oneIn(2) {
@@ -104,11 +133,14 @@ func (w *world) edit(change func(*fakeSpec)) {
 		spec.lastSound = spec.template
 	}
 	w.logf("SPEC %s", *spec)
+	if w.dedicated {
+		w.listMachines("")
+	}
 }
 
 func (w *world) changeSpec() {
 	w.edit(func(spec *fakeSpec) {
-		switch w.rand.IntN(12) {
+		switch w.rand.IntN(13) {
 		case 0, 1, 2:
 			spec.template.revision, spec.template.flaw = w.newID(), sound
 		case 3:
@@ -123,13 +155,18 @@ func (w *world) changeSpec() {
 		case 8:
 			w.changeZones(spec)
 		case 9:
-			spec.class = 1 - spec.class
+			if w.kubernetes {
+				spec.class = 1 - spec.class
+			}
 		case 10:
 			if w.kubernetes {
 				spec.template.memory = pick(w, 0, 1, 2, tooLittle)
 			}
 		case 11:
 			spec.Paused = !spec.Paused && w.oneIn(2)
+		case 12:
+			spec.Auth = pick(w, member.Auth{}, member.Auth{Enabled: true}, member.Auth{Enabled: true, Users: []member.User{{Name: "app"}}})
+			spec.AuthOff = !spec.Auth.Enabled
 		}
 	})
 }

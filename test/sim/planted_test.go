@@ -1,0 +1,70 @@
+package sim_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/test/plant"
+	"quorate.dev/quorate/test/sim"
+)
+
+// patience is how many seeds the simulator gets to find a bug.
+const patience = 1000
+
+func TestPlantedBugsAreFound(t *testing.T) {
+	search := filepath.Join(t.TempDir(), "search")
+	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-overlay", plant.Overlay(t, "testdata/plants"), "-o", search, "./testdata/search")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("build with the plants: %v\n%s", err, out)
+	}
+	for _, bug := range []struct {
+		name   string
+		breaks sim.Invariant
+		// first is a seed that found it once. If it no longer does, the search only takes longer.
+		first uint64
+	}{
+		// In the lifecycle.
+		{"only a coordinator can end an epoch", sim.EndedEpochStops, 0},
+		{"an ended epoch is served until etcd stops", sim.EndedEpochStops, 0},
+		{"turns are not announced", sim.StopKeepsQuorum, 0},
+		{"a grant is used twice", sim.EmptyDiskWaits, 0},
+		{"a join during a downgrade", sim.Settles, 0},
+		{"a retiring member stops before it is removed", sim.SpareVoteStays, 0},
+		// In the arithmetic and the planner.
+		{"turns with no quorum check", sim.StopKeepsQuorum, 0},
+		{"a planner with no quorum check", sim.PlanKeepsQuorum, 0},
+		{"members taken by number", sim.SickFirst, 0},
+		{"a planner that never promotes", sim.Settles, 0},
+		{"a removal with no drain", sim.DrainBeforeRemove, 0},
+		{"straight to the spec's version", sim.OneMinorAtATime, 0},
+		{"no patch floors", sim.FloorFirst, 0},
+		{"a downgrade by swapping binaries", sim.DataStaysReadable, 0},
+		{"a rotation that waits for no files", sim.PeersTrustEachOther, 0},
+		{"a rotation with no restarts", sim.PeersTrustEachOther, 0},
+		{"every peer secured at once", sim.PeersCanDial, 0},
+		{"Join taken for TakeOver", sim.OldMembersStay, 0},
+		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 0},
+		{"a restore that is never spent", sim.EpochsAreAskedFor, 0},
+	} {
+		t.Run(bug.name, func(t *testing.T) {
+			t.Parallel()
+			options := sim.Options{Calm: bug.breaks == sim.SpareVoteStays}
+			command := exec.CommandContext(t.Context(), search, fmt.Sprint("-first=", bug.first), fmt.Sprint("-seeds=", patience), fmt.Sprint("-calm=", options.Calm), string(bug.breaks))
+			command.Env = append(os.Environ(), "PLANT="+bug.name)
+			out, err := command.CombinedOutput()
+			timeline, violation, found := strings.Cut(string(out), "\nseed ")
+			var seed uint64
+			if _, unnamed := fmt.Sscan(violation, &seed); err != nil || !found || unnamed != nil || !strings.Contains(timeline, ": next: ") {
+				t.Fatalf("want a timeline and a seed: %v\n%s", err, out)
+			}
+			if violation := sim.Run(seed, options).Violation; violation != nil {
+				t.Errorf("the seed fails with no bug too: %v", violation)
+			}
+			t.Log("seed " + violation)
+		})
+	}
+}

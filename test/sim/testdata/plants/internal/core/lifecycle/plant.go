@@ -1,0 +1,43 @@
+package lifecycle
+
+import (
+	"os"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+var planted = os.Getenv("PLANT")
+
+func (m *Member) heedEpochs(peers []*member.Report) {
+	if planted != "only a coordinator can end an epoch" {
+		m.heedEpochsOriginal(peers)
+	}
+}
+
+func (m *Member) haltIfBarred() {
+	if planted != "an ended epoch is served until etcd stops" || m.intent != Running {
+		m.haltIfBarredOriginal()
+	}
+}
+
+func (m *Member) reportTurn(r *member.Report) {
+	if m.reportTurnOriginal(r); planted == "turns are not announced" {
+		r.Turn = ""
+	}
+}
+
+func (m *Member) wiped() bool { return planted != "a grant is used twice" && m.wipedOriginal() }
+
+func (m *Member) enterStage(e *errand) error {
+	if planted == "a join during a downgrade" && e.stage == EndingDowngrade {
+		return nil
+	}
+	return m.enterStageOriginal(e)
+}
+
+func (m *Member) stop(mode StopMode) CallID {
+	if planted == "a retiring member stops before it is removed" && mode == UntilRemoved {
+		mode = AtOnce
+	}
+	return m.stopOriginal(mode)
+}

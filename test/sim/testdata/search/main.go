@@ -1,0 +1,24 @@
+// Search runs seeds until one breaks an invariant, and prints that run.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+
+	"quorate.dev/quorate/test/sim"
+)
+
+func main() {
+	first, seeds := flag.Uint64("first", 0, "the first seed"), flag.Uint64("seeds", 1, "how many seeds to try")
+	calm := flag.Bool("calm", false, "run with no faults")
+	flag.Parse()
+	for seed := *first; seed < *first+*seeds; seed++ {
+		if result := sim.Run(seed, sim.Options{Calm: *calm}); result.Violation != nil && result.Violation.Invariant == sim.Invariant(flag.Arg(0)) {
+			fmt.Println(result)
+			return
+		}
+	}
+	fmt.Printf("none of %d seeds breaks %q\n", *seeds, flag.Arg(0))
+	os.Exit(1)
+}
