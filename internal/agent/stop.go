@@ -13,10 +13,26 @@ const (
 	// callsLimit is etcd's own limit on draining: five seconds and two election timeouts.
 	callsLimit = 7 * time.Second
 	callsPoll  = 40 * time.Millisecond
+	// replyLimit is how long a client may take to acknowledge GOAWAY.
+	replyLimit = 2 * time.Second
+	replyPoll  = 2 * time.Millisecond
 	exitLimit  = 10 * time.Second
 	// haltLimit is short, since a leader whose peers have gone waits in vain for a successor.
 	haltLimit = 2 * time.Second
 )
+
+// awaitReplies is for clients with no TLS. etcd's first GOAWAY to them names no last call, and a ping follows
+// it. A call that a client makes before it has answered that would fail at a cut, where with TLS it is tried again.
+func (a *Agent) awaitReplies(ctx context.Context, r *run) {
+	ctx, cancel := context.WithTimeout(ctx, replyLimit)
+	defer cancel()
+	for r.link.Listening() && ctx.Err() == nil {
+		a.gate.Unheard(true)
+		sleep(ctx, replyPoll)
+	}
+	for a.gate.Unheard(false) > 0 && sleep(ctx, replyPoll) {
+	}
+}
 
 func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	ctx, cancel := context.WithTimeout(ctx, callsLimit)
@@ -71,8 +87,11 @@ func (a *Agent) stop(ctx context.Context, r *run, mode lifecycle.StopMode) {
 // sendClientsAway calls hangUp once etcd has been signalled, which waits for the agent's own calls too.
 func (a *Agent) sendClientsAway(ctx context.Context, r *run, hangUp func()) {
 	sleep(ctx, handshakeTime-time.Since(a.gate.Close()))
+	a.gate.Unheard(true)
 	r.process.Terminate()
-	hangUp()
+	if hangUp(); !r.template.ClientTLS {
+		a.awaitReplies(ctx, r)
+	}
 	a.awaitShortCalls(ctx, r)
 	a.gate.Cut()
 }

@@ -1,12 +1,9 @@
 package integration
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -109,8 +106,9 @@ func mustVoteUntilRemoved(t *testing.T, name, log string) {
 			story = append(story, "failure")
 		}
 	}
-	// Its agent may be ended before it has heard of the removal.
-	if told := strings.Join(story, " "); !regexp.MustCompile(`Serving:true Draining:true( Removed:false)?( Draining:false| Stopped:false)*$`).MatchString(told) {
+	// A check that times out leaves the vote unconfirmed until the next, which a stop never would. Its agent may be
+	// ended before it has heard of the removal.
+	if told := strings.Join(story, " "); !regexp.MustCompile(`Serving:true( Draining:\w+)* Draining:true( Removed:false)?( Draining:false| Stopped:false)*$`).MatchString(told) {
 		t.Errorf("%s did not vote until it was removed, or started again: %s", name, told)
 	}
 }

@@ -86,6 +86,20 @@ func (g *Gate) Connections() int {
 	return len(g.links)
 }
 
+// Unheard counts the clients that have sent nothing since it was last called with forget set.
+func (g *Gate) Unheard(forget bool) (silent int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for l := range g.links {
+		if !l.heard.Load() {
+			silent++
+		} else if forget {
+			l.heard.Store(false)
+		}
+	}
+	return silent
+}
+
 func (g *Gate) accept(listener net.Listener) {
 	for {
 		client, err := listener.Accept()

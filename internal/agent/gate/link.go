@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,7 +19,11 @@ type stream interface {
 }
 
 // link is one client's connection and its counterpart to etcd.
-type link struct{ client, etcd stream }
+type link struct {
+	client, etcd stream
+	// heard is set whenever the client sends something.
+	heard atomic.Bool
+}
 
 func connect(client net.Conn, socket string) (*link, error) {
 	front, ok := client.(stream)
@@ -42,10 +47,10 @@ func (l *link) relay(h *hold) {
 	requests := make(chan struct{})
 	go func() {
 		defer close(requests)
-		_ = pump(l.etcd, l.client, h)
+		_ = pump(l.etcd, l.client, h, &l.heard)
 		_ = l.etcd.CloseWrite()
 	}()
-	_ = pump(l.client, l.etcd, nil)
+	_ = pump(l.client, l.etcd, nil, new(atomic.Bool))
 	// Closing with bytes unread would reset the connection, and could take the last answers with it.
 	_ = l.client.CloseWrite()
 	_ = l.client.SetReadDeadline(time.Now().Add(flushLimit))

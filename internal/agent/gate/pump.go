@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -21,7 +22,7 @@ type parcel struct {
 }
 
 // pump copies until either end fails. The hold may be nil.
-func pump(to, from stream, h *hold) error {
+func pump(to, from stream, h *hold, heard *atomic.Bool) error {
 	source, err := from.SyscallConn()
 	if err != nil {
 		return err
@@ -36,7 +37,7 @@ func pump(to, from stream, h *hold) error {
 		if err := source.Read(read); err != nil || p.err != nil {
 			return errors.Join(err, p.err)
 		}
-		if h != nil && h.released.Load() != nil {
+		if heard.Store(true); h != nil && h.released.Load() != nil {
 			// Thousands of held clients must not pin a whole buffer each.
 			p.data = bytes.Clone(p.data)
 			p.returnBuffer()
