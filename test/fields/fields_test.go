@@ -133,7 +133,7 @@ func editRecord(t *testing.T, group string) {
 		staying := edited
 		staying.Homes = slices.DeleteFunc(slices.Clone(edited.Homes), func(h plan.Entry) bool { return h.Retiring })
 		history := cmpopts.IgnoreFields(register.Record{}, "Identity", "Generation", "Keepers", "Rotation")
-		if diff := cmp.Diff(fresh(spec), staying, history); diff != "" {
+		if diff := cmp.Diff(fresh(spec), staying, history, cmpopts.IgnoreUnexported(register.Record{})); diff != "" {
 			t.Errorf("%s, stage %d: %s", group, i+1, diff)
 		}
 	}
