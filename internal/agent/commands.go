@@ -29,7 +29,7 @@ func (a *Agent) command(ctx context.Context, r *run, work lifecycle.Command) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, changeLimit)
 	defer cancel()
-	switch order := work.Order.(type) { //nolint:gochecksumtype // A Command holds no other.
+	switch order := work.Order.(type) {
 	case member.MembershipOrder:
 		return link.Change(ctx, order)
 	case member.DowngradeOrder:

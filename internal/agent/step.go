@@ -78,8 +78,6 @@ func (a *Agent) save() {
 }
 
 // perform does one piece of work. The run is the one that there was when it was asked for, and may be nil.
-//
-//nolint:gocyclo // One case for each kind of work.
 func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (result lifecycle.Result) {
 	switch work := work.(type) {
 	case lifecycle.Look:

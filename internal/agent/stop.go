@@ -30,7 +30,8 @@ func (a *Agent) awaitReplies(ctx context.Context, r *run) {
 		a.gate.Unheard(true)
 		sleep(ctx, replyPoll)
 	}
-	for a.gate.Unheard(false) > 0 && sleep(ctx, replyPoll) {
+	for a.gate.Unheard(false) > 0 && ctx.Err() == nil {
+		sleep(ctx, replyPoll)
 	}
 }
 

@@ -79,11 +79,11 @@ func (c *coordinator) sleep(delay time.Duration) {
 }
 
 func (c *coordinator) loop() {
-	real := coordinate.NewIn(fakePlatform{c}, coordinate.Surroundings{
+	passes := coordinate.NewIn(fakePlatform{c}, coordinate.Surroundings{
 		Now: c.wall, Post: c.post, NewToken: func() member.Token { return member.Token("token-" + strconv.Itoa(c.newID())) },
 	})
 	for {
-		outcome, _ := real.Pass(context.Background()) // The fake platform's survey never fails.
+		outcome, _ := passes.Pass(context.Background()) // The fake platform's survey never fails.
 		c.decided(outcome)
 		// A real one also wakes when an agent has news.
 		pause := outcome.RecheckAfter()

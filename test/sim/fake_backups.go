@@ -90,9 +90,9 @@ func (h *fakeHome) installStaged(token member.Token) {
 }
 
 // request is a person who asks for a restore or a recovery.
-func (w *world) request(recover bool) {
+func (w *world) request(recovers bool) {
 	w.edit(func(spec *fakeSpec) {
-		spec.Backups.Request = member.Restore{ID: "request-" + strconv.Itoa(w.newID()), Recover: recover, From: spec.Backups.To}
+		spec.Backups.Request = member.Restore{ID: "request-" + strconv.Itoa(w.newID()), Recover: recovers, From: spec.Backups.To}
 	})
 	w.requests++
 	w.logf("a person asks for %+v", w.store.spec.Backups.Request)

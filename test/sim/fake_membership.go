@@ -48,14 +48,9 @@ func (e *fakeEtcd) changeMembers(order member.MembershipOrder, announcedAt time.
 	voters, started, connected := e.votersBesides(order.ID)
 	switch {
 	case order.Change == member.AddLearner:
-		learner := e.newLearner(order.PeerURL)
-		taken := slices.ContainsFunc(e.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL })
-		if taken {
-			return errors.New("too many learners, or the URL is taken")
-		} else if voters > 1 && !majority(connected, voters+1) {
-			return lifecycle.ErrPeersTooNew
+		if err := e.addLearner(order.PeerURL, voters == 1 || majority(connected, voters+1)); err != nil {
+			return err
 		}
-		e.members = append(slices.Clone(e.members), learner)
 	case !listed:
 		return errors.New("member not found")
 	case order.Change == member.Secure:
@@ -84,12 +79,18 @@ func (e *fakeEtcd) changeMembers(order member.MembershipOrder, announcedAt time.
 	return nil
 }
 
-func (e *fakeEtcd) newLearner(listed string) member.Peer {
+func (e *fakeEtcd) addLearner(listed string, connected bool) error {
 	learner := member.Peer{ID: member.ID(0x100 + e.newID()), PeerURL: member.SecureURL(listed), Learner: true}
 	if learner.PeerURL != listed {
 		learner.Listed = listed
 	}
-	return learner
+	if slices.ContainsFunc(e.members, func(p member.Peer) bool { return p.Learner || p.PeerURL == learner.PeerURL }) {
+		return errors.New("too many learners, or the URL is taken")
+	} else if !connected {
+		return lifecycle.ErrPeersTooNew
+	}
+	e.members = append(slices.Clone(e.members), learner)
+	return nil
 }
 
 func (e *fakeEtcd) votersBesides(id member.ID) (voters, started, connected int) {

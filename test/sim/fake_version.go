@@ -111,14 +111,13 @@ func (h *fakeHome) joins(format fakeFormat) bool {
 }
 
 func (h *fakeHome) reportVersion(r *lifecycle.Status) {
-	switch {
-	case h.template.release.minor == 5: // It tells of neither.
+	if h.template.release.minor == 5 { // It tells of neither.
 		r.StorageMinor = 5
-	default:
-		r.StorageMinor, r.DowngradeMinor = h.disk.storage, h.disk.format.downgrade
-		r.Converting = h.process.downgraded && r.DowngradeMinor == 0 && h.disk.format.minor != h.disk.storage
-		h.process.downgraded = r.Converting || r.DowngradeMinor != 0
+		return
 	}
+	r.StorageMinor, r.DowngradeMinor = h.disk.storage, h.disk.format.downgrade
+	r.Converting = h.process.downgraded && r.DowngradeMinor == 0 && h.disk.format.minor != h.disk.storage
+	h.process.downgraded = r.Converting || r.DowngradeMinor != 0
 }
 
 func (w *world) changeVersion() {

@@ -18,8 +18,6 @@ const drainLimit = 7 * time.Second
 var errSilent = errors.New("no answer in time")
 
 // perform is what the agent does for the lifecycle, in the fake world. Every result comes in an event of its own.
-//
-//nolint:gocyclo // One case for each kind of work, so that the linter can tell if one is missing.
 func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 	soon := func(do func() lifecycle.Result) { h.later(h.within(20*time.Millisecond), func() { done(do()) }) }
 	slowly := func(do func() error) {
@@ -159,7 +157,7 @@ func (h *fakeHome) command(work lifecycle.Command, announcedAt time.Duration) er
 	if via == nil {
 		return errSilent
 	}
-	switch order := work.Order.(type) { //nolint:gochecksumtype // A Command holds no other.
+	switch order := work.Order.(type) {
 	case member.MembershipOrder:
 		if via.process.seesPeerInactive && order.Change == member.AddLearner && via.group().voterCount() > 1 {
 			return lifecycle.ErrPeersTooNew

@@ -54,11 +54,11 @@ func (t fakeTemplate) real() member.Template {
 	return template
 }
 
-func templateOf(real member.Template) fakeTemplate {
-	revision, _ := strconv.Atoi(real.RestartedAt)
+func templateOf(given member.Template) fakeTemplate {
+	revision, _ := strconv.Atoi(given.RestartedAt)
 	return fakeTemplate{
-		revision: revision, flaw: cmp.Or(flaw(real.Flags["flaw"]), sound), version: real.Version, release: parseRelease(real.Version),
-		adopting: real.Adoption != nil, backsUp: real.Backup != nil,
+		revision: revision, flaw: cmp.Or(flaw(given.Flags["flaw"]), sound), version: given.Version, release: parseRelease(given.Version),
+		adopting: given.Adoption != nil, backsUp: given.Backup != nil,
 	}
 }
 

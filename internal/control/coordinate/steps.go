@@ -12,7 +12,7 @@ import (
 
 // take performs one step.
 //
-//nolint:gocyclo,funlen // One case for each step, so that the linter can tell if one is missing.
+//nolint:gocyclo // One case for each step, so that the linter can tell if one is missing.
 func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) error {
 	fence := seen.Fence()
 	post := func(letters ...Letter) error { return c.around.Post(ctx, seen, letters...) }

@@ -9,10 +9,12 @@ import (
 
 // diskWatch is the latest look at the disk.
 type diskWatch struct {
-	Looked
+	sight
 	// doubts counts the looks in a row that have missed the WAL or the state.
 	doubts int
 }
+
+type sight Looked
 
 // confirmed waits for a second look, so that nothing is written into a directory while it is being removed.
 func (d diskWatch) confirmed() bool { return d.doubts >= 2 }
@@ -26,7 +28,7 @@ func (m *Member) looked(look Looked) {
 	if look.At.Before(m.disk.At) {
 		return
 	}
-	if m.disk.Looked = look; m.wiped() || look.StateLost {
+	if m.disk.sight = sight(look); m.wiped() || look.StateLost {
 		m.disk.doubts++
 	} else {
 		m.disk.doubts = 0
@@ -46,7 +48,7 @@ func (m *Member) startAfresh(err error) error {
 		return err
 	}
 	m.store(func(s *Stored) { *s = s.Afresh(newID[member.DiskID](m)) })
-	m.status, m.disk = Status{}, diskWatch{Looked: Looked{At: m.now, Free: m.disk.Free}}
+	m.status, m.disk = Status{}, diskWatch{sight: sight{At: m.now, Free: m.disk.Free}}
 	m.forgetTrouble()
 	return nil
 }

@@ -89,8 +89,8 @@ type errand struct {
 	// route holds the stages that are still to come.
 	route
 	stage Stage
-	// Ordered has a zero ticket once it has been answered, or if the errand is the member's own.
-	Ordered
+	// request has a zero ticket once it has been answered, or if the errand is the member's own.
+	request
 	// The stage ends when call returns, or at until.
 	call  CallID
 	until time.Time
@@ -117,8 +117,8 @@ func (m *Member) Doing() (Errand, Stage) {
 
 func (m *Member) leaving() bool { return m.errand != nil && m.errand.leaving }
 
-func (m *Member) begin(kind Errand, order Ordered) {
-	m.errand = &errand{kind: kind, route: routes[kind], Ordered: order, leader: m.stored.ID}
+func (m *Member) begin(kind Errand, order request) {
+	m.errand = &errand{kind: kind, route: routes[kind], request: order, leader: m.stored.ID}
 	m.prepare(m.errand)
 	m.proceed(nil)
 }
@@ -192,7 +192,7 @@ func (m *Member) finish(e *errand, err error) {
 	m.answer(&e.Ticket, err)
 	m.errand, m.ready.Check = nil, m.ready.Check || err == nil
 	if order, changes := e.Order.(member.MembershipOrder); changes && !order.ForOld && errors.Is(err, ErrPeersTooNew) && m.refusals.persist(m.now) {
-		m.begin(Reconnect, Ordered{}) // If it gets no turn, the refusals go on and bring it back here.
+		m.begin(Reconnect, request{}) // If it gets no turn, the refusals go on and bring it back here.
 	}
 }
 

@@ -151,7 +151,7 @@ func (m *Member) settle() {
 	m.obeyQueued()
 	if m.errand == nil {
 		if due := m.dueErrand(); due != Idle {
-			m.begin(due, Ordered{})
+			m.begin(due, request{})
 		}
 	}
 	m.openGateIfFit()

@@ -19,8 +19,11 @@ const (
 	defragmentPatience = 2 * time.Minute
 )
 
+// request is an order that awaits its answer.
+type request Ordered
+
 type queued struct {
-	Ordered
+	request
 	until time.Time
 }
 
@@ -35,7 +38,7 @@ func (m *Member) ordered(event Ordered) {
 	case len(m.queued) >= maxQueued:
 		m.answer(&event.Ticket, m.busy())
 	default:
-		m.queued = append(m.queued, queued{event, m.now.Add(queueLimit)})
+		m.queued = append(m.queued, queued{request(event), m.now.Add(queueLimit)})
 	}
 }
 
@@ -61,7 +64,7 @@ func (m *Member) shutDown(ticket Ticket, order member.ShutdownOrder) {
 
 func (m *Member) obeyQueued() {
 	for len(m.queued) > 0 && (m.errand == nil || !m.now.Before(m.queued[0].until)) {
-		next := m.queued[0].Ordered
+		next := m.queued[0].request
 		m.queued = m.queued[1:]
 		if m.errand != nil {
 			m.answer(&next.Ticket, m.busy())

@@ -128,7 +128,7 @@ func (f *fakeSurroundings) reports(agents []member.Address) (reports []*member.R
 }
 
 func (f *fakeSurroundings) perform(now time.Time, work lifecycle.Work) (result lifecycle.Result) {
-	switch work := work.(type) { //nolint:gochecksumtype // Any other just succeeds.
+	switch work := work.(type) { // Any other just succeeds.
 	case lifecycle.Look:
 		if work.Version == "3.7.99" {
 			result.Err = errors.New("there is no binary of etcd 3.7.99")

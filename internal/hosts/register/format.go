@@ -94,7 +94,7 @@ func (r *Record) Unknown() error {
 // Stripped says what an older release has dropped from the record, if anything.
 func (r *Record) Stripped() error {
 	if r == nil || r.unknown != nil || len(r.Lost) == 0 {
-		return nil
+		return nil //nolint:nilerr // Unknown tells of that.
 	}
 	return fmt.Errorf("an older release of Quorate has dropped the fields that need %v from the cluster's record; "+
 		"upgrade every agent, and run `quorate apply` again with a release that has them", r.Lost)

@@ -20,7 +20,7 @@ import (
 // depends on can fail it: the rest become blockers, so that a refused Service blocks no repair.
 func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.Step) ([]plan.Blocker, error) {
 	if seen.Spec.Paused || seen.Observation.Hold() != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // The planner tells of the hold.
 	}
 	p.last.blockers = nil
 	err := p.alignObjects(ctx, seen, next)

@@ -8,12 +8,6 @@ import (
 
 var planted = os.Getenv("PLANT")
 
-func (m *Member) heedEpochs(peers []*member.Report) {
-	if planted != "only a coordinator can end an epoch" {
-		m.heedEpochsOriginal(peers)
-	}
-}
-
 func (m *Member) haltIfBarred() {
 	if planted != "an ended epoch is served until etcd stops" || m.intent != Running {
 		m.haltIfBarredOriginal()
