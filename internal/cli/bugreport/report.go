@@ -67,11 +67,10 @@ func Collect(ctx context.Context, handle cluster.Handle, now time.Time) cluster.
 	survey, err := handle.Survey(ctx)
 	var encoded []byte
 	if err == nil {
-		decision := coordinate.Assess(survey).Decision
 		encoded, err = json.MarshalIndent(struct {
 			Decision string           `json:"decision"`
 			Seen     plan.Observation `json:"seen"`
-		}{fmt.Sprintf("%s: %s (%s)", decision.Verdict, decision.Message, decision.Reason), survey.Observation}, "", "  ")
+		}{coordinate.Assess(survey).Decision.String(), survey.Observation}, "", "  ")
 	}
 	if add("observation.json", encoded, err); missing != nil {
 		files["missing.txt"] = []byte(missing.Error() + "\n")

@@ -74,12 +74,11 @@ const (
 )
 
 func (d Decision) String() string {
-	switch d.Verdict {
-	case Settled:
+	switch {
+	case d.Verdict == Settled:
 		return string(Settled)
-	case Act:
+	case d.Step != nil: // A decision that a coordinator has published has only its message.
 		return fmt.Sprintf("%s: %s (%s)", d.Verdict, d.Step, d.Reason)
-	case Wait, Stall:
 	}
 	return fmt.Sprintf("%s: %s (%s)", d.Verdict, d.Message, d.Reason)
 }
