@@ -78,10 +78,10 @@ func TestUpgradingTheOperatorFromTheBaseline(t *testing.T) {
 	c.awaitReady()
 	c.expectAgents(baseline.Image)
 	kept, good := c.remember(), c.set("good")
-	c.awaitBackup(good)
 	shop, err := c.dialAs("shop")
 	must(t, err)
-	contains(t, c.quorate("backup", "now", "main"), "Saved revision")
+	contains(t, c.quorate("backup", "now", "main"), "Saved revision") // The log's progress alone wakes no operator.
+	c.awaitBackup(good)
 	contains(t, c.quorate("status", "main"), "Serving")
 	before, ledger, metrics := c.awaitReady(), c.ledger(), operatorMetrics(t)
 
@@ -109,7 +109,9 @@ func TestUpgradingTheOperatorFromTheBaseline(t *testing.T) {
 		t.Errorf("a user wrote outside its prefix: %v", err)
 	}
 
-	c.awaitBackup(c.set("bad"))
+	bad := c.set("bad")
+	c.quorate("backup", "now", "main")
+	c.awaitBackup(bad)
 	c.quorate("restore", "main", "--revision", fmt.Sprint(good), "--confirm", "main")
 	c.await("a whole cluster in epoch 1", func(s status) bool { return isReady(s) && s.Epoch == 1 && s.ReadyReplicas == 3 })
 	c.expectValue("good", good)

@@ -27,7 +27,7 @@ func createHomes(s *situation) *Decision {
 		slices.SortStableFunc(zones, func(a, b member.Zone) int { return preferring(s.hasSurplusIn(a), s.hasSurplusIn(b)) })
 		zones = zones[:max(0, min(room, len(zones)))]
 	}
-	if len(zones) == 0 {
+	if len(zones) == 0 || s.seen.Listed {
 		return nil
 	}
 	step := CreateHomes{First: s.seen.NextOrdinal}

@@ -13,6 +13,8 @@ import (
 func discardRetired(s *situation) *Decision {
 	seat, ok := first(s.layout.surplus, func(seat Seat) bool { return !seat.Member() })
 	switch {
+	case len(s.Seats) == 1 && s.Seats[0].Returning && s.Seats[0].Voter():
+		return act(Readmit{s.Seats[0].Name}, ReasonRetiring, "%s now holds the only copy of the data, and so is not replaced", s.Seats[0].Name)
 	case !ok:
 		return nil
 	case seat.Returning && seat.Report != nil && seat.Report.HasData: // It may be another cluster's, which would stall this one.
