@@ -48,7 +48,7 @@ test: build $(GOTESTSUM) ## Run the tests with the race detector and real etcd; 
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m $(CLUSTER_TESTS)
 
 test-long: $(GOTESTSUM) ## Run all tests of local clusters, the slower ones and upgrades of etcd too; needs only Go
-	$(call race_test,long) -count=1 -p 1 -parallel 3 -timeout 40m ./internal/core/release ./test/integration
+	$(call race_test,long) -count=1 -p 1 -parallel 3 -timeout 40m ./internal/core/release ./test/integration ./test/backup
 
 test-releases: $(GOTESTSUM) ## Run the tests of rollouts, healing and upkeep on etcd 3.5 and 3.6; needs only Go
 	for release in 3.5.36 3.6.17; do \

@@ -6,6 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	ConditionBackedUp       = "BackedUp"
 	ConditionBackupVerified = "BackupVerified"
+	// ConditionForked is there, and true, while the store holds a history that competes with the cluster's.
+	ConditionForked = "Forked"
 )
 
 // BackupSettings is the part of a spec that saves and restores data.
@@ -108,11 +110,39 @@ type RestorePoint struct {
 	Time string `json:"time,omitempty"`
 }
 
-// RestoreFrom is where a new cluster gets its data. The URL may also name a file from `etcdctl snapshot save`.
+// RestoreFrom is where a new cluster gets its data. The URL may also name one history of a store, or a file from
+// `etcdctl snapshot save`.
 type RestoreFrom struct {
 	Store        `json:",inline"`
 	RestorePoint `json:",inline"`
+	// As says what the cluster is to the backups that backup.url holds already. With none, it is a copy, and is
+	// not founded beside backups that are newer than its data.
+	// +optional
+	As *FoundingRequest `json:"as,omitempty"`
+	// Unchecked lets the file be a bare database, which has no checksum.
+	// +optional
+	Unchecked bool `json:"unchecked,omitempty"`
 }
+
+// FoundingRequest counts once, so that a manifest which is applied again leaves no backups behind unasked.
+type FoundingRequest struct {
+	// ID names this request.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.:]*$`
+	ID string `json:"id"`
+	// Kind is Copy, which changes nothing for its source, or Successor, which takes its place and fences it.
+	Kind FoundingKind `json:"kind"`
+}
+
+// FoundingKind is what a new cluster is to its source.
+// +kubebuilder:validation:Enum=Copy;Successor
+type FoundingKind string
+
+// The kinds of founding.
+const (
+	FoundingCopy      FoundingKind = "Copy"
+	FoundingSuccessor FoundingKind = "Successor"
+)
 
 // Restore replaces the data of a cluster that exists. The old data is set aside.
 //
@@ -130,6 +160,13 @@ type Restore struct {
 	// +optional
 	URL          StoreURL `json:"url,omitempty"`
 	RestorePoint `json:",inline"`
+	// Disk has a recovery use one database, however old: that of a member, or MEMBER/NAME for one that is set aside.
+	// +optional
+	// +kubebuilder:validation:MaxLength=255
+	Disk string `json:"disk,omitempty"`
+	// Unchecked lets the file be a bare database, which has no checksum.
+	// +optional
+	Unchecked bool `json:"unchecked,omitempty"`
 }
 
 // BackupsStatus is the part of a status that tells of backups and restores.
@@ -143,6 +180,9 @@ type BackupsStatus struct {
 	// Restore is the outcome of the last restore or recovery.
 	// +optional
 	Restore *RestoreStatus `json:"restore,omitempty"`
+	// PendingRestore is the ID of a request that has been neither carried out nor refused.
+	// +optional
+	PendingRestore string `json:"pendingRestore,omitempty"`
 }
 
 // BackupStatus is what the store holds.
@@ -161,9 +201,18 @@ type BackupStatus struct {
 	// VerifiedTime is when the backups were last verified. The condition BackupVerified has the result.
 	// +optional
 	VerifiedTime *metav1.Time `json:"verifiedTime,omitempty"`
-	// Gap says where the log last fell behind compaction.
+	// Gap says where the log last broke off, and why.
 	// +optional
 	Gap string `json:"gap,omitempty"`
+	// UnstoredRevisions is how many cannot be restored yet. It is set once the store is over two intervals behind.
+	// +optional
+	UnstoredRevisions int64 `json:"unstoredRevisions,omitempty"`
+	// UnstoredSeconds is how long ago the store last had every change.
+	// +optional
+	UnstoredSeconds int64 `json:"unstoredSeconds,omitempty"`
+	// Locked is set if the store refuses to delete what has expired.
+	// +optional
+	Locked bool `json:"locked,omitempty"`
 }
 
 // RestoreStatus is the outcome of a request.

@@ -34,7 +34,8 @@ func (s *BackupSettings) validateBackups(at *field.Path) field.ErrorList {
 		errs = s.Backup.validate(at.Child("backup"))
 	}
 	if from := s.RestoreFrom; from != nil {
-		errs = slices.Concat(errs, from.Store.validate(at.Child("restoreFrom")), from.RestorePoint.validate(at.Child("restoreFrom")))
+		errs = slices.Concat(errs, from.Store.validate(at.Child("restoreFrom")), from.RestorePoint.validate(at.Child("restoreFrom")),
+			from.As.validate(at.Child("restoreFrom", "as"), s.Backup != nil))
 	}
 	if s.Restore != nil {
 		errs = append(errs, s.Restore.Validate(at.Child("restore"), s.Backup != nil)...)
@@ -107,6 +108,9 @@ func (r *Restore) Validate(at *field.Path, backups bool) field.ErrorList {
 	if !restoreIDPattern.MatchString(r.ID) {
 		errs = append(errs, field.Invalid(at.Child("id"), r.ID, "name the request with at most 63 letters, digits, '-', '_', '.' and ':', such as incident-42"))
 	}
+	if r.Disk != "" && (!r.Recover || len(r.Disk) > maxDiskName) {
+		errs = append(errs, field.Invalid(at.Child("disk"), r.Disk, "only a recovery takes a disk; set recover, and name one that `quorate recover --dry-run` lists"))
+	}
 	switch {
 	case r.Recover && (r.URL != "" || r.RestorePoint != RestorePoint{}):
 		errs = append(errs, field.Forbidden(at.Child("recover"), "a recovery takes whatever is newest; give it no url, revision or time"))
@@ -116,4 +120,19 @@ func (r *Restore) Validate(at *field.Path, backups bool) field.ErrorList {
 		errs = append(errs, field.Required(at.Child("url"), "there is no backup.url to restore from"))
 	}
 	return errs
+}
+
+const maxDiskName = 255
+
+func (r *FoundingRequest) validate(at *field.Path, backups bool) field.ErrorList {
+	switch {
+	case r == nil:
+	case !restoreIDPattern.MatchString(r.ID):
+		return field.ErrorList{field.Invalid(at.Child("id"), r.ID, "name the request with at most 63 letters, digits, '-', '_', '.' and ':', such as incident-42")}
+	case r.Kind != FoundingCopy && r.Kind != FoundingSuccessor:
+		return field.ErrorList{field.NotSupported(at.Child("kind"), r.Kind, []FoundingKind{FoundingCopy, FoundingSuccessor})}
+	case r.Kind == FoundingSuccessor && !backups:
+		return field.ErrorList{field.Forbidden(at.Child("kind"), "a successor carries on its source's backups; set backup.url to their place")}
+	}
+	return nil
 }

@@ -128,4 +128,7 @@ type MemberStatus struct {
 	// DataDir holds all that the member stores. Not set on Kubernetes.
 	// +optional
 	DataDir string `json:"dataDir,omitempty"`
+	// SetAsideBytes is the size of the old data that the member keeps; `quorate member set-aside` lists it.
+	// +optional
+	SetAsideBytes int64 `json:"setAsideBytes,omitempty"`
 }

@@ -26,9 +26,12 @@ func (m backupMetrics) Collect(to chan<- prometheus.Metric) {
 		return
 	}
 	gauge("writer", "1 on the member that writes backups, and 0 on the others.", oneIf(report.Backup != nil))
+	gauge("stalled", "1 for two minutes after the member gave the writing up for lack of progress.", oneIf(report.Stalled))
 	if b := report.Backup; b != nil {
 		gauge("failing", "1 while backups have a problem.", oneIf(b.Problem.Reason != ""))
 		gauge("revision", "The last revision that can be restored.", float64(b.Latest.Revision))
+		gauge("unstored_revisions", "How many revisions the member has that cannot be restored yet.", float64(max(0, report.StoreRevision-b.Latest.Revision)))
+		gauge("forked", "1 while the store holds a history that competes with the cluster's.", oneIf(b.Fork != ""))
 		gauge("verification_failed", "1 if the last verification failed.", oneIf(b.Verified.Error != ""))
 		timestamp("current", "When the store was last known to hold every change.", b.CurrentAt)
 		timestamp("snapshot", "When the newest snapshot was taken.", b.Snapshot.Time)

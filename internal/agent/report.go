@@ -58,6 +58,7 @@ func (a *Agent) withDataRevision(report *member.Report, fresh bool) member.Repor
 	if report.HasData && (fresh || !report.Healthy()) {
 		report.DataRevision, _, _ = dbfile.File(a.disk.Database())
 	}
+	report.SetAsides, report.SetAsideBytes = a.disk.SetAsides()
 	return *report
 }
 

@@ -89,6 +89,8 @@ func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (resul
 		result.Err = a.disk.SetAside()
 	case lifecycle.Ask:
 		result.Peers = a.ask(ctx, work)
+	case lifecycle.AskStore:
+		result.EndedBy = a.askStore(ctx, work.Task)
 	case lifecycle.Launch:
 		result.Exit.Fault, result.Err = a.launch(ctx, work)
 	case lifecycle.AwaitExit:

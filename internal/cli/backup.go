@@ -32,7 +32,8 @@ var (
 )
 
 func (a *app) backupCommand() *cobra.Command {
-	return parent("backup", "Take, list, verify or export backups", a.backupNowCommand(), a.backupListCommand(), a.verifyCommand(), a.exportCommand())
+	return parent("backup", "Take, list, verify or export backups",
+		a.backupNowCommand(), a.backupListCommand(), a.verifyCommand(), a.exportCommand(), a.releaseCommand(), a.unfenceCommand())
 }
 
 func (a *app) backupNowCommand() *cobra.Command {
@@ -69,7 +70,7 @@ func onWriter(ctx context.Context, handle cluster.Handle, task member.Task) (mem
 		}
 		view := plan.NewView(survey.Observation)
 		if writer, found := view.Writer(); found {
-			task.Restore.From = survey.Template.Backup.Place
+			task.Restore.From = cmp.Or(task.Restore.From, survey.Template.Backup.Place)
 			result, err := runTask(ctx, survey, writer.Name, task)
 			if !agentapi.IsRefusal(err) || time.Now().After(deadline) {
 				return result, err
@@ -136,15 +137,14 @@ func (a *app) readStore(cmd *cobra.Command, name string, store *storeFlags, task
 		homes := survey.Observation.Homes
 		i := slices.IndexFunc(homes, func(home plan.Home) bool { return home.Report != nil })
 		if i < 0 || store.secretDir != "" {
-			result, err = performHere(ctx, task)
+			result, err = performHere(ctx, ofCluster(survey, task))
 			return err
 		}
-		if task.Kind == member.TaskVerify {
+		if task.Restore.From = survey.Template.Backup.Place; task.Kind == member.TaskVerify {
 			if result, err = onWriter(ctx, handle, task); !errors.Is(err, errNoWriter) {
 				return err
 			}
 		}
-		task.Restore.From = survey.Template.Backup.Place
 		result, err = runTask(ctx, survey, homes[i].Name, task)
 		return err
 	})
@@ -161,7 +161,7 @@ func performHere(ctx context.Context, task member.Task) (member.TaskResult, erro
 }
 
 func (a *app) backupListCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "list [CLUSTER]", Short: "Show the ranges of revisions that can be restored", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{Use: "list [CLUSTER]", Short: "Show the store's histories, and the ranges of revisions that can be restored", Args: cobra.MaximumNArgs(1)}
 	output, store := addOutputFlag(cmd), addStoreFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		result, err := a.readStore(cmd, optional(args), store, member.Task{Kind: member.TaskList})
@@ -198,7 +198,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := worker.Export(cmd.Context(), place, resolve.Point(point), args[0])
+			result, err := worker.Export(cmd.Context(), ofCluster(survey, member.Task{Restore: member.Restore{From: place, To: resolve.Point(point)}}), args[0])
 			return output.show(display.NewScreen(cmd.OutOrStdout()), result, err, func(result member.TaskResult) string { return display.Exported(result, args[0]) })
 		})
 	}

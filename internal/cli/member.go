@@ -29,7 +29,7 @@ type chosen struct {
 
 func (a *app) memberCommand() *cobra.Command {
 	return parent("member", "Drain, resume or replace one member, or ask whether it can stop",
-		a.drainCommand(), a.memberResumeCommand(), a.replaceCommand(), a.canStopCommand())
+		a.drainCommand(), a.memberResumeCommand(), a.replaceCommand(), a.canStopCommand(), a.setAsideCommand())
 }
 
 // onMember makes a command of the form `VERB NAME [CLUSTER]`.

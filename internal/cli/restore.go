@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,32 +14,40 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/cluster"
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
-	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/internal/wire/observe"
 )
 
-// absencePatience is how long a regrown cluster is given for members that do not answer.
-const absencePatience = 5 * time.Second
+const (
+	// absencePatience is how long a regrown cluster is given for members that do not answer.
+	absencePatience = 5 * time.Second
+	// leaderPatience is how long members get to find that their leader has gone, and to fail to elect another.
+	leaderPatience = 20 * time.Second
+	// callOffPatience outlasts a coordinator's pass that began before the request was taken back.
+	callOffPatience = 2 * time.Second
+)
 
 // seizer is a handle whose spec is kept by a majority of the members, and can be taken over without one.
 type seizer interface {
+	HasMajority(ctx context.Context) bool
 	Seize(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)) error
 }
 
 // restoring is a command that begins a new epoch.
 type restoring struct {
-	request v1alpha1.Restore
-	dryRun  bool
-	confirm string
-	timeout time.Duration
+	request        v1alpha1.Restore
+	dryRun, cancel bool
+	confirm        string
+	timeout        time.Duration
 }
 
 func addRestoreFlags(cmd *cobra.Command) *restoring {
 	r := &restoring{}
 	cmd.Flags().BoolVar(&r.dryRun, "dry-run", false, "do it in scratch space, say what would be lost, and change nothing")
+	cmd.Flags().BoolVar(&r.cancel, "cancel", false, "call off a restore or a recovery that is pending")
 	cmd.Flags().StringVar(&r.confirm, "confirm", "", "the cluster's name, to show that you mean it")
 	cmd.Flags().DurationVar(&r.timeout, "timeout", defaultTimeout, "how long to wait; the work goes on regardless")
 	return r
@@ -50,7 +59,8 @@ func (a *app) restoreCommand() *cobra.Command {
 One member first rebuilds and checks that point, while the cluster goes on serving. Then all stop,
 a new epoch begins on that member, and the others join it. The old data is set aside.`}
 	r, flags := addRestoreFlags(cmd), addPointFlags(cmd)
-	from := cmd.Flags().String("from", "", `another store, or a file from "etcdctl snapshot save": a URL or a path, as the members reach it`)
+	from := cmd.Flags().String("from", "", `another store, one history of a store, or a snapshot file: a URL or a path, as the members reach it`)
+	cmd.Flags().BoolVar(&r.request.Unchecked, "unchecked", false, "let --from name a bare database, which has no checksum")
 	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) (err error) {
 		if r.request.RestorePoint, err = flags.point(); err != nil {
 			return err
@@ -71,6 +81,7 @@ Writes that only the lost members had are gone, so try to bring those back first
 there is quorum. Old data is set aside, and members that return stop serving it.`}
 	r := addRestoreFlags(cmd)
 	r.request.Recover = true
+	cmd.Flags().StringVar(&r.request.Disk, "from-disk", "", "use this database, however old: a member, or MEMBER/NAME for one that is set aside")
 	return a.onCluster(cmd, r.run)
 }
 
@@ -79,24 +90,24 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 	if err != nil {
 		return err
 	}
-	if c.Spec.Backup == nil && !r.request.Recover && r.request.URL == "" {
+	if r.cancel {
+		return callOff(ctx, handle, c, screen)
+	} else if c.Spec.Backup == nil && !r.request.Recover && r.request.URL == "" {
 		return errNoBackups
 	}
-	survey, err := handle.Survey(ctx)
-	if err != nil {
-		return err
-	}
-	survey.Collect(ctx, observe.Fresh)
 	r.request.ID = time.Now().UTC().Format("20060102T150405Z-") + member.Random[string]()[:4]
-	start, err := plan.Staging(survey.Observation, resolve.Restore(&c.Spec, &r.request))
+	request := resolve.Restore(&c.Spec, &r.request)
+	survey, start, err := prepare(ctx, handle, request)
 	switch {
 	case err != nil:
 		return err
 	case r.dryRun:
-		start.Task.Kind = member.TaskRehearse
-		result, err := runTask(ctx, survey, start.Name, start.Task)
+		result, err := rehearse(ctx, survey, start)
 		if err == nil {
 			screen.Print(display.Rehearsal(c.Name, survey.Observation, start.Task, result))
+		}
+		if keeper, keeps := handle.(seizer); keeps && err == nil && !keeper.HasMajority(ctx) {
+			screen.Print(seizeWarning)
 		}
 		return err
 	case r.confirm == "":
@@ -110,20 +121,86 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 	case survey.Spec.Replicas == 0:
 		return errors.New("the cluster is scaled to zero; give it replicas first")
 	}
-	if err := r.store(ctx, handle, plan.NewView(survey.Observation).Quorate()); err != nil {
+	if err := r.store(ctx, handle, request, screen); err != nil {
 		return err
 	}
 	return r.follow(ctx, handle, screen)
 }
 
-// store leaves the rest to the coordinator, so that the work outlives this command and any crash.
-func (r *restoring) store(ctx context.Context, handle cluster.Handle, quorate bool) error {
-	edit := func(spec *v1alpha1.EtcdClusterSpec) { spec.Restore = &r.request }
-	_, err := handle.Edit(ctx, edit)
-	if forced, can := handle.(seizer); can && !quorate && errors.Is(err, register.ErrNoMajority) {
-		return forced.Seize(ctx, edit)
+const seizeWarning = "Most hosts do not answer, so the spec as these have it would take the place of theirs. An apply that only they had would be lost.\n"
+
+// prepare plans the task on fresh reports. Just after a failure it waits for the members to find that out.
+func prepare(ctx context.Context, handle cluster.Handle, request member.Restore) (coordinate.Survey, plan.RunTask, error) {
+	for deadline := time.Now().Add(leaderPatience); ; {
+		survey, err := handle.Survey(ctx)
+		if err != nil {
+			return survey, plan.RunTask{}, err
+		}
+		survey.Collect(ctx, observe.Fresh)
+		start, err := plan.Staging(survey.Observation, request)
+		if unsure := errors.Is(err, plan.ErrJustLostLeader) || errors.Is(err, plan.ErrHasLeader); !unsure {
+			return survey, start, err
+		} else if time.Now().After(deadline) {
+			return survey, start, plan.ErrHasLeader
+		}
+		survey.AwaitChange(ctx, time.Second)
 	}
-	return err
+}
+
+func rehearse(ctx context.Context, survey coordinate.Survey, start plan.RunTask) (member.TaskResult, error) {
+	start.Task.Kind = member.TaskRehearse
+	result, err := runTask(ctx, survey, start.Name, start.Task)
+	return result, cmp.Or(err, plan.NewView(survey.Observation).RoomFor(result.Bytes, start.Name))
+}
+
+// store leaves the rest to the coordinator, so that the work outlives this command and any crash.
+func (r *restoring) store(ctx context.Context, handle cluster.Handle, request member.Restore, screen *display.Screen) error {
+	edit := func(spec *v1alpha1.EtcdClusterSpec) { spec.Restore = &r.request }
+	forced, can := handle.(seizer)
+	if !can || forced.HasMajority(ctx) {
+		_, err := handle.Edit(ctx, edit)
+		return err
+	}
+	// Seizing cannot be taken back, so whatever would refuse the request is tried first.
+	survey, start, err := prepare(ctx, handle, request)
+	if err == nil {
+		_, err = rehearse(ctx, survey, start)
+	}
+	if err == nil {
+		survey, _, err = prepare(ctx, handle, request)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	} else if plan.NewView(survey.Observation).Quorate() || forced.HasMajority(ctx) {
+		_, err := handle.Edit(ctx, edit)
+		return err
+	}
+	screen.Print(seizeWarning)
+	return forced.Seize(ctx, edit)
+}
+
+// callOff takes the request out of the spec, and then says whether that came in time.
+func callOff(ctx context.Context, handle cluster.Handle, c *v1alpha1.EtcdCluster, screen *display.Screen) error {
+	id := c.Status.PendingRestore
+	if r := c.Spec.Restore; r != nil && (c.Status.Restore == nil || c.Status.Restore.ID != r.ID) && c.Status.ObservedGeneration < c.Generation {
+		id = r.ID
+	}
+	if id == "" {
+		screen.Printf("No restore or recovery is pending.")
+		return nil
+	}
+	_, err := handle.Edit(ctx, func(spec *v1alpha1.EtcdClusterSpec) { spec.Restore = nil })
+	for deadline := time.Now().Add(callOffPatience); err == nil && time.Now().Before(deadline); {
+		handle.Await(ctx, time.Until(deadline))
+		c, err = handle.Get(ctx)
+	}
+	if err != nil {
+		return err
+	} else if r := c.Status.Restore; r != nil && r.ID == id && !r.Refused {
+		return fmt.Errorf("it is too late: %s. Another restore undoes it", r.Message)
+	}
+	screen.Printf("The request %s is called off, and nothing was changed.", id)
+	return nil
 }
 
 func (r *restoring) follow(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {

@@ -21,10 +21,8 @@ import (
 
 // runTask gives a member a task, and waits for the result.
 func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, task member.Task) (member.TaskResult, error) {
-	task.ID, task.Wait, task.Template = member.Random[string](), true, survey.Template
-	if founding := survey.Observation.Founding; founding != nil {
-		task.Token, task.Epoch = founding.Token, founding.Epoch
-	}
+	task = ofCluster(survey, task)
+	task.ID, task.Wait = member.Random[string](), true
 	for {
 		state, err := coordinate.Call(ctx, survey, name, agentapi.Task, task)
 		if err != nil {
@@ -34,6 +32,14 @@ func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, ta
 			return outcomeOf(state)
 		}
 	}
+}
+
+// ofCluster tells a task whose it is, so that it follows that cluster's line through the store. The survey may be empty.
+func ofCluster(survey coordinate.Survey, task member.Task) member.Task {
+	if task.Template = survey.Template; survey.Observation.Founding != nil {
+		task.Token, task.Epoch = survey.Observation.Founding.Token, survey.Observation.Founding.Epoch
+	}
+	return task
 }
 
 func outcomeOf(state member.TaskState) (member.TaskResult, error) {

@@ -79,7 +79,8 @@ func TestALogThatFallsBehindCompactionStartsAfresh(t *testing.T) {
 	if ranges := result(c, t, "backup", "list").Ranges; len(ranges) != 2 || ranges[0].To.Revision != before.revision || ranges[1].From.Revision != want.revision {
 		t.Errorf("the ranges are %+v", ranges)
 	}
-	c.Refused([]string{"restore", "--revision", "8", "--dry-run"}, "the log lacks revisions 7 to", "--revision 6")
+	c.Refused([]string{"restore", "--revision", "8", "--dry-run"}, "no backup has revision 8")
+	local.Says(t, c.Run("restore", "--revision", "6", "--dry-run"), "Every change after revision 6 would be lost")
 }
 
 func TestSchedulesAndRetention(t *testing.T) {

@@ -193,7 +193,7 @@ func TestANewClusterNeedsOnlyTheStore(t *testing.T) {
 	}
 	must(c.Client().RoleGet(c.Context(), "reader"))(t)
 	awaitBackup(c, write(c, t, "new").revision)
-	if ranges := result(c, t, "backup", "list").Ranges; len(ranges) != 2 || ranges[1].Epoch != 1 {
+	if ranges := result(c, t, "backup", "list").Ranges; len(ranges) != 2 || ranges[0].To.Revision != want.revision || ranges[1].History == ranges[0].History {
 		t.Errorf("the ranges are %+v", ranges)
 	}
 
@@ -207,7 +207,7 @@ func TestANewClusterNeedsOnlyTheStore(t *testing.T) {
 	mustHold(clone, t, saved)
 	clone.Apply(spec)
 	clone.Await("the other cluster's store is refused", func(s local.Status) bool { return backedUp(s).Reason == "ForeignStore" })
-	if lineages := must(os.ReadDir(string(store)))(t); len(lineages) != 1 {
+	if lineages := must(os.ReadDir(string(store)))(t); len(lineages) != 2 {
 		t.Errorf("the store holds %v", lineages)
 	}
 }

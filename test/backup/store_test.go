@@ -27,11 +27,11 @@ func (d directory) files(t testing.TB, kind string) []string {
 	return must(filepath.Glob(filepath.Join(string(d), "cluster-*", "epoch-*", kind, "*Z")))(t)
 }
 
-// fingerprint changes whenever anything is written.
+// fingerprint changes whenever anything is written but a head, by which a writer shows that it is alive.
 func (d directory) fingerprint(t testing.TB) string {
 	var text strings.Builder
 	check(t, filepath.WalkDir(string(d), func(path string, _ fs.DirEntry, _ error) error {
-		if info, err := os.Stat(path); err == nil {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !strings.HasPrefix(info.Name(), "head") {
 			fmt.Fprintln(&text, path, info.ModTime())
 		}
 		return nil

@@ -106,7 +106,7 @@ func exported(t testing.TB, from member.Place, revision int64) contents {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "db")
 	defer os.Remove(path)
-	must(worker.Export(t.Context(), from, member.Point{Revision: revision}, path))(t)
+	must(worker.Export(t.Context(), member.Task{Restore: member.Restore{From: from, To: member.Point{Revision: revision}}}, path))(t)
 	database := backend.NewDefaultBackend(zap.NewNop(), path)
 	defer database.Close()
 	store := mvcc.NewStore(zap.NewNop(), database, &lease.FakeLessor{}, mvcc.StoreConfig{})

@@ -54,6 +54,8 @@ func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 	case lifecycle.Stop:
 		h.stopEtcd(work.Mode)
 		h.later(h.within(300*time.Millisecond), func() { done(lifecycle.Result{}) })
+	case lifecycle.AskStore:
+		soon(func() lifecycle.Result { return lifecycle.Result{EndedBy: h.backups.fences[work.Task.Token]} })
 	case lifecycle.Ask:
 		h.ask(work, done)
 	case lifecycle.HandOff:

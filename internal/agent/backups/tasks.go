@@ -25,6 +25,7 @@ type task struct {
 	// recording is set if the worker that writes backups has the task.
 	recording *recording
 	label     string
+	kind      member.TaskKind
 }
 
 // Do starts the job's task unless it is known, and says how it is going.
@@ -64,12 +65,14 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		return nil, agentapi.Refuse("%s is stopping", d.config.Name)
 	case running >= maxTasks:
 		return nil, agentapi.Refuse("%s has %d backup tasks under way; wait for one to end", d.config.Name, running)
+	case kind == member.TaskRehearse && d.rehearsing():
+		return nil, agentapi.Refuse("%s has another dry run under way, and room for one at a time", d.config.Name)
 	case kind == member.TaskSnapshot && d.recording == nil:
 		return nil, agentapi.Refuse("%s is not the member that writes backups", d.config.Name)
 	}
 	ctx, stop := context.WithCancel(d.ctx)
-	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop}
-	if d.recording != nil && (kind == member.TaskSnapshot || kind == member.TaskVerify) {
+	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop, kind: kind}
+	if d.recording != nil && (kind == member.TaskSnapshot || kind == member.TaskVerify || kind == member.TaskRelease) {
 		select {
 		case d.recording.tasks <- work.Task:
 			t.recording, t.label, d.tasks[id] = d.recording, work.Task.Label, t
@@ -85,6 +88,15 @@ func (d *Duty) find(work job.Job) (*task, error) {
 	}
 	d.workers.Go(func() { d.withScratch(work, func(work job.Job) { d.perform(ctx, t, work) }) })
 	return t, nil
+}
+
+func (d *Duty) rehearsing() bool {
+	for _, t := range d.tasks {
+		if t.kind == member.TaskRehearse && !t.state.Done {
+			return true
+		}
+	}
+	return false
 }
 
 // show makes a task the one that reports tell of, and ends the one before it.

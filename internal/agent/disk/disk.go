@@ -16,6 +16,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/sys/durable"
 )
 
@@ -35,6 +36,8 @@ type Disk struct {
 	state   lifecycle.Stored
 	changed bool
 	failed  atomic.Bool
+
+	aside asideCache
 }
 
 // Open reads the directory's state. A directory with none gets a new disk ID.
@@ -120,8 +123,21 @@ func HasData(dir string) bool {
 func (d *Disk) Look() lifecycle.Looked {
 	look := lifecycle.Looked{At: time.Now(), HasWAL: HasData(d.dir), Unsaved: d.Unsaved(), Free: d.Free()}
 	_, err := os.Stat(d.path(stateFile))
+	if look.HasWAL && d.State().Former != nil {
+		look.Returned = d.found()
+	}
 	look.StateLost = errors.Is(err, fs.ErrNotExist)
 	return look
+}
+
+func (d *Disk) found() lifecycle.Found {
+	found := lifecycle.Found{Bytes: sizeOf(d.EtcdDir())}
+	wals, _ := filepath.Glob(d.path(etcdDir, "member", "wal", "*.wal"))
+	if _, whole := dbfile.Whole(d.Database()); !whole || len(wals) == 0 {
+		return lifecycle.Found{}
+	}
+	found.ID, found.ClusterID = dbfile.Owner(wals[0])
+	return found
 }
 
 // Defragmenting reports whether etcd is writing a new copy of its database.

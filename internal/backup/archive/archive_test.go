@@ -145,7 +145,7 @@ func FuzzParseHead(f *testing.F) {
 	f.Add([]byte(`{"began":"2026-01-01T00:00:00Z","hash":{"revision":3,"compacted":-1,"value":7}}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		from := bytes.NewReader(content)
-		if _, _ = ParseHead(from); len(content)-from.Len() > MaxHeadSize {
+		if _, _ = ParseNote[Head](from); len(content)-from.Len() > MaxHeadSize {
 			t.Fatal("read past the limit")
 		}
 	})

@@ -1,7 +1,11 @@
 package archive
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
@@ -24,8 +28,35 @@ type Head struct {
 	Label    string `json:"label,omitempty"`
 	Gap      string `json:"gap,omitempty"`
 
+	// At is when the head was written. A writer that has a leader writes it at least every Beat.
+	At   time.Time     `json:"at,omitzero"`
+	Beat time.Duration `json:"beat,omitempty"`
+	// Proof lets the next writer show that its cluster has this history.
+	Proof Proof `json:"proof,omitzero"`
+	// InUse is the size of etcd's database when the log was last current, by which a backlog is measured.
+	InUse int64 `json:"inUse,omitempty"`
+	// Tried is when a scheduled verification last began. One that kills its member is not taken up by the next.
+	Tried time.Time `json:"tried,omitzero"`
+
 	Hash     Hash                `json:"hash,omitzero"`
 	Verified member.Verification `json:"verified,omitzero"`
+}
+
+// Proof identifies the changes of one revision. It is keyed, so that it gives no value away.
+type Proof struct {
+	Revision int64  `json:"revision"`
+	Digest   string `json:"digest"`
+}
+
+// ProofOf takes the records of the revision's puts and deletes.
+func ProofOf(token member.Token, revision int64, records []byte) Proof {
+	return Proof{revision, keyed([]byte(token), records)}
+}
+
+func keyed(key, message []byte) string {
+	mac := hmac.New(sha256.New, key)
+	mac.Write(message)
+	return hex.EncodeToString(mac.Sum(nil))
 }
 
 // Hash is the live cluster's answer to HashKV.
@@ -35,9 +66,15 @@ type Hash struct {
 	Value     uint32 `json:"value"`
 }
 
-// ParseHead reads a head's content.
-func ParseHead(content io.Reader) (Head, error) {
-	var head Head
-	err := json.NewDecoder(io.LimitReader(content, MaxHeadSize)).Decode(&head)
-	return head, err
+// ParseNote reads the content of a head, an origin or another of the small objects.
+func ParseNote[T Note](content io.Reader) (note T, err error) {
+	if err := json.NewDecoder(io.LimitReader(content, MaxHeadSize)).Decode(&note); err != nil {
+		return note, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return note, nil
+}
+
+// Note is what the small objects hold, as JSON.
+type Note interface {
+	Head | Origin | Secrets | Fence
 }

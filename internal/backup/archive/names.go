@@ -1,38 +1,69 @@
-// Package archive is format 1 of a backup store: what objects are called, and what they hold.
+// Package archive is the format of a backup store: what objects are called, and what they hold.
 // docs/backup-format.md describes it.
 package archive
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// History is one epoch of one cluster. Each has a directory of its own.
+// History is one epoch of one cluster, or one branch of that epoch's backups. Each has a directory of its own.
 type History struct {
 	Lineage string
 	Epoch   int64
 	// ID tells apart two histories that claim one epoch.
-	ID string
+	ID member.HistoryID
 }
 
-// HistoryOf returns the history that a cluster writes.
+// HistoryOf returns the first history that a cluster writes in an epoch.
 func HistoryOf(token member.Token, epoch member.Epoch) History {
-	sum := sha256.Sum256([]byte(token))
-	id := hex.EncodeToString(sum[:6])
-	return History{Lineage: cmp.Or(epoch.Lineage, id), Epoch: epoch.Number, ID: id}
+	return History{Lineage: cmp.Or(epoch.Lineage, string(token.History())), Epoch: epoch.Number, ID: token.History()}
+}
+
+// maxBranches is how many an epoch may have. Their IDs count up from its own.
+const maxBranches = 1 << 20
+
+func (h History) serial() int64 {
+	serial, _ := strconv.ParseInt(string(h.ID), 16, 64)
+	return serial
+}
+
+// Branch returns the history that is a number of branches further on, or back.
+func (h History) Branch(steps int64) History {
+	h.ID = member.HistoryID(fmt.Sprintf("%012x", (h.serial()+steps)&(1<<48-1)))
+	return h
+}
+
+// BranchOf returns how many branches on from another the history is, if it is one of them at all.
+func (h History) BranchOf(first History) (int64, bool) {
+	steps := (h.serial() - first.serial()) & (1<<48 - 1)
+	return steps, h.Lineage == first.Lineage && h.Epoch == first.Epoch && steps < maxBranches
+}
+
+var namedHistory = regexp.MustCompile(`^([^?]*)/(cluster-[0-9a-f]{12}/epoch-\d{1,9}-[0-9a-f]{12})/?(\?.*)?$`)
+
+// SplitURL takes the directory of a history off a store's URL. The history is zero if the URL names none.
+func SplitURL(url string) (string, History) {
+	if parts := namedHistory.FindStringSubmatch(url); parts != nil {
+		if history, _, ok := ParseKey(parts[2] + "/head"); ok {
+			return parts[1] + parts[3], history
+		}
+	}
+	return url, History{}
+}
+
+func (h History) String() string {
+	return fmt.Sprintf("cluster-%s/epoch-%d-%s", h.Lineage, h.Epoch, h.ID)
 }
 
 // Dir starts the key of each of the history's objects.
-func (h History) Dir() string {
-	return fmt.Sprintf("cluster-%s/epoch-%d-%s/", h.Lineage, h.Epoch, h.ID)
-}
+func (h History) Dir() string { return h.String() + "/" }
 
 // Kind is what an object holds.
 type Kind uint8
@@ -42,6 +73,11 @@ const (
 	KindHead Kind = iota
 	KindSnapshot
 	KindLog
+	// KindSealedHead is a head under a name of its own, for a store that lets nothing be overwritten.
+	KindSealedHead
+	KindOrigin
+	KindSecrets
+	KindReleased
 )
 
 // Object is an entry of a history. It is kept small, since a week of log may be half a million of them.
@@ -69,15 +105,23 @@ func (h History) Key(o Object) string {
 		return fmt.Sprintf("%ssnapshots/%019d-%s", h.Dir(), o.Last, at)
 	case KindLog:
 		return fmt.Sprintf("%s%019d-%s", h.LogPrefix(o.First), o.Last, at)
+	case KindSealedHead:
+		return h.Dir() + "heads/" + at
 	default:
-		return h.Dir() + "head"
+		return h.Dir() + singles[o.Kind]
 	}
 }
+
+// singles are the objects of which a history has one.
+var singles = map[Kind]string{KindHead: "head", KindOrigin: "origin", KindSecrets: "secrets", KindReleased: "released"}
+
+// Secret reports whether the object is encrypted where there are recipients.
+func (k Kind) Secret() bool { return k == KindSnapshot || k == KindLog || k == KindSecrets }
 
 // LogPrefix starts the key of a piece of log that begins at the revision.
 func (h History) LogPrefix(first int64) string { return fmt.Sprintf("%slog/%019d-", h.Dir(), first) }
 
-var keyPattern = regexp.MustCompile(`^cluster-([0-9a-f]{12})/epoch-(\d{1,9})-([0-9a-f]{12})/(?:head|(?:snapshots/|log/(\d{19})-)(\d{19})-([0-9T.]{19}Z))$`)
+var keyPattern = regexp.MustCompile(`^cluster-([0-9a-f]{12})/epoch-(\d{1,9})-([0-9a-f]{12})/(?:[a-z]+|(?:heads/|(?:snapshots/|log/(\d{19})-)(\d{19})-)([0-9T.]{19}Z))$`)
 
 // ParseKey undoes Key. It reports false for anything else in a store, which is left alone.
 func ParseKey(key string) (History, Object, bool) {
@@ -89,14 +133,21 @@ func ParseKey(key string) (History, Object, bool) {
 		value, _ := strconv.ParseInt(text, 10, 63)
 		return value
 	}
-	history, object := History{Lineage: parts[1], Epoch: number(parts[2]), ID: parts[3]}, Object{}
-	if parts[5] != "" {
-		at, _ := time.Parse(timeLayout, parts[6])
+	history, object := History{Lineage: parts[1], Epoch: number(parts[2]), ID: member.HistoryID(parts[3])}, Object{}
+	switch at, _ := time.Parse(timeLayout, parts[6]); {
+	case parts[4] != "":
+		object = Object{Kind: KindLog, First: number(parts[4]), Last: number(parts[5]), UnixMilli: at.UnixMilli()}
+	case parts[5] != "":
 		object = Object{Kind: KindSnapshot, First: number(parts[5]), Last: number(parts[5]), UnixMilli: at.UnixMilli()}
-		if parts[4] != "" {
-			object.Kind, object.First = KindLog, number(parts[4])
+	case parts[6] != "":
+		object = Object{Kind: KindSealedHead, UnixMilli: at.UnixMilli()}
+	default:
+		for kind, name := range singles {
+			if strings.HasSuffix(key, "/"+name) {
+				object.Kind = kind
+			}
 		}
 	}
-	valid := object.Kind == KindHead || 0 < object.First && object.First <= object.Last
+	valid := parts[5] == "" || 0 < object.First && object.First <= object.Last
 	return history, object, valid && history.Key(object) == key
 }

@@ -10,6 +10,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"google.golang.org/protobuf/proto"
+
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // MaxRecordSize is the size limit of one record, and so of one key with its value.
@@ -78,6 +80,9 @@ func ReadRecords(content io.Reader, visit func(Record) error) error {
 		if _, err := io.CopyN(&data, from, int64(size)); err != nil {
 			return fmt.Errorf("%w: a record is cut short", ErrDamaged)
 		}
+		if tag.optional() {
+			continue
+		}
 		if err := visit(Record{tag, data.Bytes()}); err != nil {
 			return err
 		}
@@ -91,9 +96,12 @@ func (t Tag) allows(size uint64) bool {
 	case TagDatabase, TagPut, TagDelete:
 		return size <= MaxRecordSize
 	default:
-		return false
+		return t.optional() && size <= MaxRecordSize
 	}
 }
+
+// optional tags are left for later releases, for what a restore can do without.
+func (t Tag) optional() bool { return 'a' <= t && t <= 'z' }
 
 // Changes is a run of whole revisions on its way into an object.
 type Changes struct {
@@ -102,6 +110,8 @@ type Changes struct {
 	// Leases has the TTL of each lease that a put names. It is zero until known.
 	Leases  map[int64]int64
 	encoded []byte
+	// lastAt is where the changes of Last begin.
+	lastAt int
 }
 
 // Add appends an event that was seen at the given time.
@@ -113,6 +123,7 @@ func (c *Changes) Add(event *mvccpb.Event, unixMilli int64) error {
 		}
 		c.Last, c.UnixMilli = kv.ModRevision, max(c.UnixMilli, unixMilli)
 		c.encoded = numbers(TagRevision, c.Last, c.UnixMilli).Append(c.encoded)
+		c.lastAt = len(c.encoded)
 	}
 	if event.Type == mvccpb.Event_DELETE {
 		c.encoded = Record{TagDelete, kv.Key}.Append(c.encoded)
@@ -124,6 +135,11 @@ func (c *Changes) Add(event *mvccpb.Event, unixMilli int64) error {
 	stored, err := proto.Marshal(kv)
 	c.encoded = Record{TagPut, stored}.Append(c.encoded)
 	return err
+}
+
+// Proof is that of the last revision.
+func (c *Changes) Proof(token member.Token) Proof {
+	return ProofOf(token, c.Last, c.encoded[c.lastAt:])
 }
 
 // Size is how much memory the changes take.

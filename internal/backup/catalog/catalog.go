@@ -5,6 +5,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/core/member"
@@ -21,6 +22,15 @@ type Shelf struct {
 	Head           archive.Head
 	// HeadError is why a head that exists could not be read.
 	HeadError error
+	// HeadStored is when the store took the head, by its own clock. Beating is set if that was within two beats.
+	HeadStored time.Time
+	Beating    bool
+	Origin     archive.Origin
+	Released   bool
+	// Others are the objects that hold no revision.
+	Others []archive.Object
+	// until cuts the shelf short, where a line has left it.
+	until int64
 }
 
 // Find returns the shelf of a history, or nil.
@@ -42,12 +52,14 @@ func (c *Catalog) Shelve(history archive.History) *Shelf {
 	return shelf
 }
 
-// Stranger returns a shelf that another cluster wrote, or nil.
-func (c Catalog) Stranger(lineage string) *Shelf {
-	if i := slices.IndexFunc(c, func(s *Shelf) bool { return s.Lineage != lineage }); i >= 0 {
-		return c[i]
+// Stranger returns a shelf that shows the place to be another cluster's, or nil. One that has written there, or
+// was founded beside it by a person's wish, goes on writing.
+func (c Catalog) Stranger(self archive.Self) *Shelf {
+	welcome := self.Origin.Request != "" || c.byID(self.Origin.Parent) != nil
+	if len(c) == 0 || welcome || slices.ContainsFunc(c, func(s *Shelf) bool { return s.Lineage == self.Lineage }) {
+		return nil
 	}
-	return nil
+	return c[0]
 }
 
 // Highest is the highest revision that the place has any trace of.
@@ -57,6 +69,16 @@ func (c Catalog) Highest() int64 {
 		highest = max(highest, shelf.End())
 	}
 	return highest
+}
+
+// LastEpoch is the highest number of a lineage's epochs.
+func (c Catalog) LastEpoch(lineage string) (last int64) {
+	for _, shelf := range c {
+		if shelf.Lineage == lineage {
+			last = max(last, shelf.Epoch)
+		}
+	}
+	return last
 }
 
 // Ranges lists what can be restored, the earliest first.
@@ -69,17 +91,26 @@ func (c Catalog) Ranges() []member.Range {
 }
 
 func (s *Shelf) list(kind archive.Kind) *[]archive.Object {
-	if kind == archive.KindSnapshot {
+	switch kind {
+	case archive.KindSnapshot:
 		return &s.Snapshots
+	case archive.KindLog:
+		return &s.Log
+	default:
+		return &s.Others
 	}
-	return &s.Log
+}
+
+// Has reports whether the listing had the one object of a kind.
+func (s *Shelf) Has(kind archive.Kind) bool {
+	return slices.ContainsFunc(s.Others, func(object archive.Object) bool { return object.Kind == kind })
 }
 
 func order(a, b archive.Object) int {
-	return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Last, b.Last), cmp.Compare(a.UnixMilli, b.UnixMilli))
+	return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Last, b.Last), cmp.Compare(a.UnixMilli, b.UnixMilli), cmp.Compare(a.Kind, b.Kind))
 }
 
-// Add puts a snapshot or a piece of log in its place.
+// Add puts an object in its place.
 func (s *Shelf) Add(object archive.Object) {
 	list := s.list(object.Kind)
 	if i, found := slices.BinarySearchFunc(*list, object, order); !found {
@@ -99,22 +130,33 @@ func (s *Shelf) Remove(object archive.Object) {
 func (s *Shelf) End() int64 {
 	_, snapshot, _ := archive.ParseKey(s.Head.Snapshot)
 	_, log, _ := archive.ParseKey(s.Head.Log)
-	end := max(snapshot.Last, log.Last)
-	for _, list := range [][]archive.Object{s.Snapshots, s.Log} {
+	return min(max(snapshot.Last, log.Last, s.Last().Last), cmp.Or(s.until, unlimited))
+}
+
+// Last returns an object with the highest revision that is there, and a piece of log if there is a choice.
+func (s *Shelf) Last() (last archive.Object) {
+	for _, list := range [][]archive.Object{s.Log, s.Snapshots} {
 		for _, object := range list {
-			end = max(end, object.Last)
+			if object.Last > last.Last {
+				last = object
+			}
 		}
 	}
-	return end
+	return last
 }
 
 // Ranges lists what the shelf can restore.
 func (s *Shelf) Ranges() []member.Range {
 	var ranges []member.Range
 	for _, snapshot := range s.Snapshots {
+		until := cmp.Or(s.until, unlimited)
+		if snapshot.Last > until {
+			break
+		}
 		if len(ranges) == 0 || snapshot.Last > ranges[len(ranges)-1].To.Revision {
-			chain := s.follow(snapshot, unlimited)
-			ranges = append(ranges, member.Range{Epoch: s.Epoch, From: snapshot.Point(), To: chain.End(), Bytes: chain.LogBytes()})
+			chain := s.follow(snapshot, until)
+			to := member.Point{Revision: min(chain.End().Revision, until), Time: chain.End().Time}
+			ranges = append(ranges, member.Range{Epoch: s.Epoch, History: s.String(), From: snapshot.Point(), To: to, Bytes: chain.LogBytes()})
 		}
 		last := &ranges[len(ranges)-1]
 		last.Snapshots++

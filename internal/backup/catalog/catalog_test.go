@@ -80,7 +80,7 @@ func TestRetentionKeepsWhatItPromisesWhereverItStops(t *testing.T) {
 		c, shelf := anyShelf(t)
 		policy := member.Backup{KeepFor: time.Duration(rapid.IntRange(1, 70).Draw(t, "age")) * time.Second, KeepSnapshots: rapid.IntRange(0, 3).Draw(t, "count")}
 		before := Shelf{Snapshots: slices.Clone(shelf.Snapshots), Log: slices.Clone(shelf.Log)}
-		for _, key := range c.Expired(own, policy, time.Unix(lastRevision, 0)) {
+		for _, key := range c.Expired(archive.Self{History: own}, policy, time.Unix(lastRevision, 0)) {
 			_, object, _ := archive.ParseKey(key)
 			if shelf.Remove(object); len(shelf.Snapshots) == 0 {
 				t.Fatal("the last snapshot was deleted")
@@ -110,8 +110,10 @@ func TestRetentionOfEpochsAndAfterAFailedVerification(t *testing.T) {
 	c.with(archive.HistoryOf("stranger", member.Epoch{}), snapshot(1))
 	shelf := c.with(next, snapshot(100), snapshot(110))
 	shelf.Head.Began = time.Unix(100, 0)
+	c.Find(own).Add(archive.Object{Kind: archive.KindHead})
+	self := archive.Self{History: next, Origin: archive.Origin{Ends: []member.HistoryID{own.ID}}}
 	expired := func(now int64, count int) int {
-		return len(c.Expired(next, member.Backup{KeepFor: 50 * time.Second, KeepSnapshots: count}, time.Unix(now, 0)))
+		return len(c.Expired(self, member.Backup{KeepFor: 50 * time.Second, KeepSnapshots: count}, time.Unix(now, 0)))
 	}
 	if young, counted, old := expired(120, 0), expired(120, 1), expired(151, 0); young != 0 || counted != 1 || old != 3 {
 		t.Errorf("expired: %d while the epoch is young, %d by count, %d once it is old", young, counted, old)

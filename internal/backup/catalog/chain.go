@@ -114,8 +114,12 @@ type Target struct {
 	Within   *archive.Object
 }
 
-// Locate finds the history and the revision of a point.
+// Locate finds the history and the revision of a point on a line.
 func (c Catalog) Locate(point member.Point) (Target, error) {
+	// Two recoveries on two sides of a partition may have begun at the same revision.
+	if have := c.only(func(s *Shelf) bool { return point.Revision != 0 && s.spans(point.Revision) }); len(have) > 1 && have[0].first() != have[len(have)-1].first() {
+		return Target{}, have.compete()
+	}
 	for _, shelf := range slices.Backward(c) {
 		switch {
 		case shelf.End() == 0:
@@ -127,7 +131,7 @@ func (c Catalog) Locate(point member.Point) (Target, error) {
 			return Target{Shelf: shelf, Revision: shelf.End()}, nil
 		default:
 			if target, ok := shelf.at(point.Time); ok {
-				return target, nil
+				return target.within(shelf.until), nil
 			}
 		}
 	}
@@ -138,6 +142,13 @@ func (c Catalog) Locate(point member.Point) (Target, error) {
 		return Target{}, fmt.Errorf("no backup has revision %d; `quorate backup list` shows what there is", point.Revision)
 	}
 	return Target{}, fmt.Errorf("no backup is as early as %s; `quorate backup list` shows what there is", point.Time.UTC().Format(time.RFC3339))
+}
+
+func (t Target) within(until int64) Target {
+	if until != 0 && t.Revision >= until {
+		t.Revision, t.Within = until, nil
+	}
+	return t
 }
 
 func (s *Shelf) spans(revision int64) bool {

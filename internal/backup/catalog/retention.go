@@ -20,24 +20,39 @@ func (c Chain) Long() bool {
 	return len(c.Log) >= maxLogPieces || c.End().Revision-c.Snapshot.Last >= maxLogRevisions || c.LogBytes() >= max(minLogBytes, c.Snapshot.Size)
 }
 
-// Expired lists the keys that the writer of a history may delete. Stopping anywhere in the list leaves
-// every remaining snapshot with all the log that it had.
-func (c Catalog) Expired(own archive.History, policy member.Backup, now time.Time) []string {
-	shelf := c.Find(own)
+// Expired lists the keys that an epoch's writer may delete: its own, those of the epochs that it has ended, and
+// those that a person has released. Stopping anywhere in the list leaves every remaining snapshot with all the
+// log that it had.
+func (c Catalog) Expired(self archive.Self, policy member.Backup, now time.Time) []string {
+	shelf := c.Current(self.History)
 	// After a failed verification, an older snapshot may be the last good one.
 	if shelf == nil || len(shelf.Snapshots) == 0 || shelf.Complete() != nil || shelf.Head.Verified.Error != "" {
 		return nil
 	}
+	// The writer's clock may have jumped ahead, and the store has one of its own.
+	if !shelf.HeadStored.IsZero() && shelf.HeadStored.Add(shelf.Head.Beat).Before(now) {
+		now = shelf.HeadStored.Add(shelf.Head.Beat)
+	}
 	cutoff := now.Add(-policy.KeepFor)
 	var keys []string
 	if began := shelf.Head.Began; !began.IsZero() && began.Before(cutoff) {
-		for _, earlier := range c {
-			if earlier.Lineage == own.Lineage && earlier.Epoch < own.Epoch && !earlier.writtenSince(cutoff) {
-				keys = append(keys, earlier.keys(slices.Concat(earlier.Snapshots, earlier.Log, []archive.Object{{Kind: archive.KindHead}}))...)
+		for _, other := range c {
+			// What format 1 leaves unsaid is no ground for deleting.
+			replaced := other.first() == self.History || slices.Contains(self.Origin.Ends, other.first().ID) || self.Origin.Descent != "" && c.ends(self, other.first())
+			kept := !other.Released && (!replaced || !slices.Contains(c.undisputed(other.first()), other))
+			if other != shelf && !kept && (Catalog{other}).lastSign().Before(cutoff) {
+				keys = append(keys, other.keys(slices.Concat(other.Snapshots, other.Log, other.dispensable()))...)
 			}
 		}
 	}
 	return append(keys, shelf.keys(shelf.expired(cutoff, policy.KeepSnapshots))...)
+}
+
+// dispensable leaves out the origin of a copy or of a successor that was founded, which shows its request as spent.
+func (s *Shelf) dispensable() []archive.Object {
+	return slices.DeleteFunc(slices.Clone(s.Others), func(object archive.Object) bool {
+		return object.Kind == archive.KindOrigin && (s.Origin.Request != "" || s.Origin.Descent == member.Copy)
+	})
 }
 
 // expired keeps the last snapshot from before the cutoff, which every point since then may rest on.
@@ -57,12 +72,12 @@ func (s *Shelf) expired(cutoff time.Time, count int) []archive.Object {
 			expired = append(expired, piece)
 		}
 	}
+	for i, head := range s.Others { // The last is the newest.
+		if head.Kind == archive.KindSealedHead && i < len(s.Others)-1 && head.UnixMilli < cutoff.UnixMilli() {
+			expired = append(expired, head)
+		}
+	}
 	return expired
-}
-
-func (s *Shelf) writtenSince(cutoff time.Time) bool {
-	recent := func(object archive.Object) bool { return object.UnixMilli > cutoff.UnixMilli() }
-	return slices.ContainsFunc(s.Snapshots, recent) || slices.ContainsFunc(s.Log, recent)
 }
 
 func (s *Shelf) keys(objects []archive.Object) []string {

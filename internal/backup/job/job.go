@@ -38,8 +38,11 @@ type Job struct {
 	Record bool          `json:"record,omitempty"`
 	Task   member.Task   `json:"task"`
 	Config member.Config `json:"config"`
-	// Database is the member's own, if it is fit to recover from.
-	Database string `json:"database,omitempty"`
+	// Database is the member's own, if it is fit to recover from, and DatabaseOf the token of its data.
+	Database   string       `json:"database,omitempty"`
+	DatabaseOf member.Token `json:"databaseOf,omitempty"`
+	// Leaderless is how long the member has had no leader.
+	Leaderless time.Duration `json:"leaderless,omitempty"`
 	// Scratch is a directory that the worker may fill. A staged member is left in it, as StagedDir.
 	Scratch string `json:"scratch"`
 }

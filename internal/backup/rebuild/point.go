@@ -18,7 +18,8 @@ const maxDetours = 16
 
 // Request is a point to rebuild from a store.
 type Request struct {
-	From    *repo.Repo
+	From *repo.Repo
+	// Catalog is one line of histories.
 	Catalog catalog.Catalog
 	To      member.Point
 	// Verify compares the recorded hash, and goes around nothing.
@@ -52,9 +53,6 @@ func (r *Refusal) Error() string {
 // reached by way of an older snapshot where a newer one is unusable; the notes then say so. Unusable
 // objects are taken out of the catalog.
 func ToPoint(ctx context.Context, request Request) (rebuilt Rebuilt, notes []string, err error) {
-	if stranger := request.stranger(); stranger != nil {
-		return Rebuilt{}, nil, stranger
-	}
 	target, err := request.Catalog.Locate(request.To)
 	if err != nil {
 		return Rebuilt{}, nil, fmt.Errorf("%s: %w", request.From.Name, err)
@@ -92,16 +90,6 @@ func ToPoint(ctx context.Context, request Request) (rebuilt Rebuilt, notes []str
 		}
 	}
 	return Rebuilt{}, nil, request.refuse(ctx, target, first)
-}
-
-func (r Request) stranger() error {
-	if len(r.Catalog) == 0 {
-		return nil
-	}
-	if other := r.Catalog.Stranger(r.Catalog[0].Lineage); other != nil {
-		return fmt.Errorf("%s holds two clusters' backups, in %s and %s; move one away", r.From.Name, r.Catalog[0].Dir(), other.Dir())
-	}
-	return nil
 }
 
 // exclude takes the object that an error blames out of the catalog, if it blames one.

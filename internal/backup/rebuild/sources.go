@@ -2,11 +2,14 @@ package rebuild
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	bolt "go.etcd.io/bbolt"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
@@ -137,22 +140,6 @@ func fetchPiece(ctx context.Context, from *repo.Repo, key string) (stored []byte
 	return stored, err
 }
 
-// FromFile rebuilds what `etcdctl snapshot save` wrote. The repo's URL names the file.
-func FromFile(ctx context.Context, from *repo.Repo, path string) (Rebuilt, error) {
-	stream, err := createStreamFile(path)
-	if err != nil {
-		return Rebuilt{}, err
-	}
-	err = from.Get(ctx, "", func(object io.Reader) error {
-		_, err := io.CopyBuffer(stream, object, make([]byte, 1<<20))
-		return err
-	})
-	if err := stream.finish(err); err != nil {
-		return Rebuilt{}, from.Blame(from.Name, err)
-	}
-	return openWhole(path, from.Name)
-}
-
 // FromDisk copies a member's database, which an etcd with no quorum may still have open.
 func FromDisk(ctx context.Context, database, path string) (Rebuilt, error) {
 	for attempt := 0; attempt < copyAttempts && ctx.Err() == nil; attempt++ {
@@ -165,7 +152,10 @@ func FromDisk(ctx context.Context, database, path string) (Rebuilt, error) {
 		}
 		// A page is never overwritten before another transaction has been committed.
 		if _, after, err := dbfile.File(database); err == nil && after == before {
-			return openWhole(path, database)
+			if _, whole := dbfile.Whole(path); !whole {
+				return Rebuilt{}, &repo.Fault{Key: database, Cause: archive.ErrDamaged}
+			}
+			return openUnsummed(path, database)
 		}
 	}
 	return Rebuilt{}, fmt.Errorf("%s keeps changing, so its member may have quorum again", database)
@@ -183,6 +173,24 @@ func copyFile(from, to string) error {
 	}
 	_, err = io.Copy(target, source)
 	return errors.Join(err, target.file.Close())
+}
+
+// openUnsummed checks the pages of a database that came with no checksum.
+func openUnsummed(path, source string) (Rebuilt, error) {
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: true, PreLoadFreelist: true})
+	if err != nil {
+		return Rebuilt{}, &repo.Fault{Key: source, Cause: fmt.Errorf("%w, or is no etcd database: %w", archive.ErrDamaged, err)}
+	}
+	err = db.View(func(tx *bolt.Tx) (first error) {
+		for err := range tx.Check() {
+			first = cmp.Or(first, err)
+		}
+		return first
+	})
+	if err = errors.Join(err, db.Close()); err != nil {
+		return Rebuilt{}, &repo.Fault{Key: source, Cause: fmt.Errorf("%w: %w", archive.ErrDamaged, err)}
+	}
+	return openWhole(path, source)
 }
 
 func openWhole(path, source string) (Rebuilt, error) {

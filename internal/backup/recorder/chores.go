@@ -26,7 +26,7 @@ type request struct {
 	answer chan member.TaskState
 }
 
-// Do takes a snapshot or verifies, after whichever of those is under way.
+// Do takes a snapshot, verifies or releases, after whichever of those is under way.
 func (r *Recorder) Do(ctx context.Context, task member.Task) member.TaskState {
 	asked := request{task, make(chan member.TaskState, 1)}
 	for {
@@ -38,9 +38,9 @@ func (r *Recorder) Do(ctx context.Context, task member.Task) member.TaskState {
 		case <-time.After(retryPause):
 		}
 		r.mu.Lock()
-		problem, failing := r.problems[listing]
+		problem := cmp.Or(r.problems[fencing], r.problems[listing])
 		r.mu.Unlock()
-		if failing {
+		if problem.Reason != "" {
 			return member.TaskState{Error: problem.Message}
 		}
 	}
@@ -55,6 +55,7 @@ func (r *Recorder) doChores(ctx context.Context) {
 		settings := r.settings(ctx, head)
 		now := time.Now()
 		switch why := snapshotDue(chain, head, settings, r.Policy, now); {
+		case r.fenced.Load():
 		case why != "" && now.After(retryAt):
 			if _, err := r.snapshot(ctx, why, ""); err != nil {
 				_ = r.tidy(ctx) // A full store needs the room. Of any other fault, the snapshot's error has told.
@@ -62,8 +63,10 @@ func (r *Recorder) doChores(ctx context.Context) {
 			} else {
 				backoff = retryPause
 			}
-		case why == "" && verificationDue(chain, head, r.Policy, now):
-			r.verify(ctx, member.Task{Kind: member.TaskVerify})
+		case why == "" && verificationDue(chain, head, r.Policy, now) && r.MayVerify(ctx) == nil:
+			if r.changeHead(ctx, func(head *archive.Head) { head.Tried = now.UTC() }) == nil {
+				r.verify(ctx, member.Task{Kind: member.TaskVerify})
+			}
 		// Looking for the snapshot finds a store that has been emptied, or is down while there is nothing to write.
 		case why == "" && (now.After(tidyAt) || r.failing(listing) || r.failing(pruning) || !r.Repo.Has(ctx, chain.Key(chain.Snapshot))):
 			r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
@@ -88,14 +91,23 @@ func (r *Recorder) failing(what activity) bool {
 }
 
 func (r *Recorder) serve(ctx context.Context, task member.Task) member.TaskState {
-	if task.Kind == member.TaskVerify {
+	switch task.Kind {
+	case member.TaskVerify:
+		if err := r.MayVerify(ctx); err != nil {
+			return member.TaskState{Error: err.Error()}
+		}
 		return r.verify(ctx, task)
+	case member.TaskRelease:
+		state := r.Perform(ctx, task)
+		_, _ = r.list(ctx) // The next listing finds it, if this one fails.
+		return state
+	default:
 	}
 	object, err := r.snapshot(ctx, "it was asked for", task.Label)
 	if err != nil {
 		return member.TaskState{Error: err.Error()}
 	}
-	return member.TaskState{TaskResult: member.TaskResult{Point: object.Point(), Source: r.History.Key(object), Bytes: object.Size}}
+	return member.TaskState{TaskResult: member.TaskResult{Point: object.Point(), Source: r.history.Key(object), Bytes: object.Size}}
 }
 
 // settings identifies what only a snapshot saves, and to whom it is encrypted.
@@ -112,20 +124,30 @@ func (r *Recorder) settings(ctx context.Context, last archive.Head) string {
 func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Object, error) {
 	defer debug.FreeOSMemory()
 	settings, began := r.settings(ctx, archive.Head{}), time.Now()
+	if err := r.checkFence(ctx); err != nil {
+		return archive.Object{}, err
+	}
 	object, err := r.writeSnapshot(ctx)
 	if err == nil {
 		r.Log.Info("a snapshot was taken", "why", why, "revision", object.Last, "bytes", object.Size, "took", time.Since(began).String())
+		var proof archive.Proof
+		if r.received.Load() == object.Last && object.Last > max(1, r.self.Origin.First) { // No piece of log may ever end there.
+			proof, _ = r.liveProof(ctx, object.Last)
+		}
 		r.update(func() {
 			r.shelve(object)
 			head := &r.shelf.Head
-			head.Snapshot, head.Settings, head.Label = r.History.Key(object), settings, cmp.Or(label, head.Label)
+			if proof.Revision > head.Proof.Revision {
+				head.Proof = proof
+			}
+			head.Snapshot, head.Settings, head.Label = r.history.Key(object), settings, cmp.Or(label, head.Label)
 		})
 		err = r.writeHead(ctx)
 	}
 	if r.note(snapshotting, member.BackupSnapshotFailed, err); err != nil {
 		return object, err
 	}
-	_ = r.recordHash(ctx) // The log reports a store that has just failed.
+	_, _ = r.recordHash(ctx) // The log reports a store that has just failed.
 	r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
 	return object, nil
 }
@@ -136,11 +158,14 @@ func (r *Recorder) tidy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, key := range append(found.Expired(r.History, r.Policy, time.Now()), found.Abandoned...) {
-		if err := r.Repo.Delete(ctx, key); err != nil {
+	for _, key := range append(found.Expired(r.self, r.Policy, time.Now()), found.Abandoned...) {
+		err := r.Repo.Delete(ctx, key)
+		if r.update(func() { r.locked = errors.Is(err, store.ErrRefused) }); errors.Is(err, store.ErrRefused) {
+			return nil // A lock keeps it for now. What follows in the list must not go before it.
+		} else if err != nil {
 			return fmt.Errorf("delete an expired backup from %s: %w", r.Repo.Name, err)
 		}
-		if history, object, ok := archive.ParseKey(key); ok && history == r.History {
+		if history, object, ok := archive.ParseKey(key); ok && history == r.history {
 			r.mu.Lock()
 			r.shelf.Remove(object)
 			r.mu.Unlock()
@@ -151,10 +176,13 @@ func (r *Recorder) tidy(ctx context.Context) error {
 
 // verify records only the result for the latest point, since that is what status and alerts speak of.
 func (r *Recorder) verify(ctx context.Context, task member.Task) member.TaskState {
-	if err := errors.Join(r.catchUp(ctx), r.recordHash(ctx)); err != nil {
+	behind := r.catchUp(ctx)
+	hashed, err := r.recordHash(ctx)
+	if err = errors.Join(behind, err); err != nil {
 		r.Log.Warn("verifying what the store already has", "error", err)
 	}
-	state := r.Verify(ctx, task)
+	state := r.Perform(ctx, task)
+	state.HashedLive = hashed != 0 && state.Hashed == hashed
 	// Members that are meant to have no private key cannot verify, which says nothing of the backups.
 	keyless := len(r.Policy.Recipients) > 0 && r.Repo.Secrets[store.KeyFile] == "" && r.Policy.VerifyEvery == 0
 	if ctx.Err() != nil || task.Restore.To != (member.Point{}) || keyless {

@@ -56,6 +56,13 @@ func (f *feed) add(ctx context.Context, events []*mvccpb.Event) error {
 	return nil
 }
 
+// blocked reports whether add waits for room.
+func (f *feed) blocked() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.changes.Size() >= maxSize
+}
+
 // take returns nil if there is nothing.
 func (f *feed) take() *archive.Changes {
 	f.mu.Lock()

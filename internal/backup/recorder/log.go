@@ -1,12 +1,14 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -22,8 +24,8 @@ func (r *Recorder) watch(ctx context.Context, stopping <-chan struct{}) {
 			return
 		default:
 		}
-		if errors.Is(err, errCompacted) {
-			if err = r.skipToPresent(ctx); err == nil {
+		if errors.Is(err, errCompacted) || errors.Is(err, errBacklog) {
+			if err = r.skipToPresent(ctx, err); err == nil {
 				continue
 			}
 		}
@@ -35,8 +37,14 @@ func (r *Recorder) watch(ctx context.Context, stopping <-chan struct{}) {
 }
 
 func (r *Recorder) follow(ctx context.Context) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	if status, err := r.status(ctx); err != nil {
+		return err
+	} else if r.tooFarBehind(status) {
+		return errBacklog
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go r.guardBacklog(ctx, cancel)
 	stream, err := watchAfter(ctx, r.Changes, r.received.Load())
 	if err != nil {
 		return err
@@ -48,7 +56,7 @@ func (r *Recorder) follow(ctx context.Context) error {
 			err = r.feed.add(ctx, events)
 		}
 		if err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err)
 		}
 		r.received.Store(stream.after)
 	}
@@ -65,7 +73,7 @@ func (r *Recorder) awaitPresent(ctx context.Context, limit time.Duration) {
 }
 
 // skipToPresent leaves a gap. The shelf's chain then falls short of the log, which calls for a snapshot.
-func (r *Recorder) skipToPresent(ctx context.Context) error {
+func (r *Recorder) skipToPresent(ctx context.Context, why error) error {
 	if err := r.flush(ctx); err != nil { // No piece of log may have a gap inside it.
 		return err
 	}
@@ -73,7 +81,10 @@ func (r *Recorder) skipToPresent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gap := fmt.Sprintf("the log fell behind compaction after revision %d, and went on from a new snapshot at %s", r.received.Load(), time.Now().UTC().Format(time.RFC3339))
+	gap := wentOn(compactionGap(r.received.Load()))
+	if errors.Is(why, errBacklog) {
+		gap = wentOn(backlogGap(r.received.Load(), status))
+	}
 	r.Log.Warn(gap)
 	r.received.Store(status.Header.Revision)
 	r.update(func() { r.logged, r.shelf.Head.Gap = status.Header.Revision, gap })
@@ -90,17 +101,29 @@ func (r *Recorder) position() int64 {
 // keepFlushing also keeps the time at which the store was last current: it notes etcd's revision now and
 // then, and waits for the log to get there.
 func (r *Recorder) keepFlushing(ctx context.Context) {
-	ticker := time.NewTicker(r.Policy.Interval)
+	tick := min(r.Policy.Interval, maxBeat)
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var mark member.Point
-	for ctx.Err() == nil {
-		if mark.Revision == 0 {
-			now := time.Now()
-			if status, err := r.status(ctx); err == nil && status.Leader != 0 {
-				mark = member.Point{Revision: status.Header.Revision, Time: now}
-			}
+	for due := (time.Time{}); ctx.Err() == nil; {
+		now := time.Now()
+		if status, err := r.status(ctx); err == nil && status.Leader != 0 {
+			mark = cmp.Or(mark, member.Point{Revision: status.Header.Revision, Time: now})
+			r.update(func() {
+				head := &r.shelf.Head
+				// The next tick would be too late for the beat.
+				r.headStale = r.headStale || now.Sub(head.At)+tick > r.beat()
+				if r.problems[logging].Reason == "" && r.problems[fencing].Reason == "" && !r.feed.blocked() && status.Header.Revision-r.received.Load() <= oneBatch {
+					head.InUse = status.DbSizeInUse
+				}
+			})
 		}
-		_ = r.flush(ctx) // It is reported, and tried again.
+		// A failure is reported, and tried again.
+		if now.Add(tick / 2).After(due) {
+			due, _ = now.Add(r.Policy.Interval), r.flush(ctx)
+		} else if r.checkFence(ctx) == nil {
+			_ = r.writeHead(ctx)
+		}
 		r.update(func() {
 			if chain, ok := r.shelf.Newest(); ok && mark.Revision != 0 && chain.End().Revision >= mark.Revision {
 				r.currentAt, mark = mark.Time, member.Point{}
@@ -109,15 +132,19 @@ func (r *Recorder) keepFlushing(ctx context.Context) {
 		select {
 		case <-ticker.C:
 		case <-r.feed.full:
+			due = time.Time{}
 		case <-ctx.Done():
 		}
 	}
 }
 
-// flush writes all that has been read. While there is nothing, it writes nothing.
+// flush writes all that has been read. While there is nothing, it writes at most the head.
 func (r *Recorder) flush(ctx context.Context) error {
 	r.flushing.Lock()
 	defer r.flushing.Unlock()
+	if err := r.checkFence(ctx); err != nil {
+		return err
+	}
 	err := r.writePiece(ctx)
 	if err == nil {
 		if r.unwritten = r.feed.take(); r.unwritten != nil {
@@ -136,14 +163,16 @@ func (r *Recorder) writePiece(ctx context.Context) error {
 	if r.unwritten == nil {
 		return nil
 	}
-	piece, err := r.Repo.Write(ctx, r.History, r.unwritten.Object(), r.unwritten.Write)
-	if err != nil {
+	piece, err := r.Repo.Write(ctx, r.history, r.unwritten.Object(), r.unwritten.Write)
+	// A store that overwrites nothing may have taken an earlier attempt, whose answer was lost.
+	if err != nil && (!errors.Is(err, store.ErrRefused) || r.Repo.Read(ctx, r.history.Key(piece), nil) != nil) {
 		return err
 	}
+	proof := r.unwritten.Proof(r.Token)
 	r.unwritten = nil
 	r.update(func() {
 		r.shelve(piece)
-		r.logged, r.shelf.Head.Log = piece.Last, r.History.Key(piece)
+		r.logged, r.shelf.Head.Log, r.shelf.Head.Proof = piece.Last, r.history.Key(piece), proof
 	})
 	return nil
 }

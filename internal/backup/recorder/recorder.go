@@ -17,12 +17,20 @@ import (
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
 
 const (
 	retryPause = time.Second
 	callLimit  = 5 * time.Second
+	// A writer shows that it is alive every beatIntervals, and at least every maxBeat.
+	beatIntervals = 12
+	maxBeat       = time.Minute
+	// headPause is how often Google's storage lets one object be written.
+	headPause = time.Second
+	// maxForks is how many a report names.
+	maxForks = 5
 )
 
 // Options say what is backed up, and where.
@@ -31,24 +39,37 @@ type Options struct {
 	// Changes is another connection to it, for the log's watch alone.
 	Changes grpc.ClientConnInterface
 	Repo    *repo.Repo
-	History archive.History
-	Policy  member.Backup
-	Log     *slog.Logger
+	// Token and Epoch are the cluster's.
+	Token  member.Token
+	Epoch  member.Epoch
+	Policy member.Backup
+	Log    *slog.Logger
 	// AuthRevision counts the changes to users and roles. Unlike AuthStatus, it must not write to raft's log.
 	AuthRevision func(context.Context) (int64, error)
+	// MayVerify says why a verification would put the member or the cluster at risk now.
+	MayVerify func(context.Context) error
 	// Publish is told of every change in how backups are going.
 	Publish func(member.BackupReport)
-	// Verify restores the backups into scratch space, in a process of its own.
-	Verify func(context.Context, member.Task) member.TaskState
+	// Perform does a task in a process of its own.
+	Perform func(context.Context, member.Task) member.TaskState
 }
 
 // Recorder backs up one history.
 type Recorder struct {
 	Options
+	self archive.Self
+	// history is the branch that it writes to. It is fixed once open has returned.
+	history archive.History
+	origin  archive.Origin
+	// doubted is set once open has found no proof, and fenced once it must write nothing more.
+	doubted     bool
+	fenced      atomic.Bool
 	maintenance pb.MaintenanceClient
 	feed        *feed
 	// flushing is held while the log is written, and heading while the head is.
 	flushing, heading sync.Mutex
+	// sealsHeads is set once the store has refused to overwrite the head.
+	sealsHeads bool
 	// unwritten is the piece of log that the store has not taken yet.
 	unwritten *archive.Changes
 	leases    leases
@@ -65,6 +86,9 @@ type Recorder struct {
 	logged    int64
 	currentAt time.Time
 	headStale bool
+	endedBy   int64
+	fork      string
+	locked    bool
 	problems  map[activity]member.BackupProblem
 }
 
@@ -72,7 +96,8 @@ type Recorder struct {
 type activity int
 
 const (
-	listing activity = iota
+	fencing activity = iota
+	listing
 	logging
 	snapshotting
 	watching
@@ -83,10 +108,10 @@ const (
 // New returns a recorder that has not started.
 func New(options Options) *Recorder {
 	return &Recorder{
-		Options: options, maintenance: pb.NewMaintenanceClient(options.Etcd), feed: newFeed(),
+		Options: options, self: archive.SelfOf(options.Token, options.Epoch), maintenance: pb.NewMaintenanceClient(options.Etcd), feed: newFeed(),
 		leases:   leases{client: pb.NewLeaseClient(options.Etcd)},
 		requests: make(chan request), wake: make(chan struct{}, 1),
-		shelf: &catalog.Shelf{History: options.History}, problems: map[activity]member.BackupProblem{},
+		shelf: &catalog.Shelf{}, problems: map[activity]member.BackupProblem{},
 	}
 }
 
@@ -111,46 +136,34 @@ func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
 	_ = r.flush(last) // Whoever takes over reads the same changes from etcd.
 }
 
-// open takes up the log where the store's newest chain ends. With no chain, it begins at the present.
-func (r *Recorder) open(ctx context.Context) error {
-	found, err := r.list(ctx)
-	if err != nil {
-		return err
+// load lists the store, and notes what competes with this cluster there.
+func (r *Recorder) load(ctx context.Context) (repo.Listing, error) {
+	found, err := r.Repo.Load(ctx)
+	reason := member.BackupStoreFailing
+	if stranger := found.Stranger(r.self); stranger != nil {
+		reason = member.BackupForeignStore
+		err = fmt.Errorf("%s holds another cluster's backups, in %s; give this cluster a backup.url of its own", r.Repo.Name, stranger.Dir())
 	}
-	status, err := r.status(ctx)
-	if r.note(watching, member.BackupLogBroken, err); err != nil {
-		return err
+	if r.note(listing, reason, err); err == nil {
+		forks := found.Forks(r.self)
+		r.update(func() { r.fork = forks[:min(len(forks), maxForks)].String() })
 	}
-	r.update(func() {
-		if shelf := found.Find(r.History); shelf != nil {
-			r.shelf.Head, r.headStale = shelf.Head, shelf.HeadError != nil
-		}
-		if r.shelf.Head.Began.IsZero() {
-			r.shelf.Head.Began = time.Now().UTC()
-		}
-		r.logged = status.Header.Revision
-		if chain, ok := r.shelf.Newest(); ok {
-			r.logged = chain.End().Revision
-		}
-	})
-	return nil
+	return found, err
 }
 
 // list brings the shelf up to date with what is really in the store.
 func (r *Recorder) list(ctx context.Context) (repo.Listing, error) {
 	r.update(func() { r.recent = nil })
-	found, err := r.Repo.Load(ctx)
-	reason := member.BackupStoreFailing
-	if stranger := found.Stranger(r.History.Lineage); stranger != nil && found.Find(r.History) == nil {
-		reason = member.BackupForeignStore
-		err = fmt.Errorf("%s holds another cluster's backups, in %s; give this cluster a backup.url of its own", r.Repo.Name, stranger.Dir())
+	found, err := r.load(ctx)
+	if shelf := found.Find(r.history); err == nil && (shelf == nil || !shelf.Has(archive.KindOrigin)) { // The store was emptied.
+		err = r.introduce(ctx, found.Catalog, r.history, r.origin)
 	}
-	if r.note(listing, reason, err); err != nil {
+	if err != nil {
 		return found, err
 	}
 	r.update(func() {
 		r.shelf.Snapshots, r.shelf.Log = nil, nil
-		if shelf := found.Find(r.History); shelf != nil {
+		if shelf := found.Find(r.history); shelf != nil {
 			r.shelf.Snapshots, r.shelf.Log = append(r.shelf.Snapshots, shelf.Snapshots...), append(r.shelf.Log, shelf.Log...)
 		}
 		for _, object := range r.recent {
@@ -185,18 +198,35 @@ func (r *Recorder) writeHead(ctx context.Context) error {
 	r.heading.Lock()
 	defer r.heading.Unlock()
 	r.mu.Lock()
-	head, stale := r.shelf.Head, r.headStale
-	r.headStale = false
+	stale, last := r.headStale, r.shelf.Head.At
 	r.mu.Unlock()
 	if !stale {
 		return nil
+	} else if r.fenced.Load() {
+		return errFenced
 	}
-	err := r.Repo.WriteHead(ctx, r.History, head)
+	if r.Repo.Paced() {
+		pause(ctx, min(headPause, headPause-time.Since(last)))
+	}
+	r.mu.Lock()
+	r.shelf.Head.At, r.shelf.Head.Beat, r.headStale = time.Now().UTC(), r.beat(), false
+	head := r.shelf.Head
+	r.mu.Unlock()
+	var err error
+	if !r.sealsHeads {
+		err = repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindHead}, head)
+	}
+	if r.sealsHeads || errors.Is(err, store.ErrRefused) {
+		err = repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindSealedHead, UnixMilli: max(head.At.UnixMilli(), last.UnixMilli()+1)}, head)
+		r.sealsHeads = r.sealsHeads || err == nil
+	}
 	if err != nil {
 		r.update(func() { r.headStale = true })
 	}
 	return err
 }
+
+func (r *Recorder) beat() time.Duration { return min(beatIntervals*r.Policy.Interval, maxBeat) }
 
 // note records how an activity last went.
 func (r *Recorder) note(what activity, reason member.BackupReason, err error) {
@@ -221,7 +251,7 @@ func (r *Recorder) update(change func()) {
 	defer r.mu.Unlock()
 	change()
 	head := r.shelf.Head
-	report := member.BackupReport{CurrentAt: r.currentAt, Label: head.Label, Gap: head.Gap, Verified: head.Verified}
+	report := member.BackupReport{CurrentAt: r.currentAt, Label: head.Label, Gap: head.Gap, Verified: head.Verified, Fork: r.fork, EndedBy: r.endedBy, Locked: r.locked}
 	if chain, ok := r.shelf.Newest(); ok {
 		report.Latest, report.Snapshot = chain.End(), chain.Snapshot.Point()
 		if report.Latest.Revision < r.logged {

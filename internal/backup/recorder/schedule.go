@@ -49,5 +49,5 @@ func verificationDue(chain chainState, head archive.Head, policy member.Backup, 
 	if head.Verified.Error != "" {
 		every = min(every, reverifyAfter)
 	}
-	return policy.VerifyEvery > 0 && chain.found && now.Sub(head.Verified.Time) >= every
+	return policy.VerifyEvery > 0 && chain.found && now.Sub(head.Verified.Time) >= every && now.Sub(head.Tried) >= every
 }

@@ -35,7 +35,7 @@ func (r *Recorder) writeSnapshot(ctx context.Context) (archive.Object, error) {
 	starting.Stop()
 	object := archive.Object{Kind: archive.KindSnapshot, First: changes.Last, Last: changes.Last, UnixMilli: time.Now().UnixMilli()}
 	r.leases.fill(ctx, changes.Leases)
-	return r.Repo.Write(ctx, r.History, object, func(content io.Writer) error {
+	return r.Repo.Write(ctx, r.history, object, func(content io.Writer) error {
 		for {
 			if err := (archive.Record{Tag: archive.TagDatabase, Data: chunk.Blob}).Write(content); err != nil {
 				return err
@@ -51,7 +51,7 @@ func (r *Recorder) writeSnapshot(ctx context.Context) (archive.Object, error) {
 
 func (r *Recorder) beginSnapshot(ctx context.Context) (pb.Maintenance_SnapshotClient, *pb.SnapshotResponse, *archive.Changes, error) {
 	// A linearizable read shows that this member has caught up.
-	if _, err := pb.NewKVClient(r.Etcd).Range(ctx, &pb.RangeRequest{Key: []byte{0}, CountOnly: true}); err != nil {
+	if err := r.read(ctx, 0); err != nil {
 		return nil, nil, nil, err
 	}
 	watching, stopWatching := context.WithCancel(ctx)
@@ -89,21 +89,21 @@ func collect(watch *changeStream, into *archive.Changes) error {
 
 // recordHash stores the live cluster's hash of the last revision that can be restored, for a verification
 // to compare. One that cannot be had is no failure: the verification says that it had none.
-func (r *Recorder) recordHash(ctx context.Context) error {
+func (r *Recorder) recordHash(ctx context.Context) (revision int64, _ error) {
 	status, err := r.status(ctx)
 	if err != nil || status.DbSizeInUse > maxHashed {
-		return err
+		return 0, err
 	}
 	chain, _ := r.newest()
-	revision := chain.End().Revision
+	revision = chain.End().Revision
 	bounded, cancel := context.WithTimeout(ctx, hashLimit)
 	defer cancel()
 	answer, err := r.maintenance.HashKV(bounded, &pb.HashKVRequest{Revision: revision})
 	if err != nil {
 		r.Log.Info("no hash is recorded", "revision", revision, "error", err)
-		return nil
+		return 0, nil
 	}
-	return r.changeHead(ctx, func(head *archive.Head) {
+	return revision, r.changeHead(ctx, func(head *archive.Head) {
 		head.Hash = archive.Hash{Revision: revision, Compacted: max(answer.CompactRevision, 0), Value: answer.Hash}
 	})
 }

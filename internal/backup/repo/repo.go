@@ -2,6 +2,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,17 +32,21 @@ const abandonedAfter = time.Hour
 // Repo is the backups in one place. It is safe for concurrent use.
 type Repo struct {
 	*store.Store
+	// Named is the history that the place's URL ends in, if it does.
+	Named      archive.History
 	recipients []age.Recipient
 	identities []age.Identity
 }
 
 // Open returns a repo that encrypts to the recipients, and decrypts with the place's key file.
 func Open(ctx context.Context, place member.Place, recipients []string) (*Repo, error) {
+	var named archive.History
+	place.URL, named = archive.SplitURL(place.URL)
 	opened, err := store.Open(ctx, place)
 	if err != nil {
 		return nil, err
 	}
-	r := &Repo{Store: opened}
+	r := &Repo{Store: opened, Named: named}
 	if len(recipients) > 0 {
 		if r.recipients, err = age.ParseRecipients(strings.NewReader(strings.Join(recipients, "\n"))); err != nil {
 			return nil, fmt.Errorf("backup.recipients: %w", err)
@@ -94,50 +99,63 @@ func (r *Repo) Blame(key string, err error) error {
 }
 
 // Write stores an object, and returns it with its size.
-func (r *Repo) Write(ctx context.Context, history archive.History, object archive.Object, write func(content io.Writer) error) (archive.Object, error) {
-	key, recipients := history.Key(object), r.recipients
-	if object.Kind == archive.KindHead {
-		recipients = nil
+func (r *Repo) Write(ctx context.Context, history archive.History, object archive.Object, write func(content io.Writer) error) (_ archive.Object, err error) {
+	var recipients []age.Recipient
+	if object.Kind.Secret() {
+		recipients = r.recipients
 	}
-	var err error
-	if object.Size, err = r.Put(ctx, key, func(to io.Writer) error { return archive.Seal(to, key, recipients, write) }); err != nil {
-		return object, fmt.Errorf("write to %s: %w", r.Name, err)
-	}
-	return object, nil
+	object.Size, err = r.put(ctx, history.Key(object), recipients, write)
+	return object, err
 }
 
-// WriteHead replaces a history's head.
-func (r *Repo) WriteHead(ctx context.Context, history archive.History, head archive.Head) error {
-	_, err := r.Write(ctx, history, archive.Object{Kind: archive.KindHead}, func(to io.Writer) error { return json.NewEncoder(to).Encode(head) })
+func (r *Repo) put(ctx context.Context, key string, recipients []age.Recipient, write func(content io.Writer) error) (int64, error) {
+	size, err := r.Put(ctx, key, func(to io.Writer) error { return archive.Seal(to, key, recipients, write) })
+	if err != nil {
+		return 0, fmt.Errorf("write to %s: %w", r.Name, err)
+	}
+	return size, nil
+}
+
+func encode[T archive.Note](value T) func(io.Writer) error {
+	return func(to io.Writer) error { return json.NewEncoder(to).Encode(value) }
+}
+
+// WriteNote stores one of a history's small objects.
+func WriteNote[T archive.Note](ctx context.Context, to *Repo, history archive.History, object archive.Object, value T) error {
+	_, err := to.Write(ctx, history, object, encode(value))
 	return err
+}
+
+// ReadNote undoes WriteNote.
+func ReadNote[T archive.Note](ctx context.Context, from *Repo, key string) (value T, err error) {
+	err = from.Read(ctx, key, func(content io.Reader) error {
+		value, err = archive.ParseNote[T](content)
+		return err
+	})
+	return value, err
 }
 
 // Listing is a catalog, and the half-written files that crashes have left beside it.
 type Listing struct {
 	catalog.Catalog
 	Abandoned []string
+	// heads has the key of each history's newest.
+	heads map[archive.History]string
 }
 
 // Load lists the place. A head may name an object that was written during the listing, so such an object
 // is looked for once more before it counts as missing.
 func (r *Repo) Load(ctx context.Context) (Listing, error) {
-	var listing Listing
+	listing := Listing{heads: map[archive.History]string{}}
 	if err := r.list(ctx, "cluster-", &listing); err != nil {
 		return Listing{}, err
 	}
 	for _, shelf := range listing.Catalog {
 		listed := shelf.End()
-		err := r.Read(ctx, shelf.Key(archive.Object{Kind: archive.KindHead}), func(content io.Reader) (err error) {
-			shelf.Head, err = archive.ParseHead(content)
-			return err
-		})
-		switch fault := (*Fault)(nil); {
-		case errors.Is(err, fs.ErrNotExist):
-		case errors.As(err, &fault) && !errors.Is(err, archive.ErrNewerFormat):
-			shelf.Head, shelf.HeadError = archive.Head{}, err
-		case err != nil:
+		if err := r.readNotes(ctx, shelf, listing.heads[shelf.History]); err != nil {
 			return Listing{}, err
-		case shelf.End() > listed || shelf.Complete() != nil:
+		}
+		if shelf.HeadError == nil && (shelf.End() > listed || shelf.Complete() != nil) {
 			if err := r.list(ctx, shelf.Dir()+"snapshots", &listing); err != nil {
 				return Listing{}, err
 			}
@@ -147,6 +165,30 @@ func (r *Repo) Load(ctx context.Context) (Listing, error) {
 		}
 	}
 	return listing, nil
+}
+
+// readNotes goes on without one that is damaged, and leaves the error on the shelf.
+func (r *Repo) readNotes(ctx context.Context, shelf *catalog.Shelf, headKey string) error {
+	var originErr, headErr error
+	if shelf.Has(archive.KindOrigin) {
+		if shelf.Origin, originErr = ReadNote[archive.Origin](ctx, r, shelf.Key(archive.Object{Kind: archive.KindOrigin})); originErr != nil {
+			shelf.Origin = archive.Origin{}
+		}
+	}
+	if shelf.Head, headErr = ReadNote[archive.Head](ctx, r, cmp.Or(headKey, shelf.Key(archive.Object{}))); headErr != nil {
+		shelf.Head = archive.Head{}
+	}
+	shelf.Released, shelf.Beating = shelf.Has(archive.KindReleased), time.Since(shelf.HeadStored) < 2*shelf.Head.Beat
+	for _, err := range []error{originErr, headErr} {
+		switch _, damaged := errors.AsType[*Fault](err); {
+		case err == nil || errors.Is(err, fs.ErrNotExist):
+		case damaged && !errors.Is(err, archive.ErrNewerFormat):
+			shelf.HeadError = err
+		default:
+			return err
+		}
+	}
+	return nil
 }
 
 func commonPrefix(a, b string) string {
@@ -169,9 +211,12 @@ func (r *Repo) list(ctx context.Context, prefix string, listing *Listing) error 
 			}
 			return nil
 		}
-		if shelf := listing.Shelve(history); object.Kind != archive.KindHead {
-			object.Size = entry.Size
-			shelf.Add(object)
+		shelf := listing.Shelve(history)
+		object.Size = entry.Size
+		shelf.Add(object)
+		// Sealed heads are listed last, and the newest of them last of all.
+		if isHead := object.Kind == archive.KindHead || object.Kind == archive.KindSealedHead; isHead && !entry.Modified.Before(shelf.HeadStored) {
+			shelf.HeadStored, listing.heads[history] = entry.Modified, entry.Key
 		}
 		return nil
 	})

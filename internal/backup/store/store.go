@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -90,6 +91,21 @@ func SamePlace(a, b string) bool {
 	return place(a) == place(b)
 }
 
+// Paced reports whether the store limits how often one object is written.
+func (s *Store) Paced() bool { return strings.HasPrefix(s.Name, "gs:") }
+
+// ErrRefused marks a write or a delete that the store has answered, and does not allow.
+var ErrRefused = errors.New("the store does not allow it")
+
+func marked(err error) error {
+	var answered interface{ HTTPStatusCode() int } // S3's errors have no code of gocloud's.
+	forbidden := errors.As(err, &answered) && answered.HTTPStatusCode() == http.StatusForbidden
+	if code := gcerrors.Code(err); forbidden || code == gcerrors.PermissionDenied || code == gcerrors.FailedPrecondition || errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: %w", ErrRefused, err)
+	}
+	return err
+}
+
 // Close releases the store's connections.
 func (s *Store) Close() { _ = s.bucket.Close() }
 
@@ -137,7 +153,7 @@ func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error
 	if err = writer.Close(); err == nil && file != nil {
 		err = syncDirs(filepath.Dir(file.Name()), s.dir)
 	}
-	return counted.size, watch.explain(err)
+	return counted.size, watch.explain(marked(err))
 }
 
 // syncDirs makes a new file's name outlive a crash, along with any directory that was made for it.
@@ -169,7 +185,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if err := s.bucket.Delete(ctx, s.at(key)); gcerrors.Code(err) != gcerrors.NotFound {
-		return err
+		return marked(err)
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func TestFormatOneIsStillRestored(t *testing.T) {
 		_, err := fmt.Sscanf(want, "revision %d:", &revision)
 		check(t, err)
 		path := filepath.Join(t.TempDir(), "db")
-		_, err = Export(t.Context(), g.Place, member.Point{Revision: revision}, path)
+		_, err = Export(t.Context(), member.Task{Restore: member.Restore{From: g.Place, To: member.Point{Revision: revision}}}, path)
 		check(t, err)
 		if got := dump(t, path); got != want {
 			t.Errorf("got  %swant %s", got, want)
@@ -110,7 +110,7 @@ func TestFormatOneIsStillRestored(t *testing.T) {
 
 func TestALeaseFromTheLogKeepsItsTTL(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
-	_, err := Export(t.Context(), newGolden(t).Place, member.Point{Revision: 4}, path)
+	_, err := Export(t.Context(), member.Task{Restore: member.Restore{From: newGolden(t).Place, To: member.Point{Revision: 4}}}, path)
 	check(t, err)
 	database := backend.NewDefaultBackend(zap.NewNop(), path)
 	defer database.Close()
@@ -185,7 +185,7 @@ func TestAVerificationFindsAnotherHash(t *testing.T) {
 	check(t, err)
 	shelf := found.Catalog[0]
 	shelf.Head.Hash.Value++
-	check(t, place.WriteHead(t.Context(), shelf.History, shelf.Head))
+	check(t, repo.WriteNote(t.Context(), place, shelf.History, archive.Object{}, shelf.Head))
 	if state := g.perform(member.Task{Kind: member.TaskVerify}); !strings.Contains(state.Error, "differ from the live cluster's") {
 		t.Errorf("%+v", state)
 	}
@@ -197,7 +197,7 @@ func TestARecoveryTakesTheNewerOfDiskAndBackup(t *testing.T) {
 		lose, source string
 	}{{7, 9, "", "/snapshots/"}, {9, 9, "", "the disk"}, {6, 7, "*/log/*08-*08-*", "/snapshots/"}, {8, 8, "*/log/*08-*08-*", "the disk"}} {
 		g, disk := firstEpoch(t), filepath.Join(t.TempDir(), "db")
-		_, err := Export(t.Context(), g.Place, member.Point{Revision: test.onDisk}, disk)
+		_, err := Export(t.Context(), member.Task{Restore: member.Restore{From: g.Place, To: member.Point{Revision: test.onDisk}}}, disk)
 		check(t, err)
 		locked, err := bolt.Open(disk, 0o600, nil) // As by an etcd that runs.
 		check(t, err)
@@ -215,7 +215,7 @@ func TestARecoveryTakesTheNewerOfDiskAndBackup(t *testing.T) {
 
 func TestAPlainFileIsChecked(t *testing.T) {
 	g, path := newGolden(t), filepath.Join(t.TempDir(), "plain.db")
-	_, err := Export(t.Context(), g.Place, member.Point{Revision: 7}, path)
+	_, err := Export(t.Context(), member.Task{Restore: member.Restore{From: g.Place, To: member.Point{Revision: 7}}}, path)
 	check(t, err)
 	g.URL = "file://" + path
 	if state := g.stage(member.Point{}); state.Error != "" || state.Keys != 5 {

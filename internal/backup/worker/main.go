@@ -57,7 +57,10 @@ func yield() {
 	if syscall.Getpgrp() == os.Getpid() { // The group stands for all its threads.
 		_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
 	}
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	// Where the kernel kills a whole container at once, the score would make etcd a node's first victim.
+	if cgroupValue("memory.oom.group") != 1 {
+		_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	}
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxThreads))
 }
 

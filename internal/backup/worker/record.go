@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -12,7 +13,6 @@ import (
 
 	"google.golang.org/grpc"
 
-	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/recorder"
 	"quorate.dev/quorate/internal/backup/repo"
@@ -63,14 +63,15 @@ func backUp(ctx context.Context, work job.Job, tasks *json.Decoder, out *output,
 	go func() { awaitNewSecrets(ctx, policy.SecretDir, place.Secrets); stop() }()
 
 	recorder := recorder.New(recorder.Options{
-		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, History: archive.HistoryOf(work.Task.Token, work.Task.Epoch), Policy: policy, Log: log, Publish: out.publish,
+		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, Token: work.Task.Token, Epoch: work.Task.Epoch, Policy: policy, Log: log, Publish: out.publish,
 		AuthRevision: func(ctx context.Context) (int64, error) {
 			metrics, err := link.Metrics(ctx)
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
 		},
+		MayVerify: func(ctx context.Context) error { return mayVerify(ctx, link) },
 		// A restore holds every key in memory, and may crash on a bad database. Neither must stop the log.
-		Verify: func(ctx context.Context, task member.Task) member.TaskState {
-			task.Restore.From, task.Template, task.Token, task.Epoch = policy.Place, work.Task.Template, work.Task.Token, work.Task.Epoch
+		Perform: func(ctx context.Context, task member.Task) member.TaskState {
+			task.Restore.From, task.Template, task.Token, task.Epoch = cmp.Or(task.Restore.From, policy.Place), work.Task.Template, work.Task.Token, work.Task.Epoch
 			scratch := filepath.Join(work.Scratch, "verify")
 			defer os.RemoveAll(scratch)
 			return job.Perform(ctx, job.Job{Task: task, Scratch: scratch}, os.Stderr)

@@ -1,13 +1,17 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/rebuild"
 	"quorate.dev/quorate/internal/core/member"
@@ -19,8 +23,11 @@ import (
 // backup has, or which a majority that is cut off goes on to take. It is a day at 11,000 writes a second.
 const revisionBump = 1_000_000_000
 
+// lastWords is how long a writer may go on after its cluster has lost quorum.
+const lastWords = 15 * time.Second
+
 // stage makes the one member with which a new epoch begins.
-func (s *session) stage(ctx context.Context) error {
+func (s *session) stage(ctx context.Context) (err error) {
 	obtain := s.rebuild
 	if s.Task.Restore.Recover {
 		obtain = s.recover
@@ -28,10 +35,23 @@ func (s *session) stage(ctx context.Context) error {
 	if err := obtain(ctx); err != nil {
 		return err
 	}
-	return s.install()
+	var origin member.Origin
+	if s.Task.Token == "" {
+		origin, s.result.Epoch, err = s.found(ctx)
+	} else {
+		origin.Descent, s.result.Epoch = member.Successor, s.nextEpoch(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	s.result.Foreign = !slices.ContainsFunc(s.catalog.Line(archive.SelfOf(s.Task.Token, s.Task.Epoch), member.Point{}), func(shelf *catalog.Shelf) bool {
+		return shelf.History == s.from && s.result.Point.Revision <= shelf.End()
+	})
+	origin.Parent, origin.Left = s.from.ID, s.result.Point.Revision
+	return s.install(origin)
 }
 
-func (s *session) install() error {
+func (s *session) install(origin member.Origin) error {
 	version, err := release.ParseVersion(s.Task.Template.Version)
 	if err != nil {
 		return err
@@ -39,36 +59,29 @@ func (s *session) install() error {
 	if minor := s.database.Minor(); minor > version.Minor {
 		return fmt.Errorf("etcd 3.%d wrote %s, and etcd %s cannot read it; restore it into a cluster of 3.%[1]d or later", minor, s.result.Source, s.Task.Template.Version)
 	}
-	first := rebuild.FirstMember{
-		Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token](),
-		Revision: max(s.Task.Floor, s.catalog.Highest(), s.database.Revision()) + revisionBump,
+	origin.First = max(s.Task.Floor, s.floor, s.catalog.Highest(), s.database.Revision()) + revisionBump
+	first := rebuild.FirstMember{Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token]().From(origin), Revision: origin.First}
+	if info, err := os.Stat(s.databasePath()); err == nil {
+		s.result.Bytes = info.Size()
 	}
 	if err := s.database.Install(filepath.Join(s.Scratch, job.StagedDir), first); err != nil {
 		return err
 	}
-	s.result.Epoch, s.result.FirstRevision = s.nextEpoch(), first.Revision
-	if s.Task.Kind == member.TaskStage {
+	if s.result.FirstRevision = first.Revision; s.Task.Kind == member.TaskStage {
 		s.result.Token = first.Token
 	}
 	return nil
 }
 
-// nextEpoch follows the cluster's own. A new cluster carries on the lineage that it is restored from only
-// if it is to write to the same place; otherwise it is a copy, with a lineage of its own.
-func (s *session) nextEpoch() member.Epoch {
-	var next member.Epoch
-	if task := s.Task; task.Token != "" {
-		next = task.Epoch.After(task.Token)
-		next.Lineage = archive.HistoryOf(task.Token, task.Epoch).Lineage
-	} else if s.fromOwnStore() && len(s.catalog) > 0 {
-		next.Lineage = s.catalog[0].Lineage
+// nextEpoch comes after the cluster's own, and after any other of its lineage that its store has.
+func (s *session) nextEpoch(ctx context.Context) member.Epoch {
+	task, lineage := s.Task, archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
+	own, held, _ := s.ownStore(ctx) // A store that is down must not keep a cluster from coming back.
+	if own != nil && own != s.place {
+		own.Close()
 	}
-	for _, shelf := range s.catalog {
-		if shelf.Lineage == next.Lineage {
-			next.Number = max(next.Number, shelf.Epoch+1)
-		}
-	}
-	return next
+	s.floor = held.Highest()
+	return task.Epoch.After(task.Token).Beyond(lineage, held.LastEpoch(lineage))
 }
 
 // recover takes the member's disk unless the backup is newer. At an equal revision the disk is better,
@@ -86,7 +99,17 @@ func (s *session) recover(ctx context.Context) error {
 	}
 	unusable := errors.New("backups are off")
 	if s.Task.Restore.From.URL != "" {
-		if unusable = s.recoverBackup(ctx, onDisk); s.database != nil {
+		if unusable = s.load(ctx); unusable == nil {
+			if err := s.checkSilence(); err != nil {
+				return err
+			}
+			better := onDisk
+			if s.Task.Spare != "" && onDisk > 1 { // At the same revision, a backup is the sounder.
+				better--
+			}
+			unusable = s.recoverBackup(ctx, better)
+		}
+		if s.database != nil {
 			return nil
 		} else if unusable != nil {
 			s.note("the backup is not used: %v", unusable)
@@ -96,19 +119,33 @@ func (s *session) recover(ctx context.Context) error {
 		return fmt.Errorf("no disk that can be reached has the cluster's data, and there is no backup to use: %w", unusable)
 	}
 	err := s.take(rebuild.FromDisk(ctx, s.Database, s.databasePath()))
-	s.result.Source = "the disk of " + string(s.Config.Name)
+	s.result.Source, s.from = "the disk of "+string(s.Config.Name), archive.History{ID: cmp.Or(s.DatabaseOf, s.Task.Token).History()}
+	if s.Task.Spare != "" {
+		s.result.Source = fmt.Sprintf("%s on %s", s.Task.Spare, s.result.Source)
+	}
+	if shelf := s.catalog.Current(archive.HistoryOf(s.Task.Token, s.Task.Epoch)); shelf != nil && s.from.ID == s.Task.Token.History() {
+		s.from = shelf.History
+	}
 	return err
+}
+
+// checkSilence refuses a recovery beside members that cannot be reached from here, and have a leader.
+func (s *session) checkSilence() error {
+	lineage := archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
+	if alive := s.catalog.Alive(lineage, time.Now().Add(lastWords-s.Leaderless)); alive != nil {
+		return fmt.Errorf("a member wrote to %s at %s, long after %s lost its leader, so a majority may be alive and cut off. "+
+			"Mend the network, or stop those members and try again in %s", alive, alive.HeadStored.UTC().Format(time.RFC3339), s.Config.Name, 2*alive.Head.Beat)
+	}
+	return nil
 }
 
 // recoverBackup rebuilds the last good point, if that is later than the given revision.
 func (s *session) recoverBackup(ctx context.Context, after int64) error {
-	if err := s.load(ctx); err != nil {
+	line, err := s.line(member.Point{})
+	if s.result.Ranges = line.Ranges(); err != nil || after > 0 && (line.Highest() <= after || s.Task.Restore.Disk != "") {
 		return err
 	}
-	if s.result.Ranges = s.catalog.Ranges(); after > 0 && s.catalog.Highest() <= after {
-		return nil
-	}
-	err := s.rebuildPoint(ctx, member.Point{})
+	err = s.rebuildPoint(ctx, member.Point{})
 	if refusal := (*rebuild.Refusal)(nil); errors.As(err, &refusal) && refusal.LastGood.Revision > after {
 		s.note("%v", refusal.Cause)
 		return s.rebuildPoint(ctx, member.Point{Revision: refusal.LastGood.Revision})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,10 @@ func Perform(ctx context.Context, work job.Job) member.TaskState {
 		err = s.list(ctx)
 	case member.TaskCheckVacant:
 		err = s.checkVacant(ctx)
+	case member.TaskCheckFence, member.TaskLift:
+		err = s.tendFence(ctx)
+	case member.TaskRelease:
+		err = s.release(ctx)
 	case member.TaskVerify:
 		err = s.verify(ctx)
 	case member.TaskRehearse, member.TaskStage:
@@ -50,8 +55,8 @@ func Perform(ctx context.Context, work job.Job) member.TaskState {
 	return state
 }
 
-// Export writes a point as a file that stock etcdutl restores.
-func Export(ctx context.Context, from member.Place, to member.Point, path string) (member.TaskResult, error) {
+// Export writes the task's point as a file that stock etcdutl restores.
+func Export(ctx context.Context, task member.Task, path string) (member.TaskResult, error) {
 	if _, err := os.Lstat(path); err == nil {
 		return member.TaskResult{}, fmt.Errorf("%s exists; name a new file", path)
 	}
@@ -60,7 +65,7 @@ func Export(ctx context.Context, from member.Place, to member.Point, path string
 		return member.TaskResult{}, err
 	}
 	defer os.RemoveAll(scratch)
-	s := &session{Job: job.Job{Scratch: scratch, Task: member.Task{Restore: member.Restore{From: from, To: to}}}}
+	s := &session{Job: job.Job{Scratch: scratch, Task: task}}
 	defer s.close()
 	if err := s.rebuild(ctx); err != nil {
 		return member.TaskResult{}, err
@@ -74,8 +79,12 @@ func Export(ctx context.Context, from member.Place, to member.Point, path string
 // session is one task's store, database and result.
 type session struct {
 	job.Job
-	place    *repo.Repo
-	catalog  catalog.Catalog
+	place *repo.Repo
+	// catalog is all that the place holds, and from the history that the database was rebuilt from.
+	catalog catalog.Catalog
+	from    archive.History
+	// floor is the highest revision in the cluster's own store.
+	floor    int64
 	database *rebuild.Database
 	result   member.TaskResult
 }
@@ -102,34 +111,56 @@ func (s *session) open(ctx context.Context) (err error) {
 	return err
 }
 
-// load lists the store. Of a cluster's own, it keeps only that cluster's backups.
 func (s *session) load(ctx context.Context) error {
 	if err := s.open(ctx); err != nil {
 		return err
 	}
 	found, err := s.place.Load(ctx)
-	if s.catalog = found.Catalog; err != nil || s.Task.Token == "" || !s.fromOwnStore() {
-		return err
+	s.catalog = found.Catalog
+	return err
+}
+
+// line returns the histories that a point may come from: those that lead to the one that a person has named, or
+// else to the cluster's own epoch, or else to the only one that there is.
+func (s *session) line(to member.Point) (line catalog.Catalog, err error) {
+	var self archive.Self
+	switch {
+	case s.place.Named != archive.History{}:
+		line, err = s.catalog.Named(s.place.Named, to)
+	case s.Task.Token != "" && s.fromOwnStore():
+		line = s.catalog.Line(archive.SelfOf(s.Task.Token, s.Task.Epoch), to)
+		if line.Highest() == 0 && s.catalog.Highest() > 0 {
+			err = fmt.Errorf("it holds no backups of this cluster's history, but only %s. To use one of those, add it to the store's URL", s.catalog)
+		}
+	default:
+		if self, err = s.catalog.Choose(); err == nil {
+			line = s.catalog.Line(self, to)
+		}
 	}
-	lineage := archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
-	if stranger := s.catalog.Stranger(lineage); stranger != nil {
-		s.note("%s also holds another cluster's backups, in %s; they are left out", s.place.Name, stranger.Dir())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", s.place.Name, err)
 	}
-	s.catalog = slices.DeleteFunc(s.catalog, func(shelf *catalog.Shelf) bool { return shelf.Lineage != lineage })
-	return nil
+	return line, nil
 }
 
 func (s *session) fromOwnStore() bool {
 	own := s.Task.Template.Backup
-	return own != nil && store.SamePlace(own.URL, s.Task.Restore.From.URL)
+	from, _ := archive.SplitURL(s.Task.Restore.From.URL)
+	return own != nil && store.SamePlace(own.URL, from)
 }
 
+// list gives the ranges of the line that a restore would use, and the tree of all.
 func (s *session) list(ctx context.Context) error {
 	if err := s.load(ctx); err != nil {
 		return err
 	}
-	s.result.Ranges, s.result.Source = s.catalog.Ranges(), s.place.Name
-	for _, shelf := range s.catalog {
+	line, err := s.line(member.Point{Revision: 1})
+	if err != nil && s.catalog.Highest() > 0 {
+		s.note("%v", err)
+	}
+	latest, _ := line.Locate(member.Point{})
+	s.result.Ranges, s.result.Branches, s.result.Source = line.Ranges(), s.catalog.Tree(latest.Shelf), s.place.Name
+	for _, shelf := range line {
 		_, err := shelf.Chain(shelf.End())
 		if err = errors.Join(err, shelf.HeadError); err != nil && shelf.End() > 0 {
 			s.note("%v", err)
@@ -139,6 +170,35 @@ func (s *session) list(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *session) tendFence(ctx context.Context) (err error) {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	if s.Task.Kind == member.TaskLift {
+		return s.place.Lift(ctx, s.Task.Token, s.Task.Epoch)
+	}
+	s.result.EndedBy, err = s.place.EndedBy(ctx, s.Task.Token, s.Task.Epoch)
+	return err
+}
+
+func (s *session) release(ctx context.Context) error {
+	if err := s.load(ctx); err != nil {
+		return err
+	}
+	self := archive.SelfOf(s.Task.Token, s.Task.Epoch)
+	shelf := s.catalog.Find(s.place.Named)
+	switch {
+	case shelf == nil:
+		return fmt.Errorf("%s has no such history; `quorate backup list` shows those that it has", s.place.Name)
+	case shelf == s.catalog.Current(self.History):
+		return fmt.Errorf("%s is the history that this cluster writes, and cannot be released", shelf)
+	case shelf.Released:
+		return nil
+	}
+	_, err := s.place.Write(ctx, shelf.History, archive.Object{Kind: archive.KindReleased}, func(io.Writer) error { return nil })
+	return err
 }
 
 func (s *session) checkVacant(ctx context.Context) error {
@@ -161,7 +221,7 @@ func (s *session) rebuild(ctx context.Context) error {
 		if to != (member.Point{}) {
 			return fmt.Errorf("%s is one snapshot file, which holds one point; ask for no revision or time", s.place.Name)
 		}
-		return s.take(rebuild.FromFile(ctx, s.place, s.databasePath()))
+		return s.take(rebuild.FromFile(ctx, s.place, s.databasePath(), s.Task.Restore.Unchecked))
 	}
 	if err := s.load(ctx); err != nil {
 		return err
@@ -170,8 +230,12 @@ func (s *session) rebuild(ctx context.Context) error {
 }
 
 func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
+	line, err := s.line(to)
+	if err != nil {
+		return err
+	}
 	rebuilt, notes, err := rebuild.ToPoint(ctx, rebuild.Request{
-		From: s.place, Catalog: s.catalog, To: to, Verify: s.Task.Kind == member.TaskVerify, Path: s.databasePath(),
+		From: s.place, Catalog: line, To: to, Verify: s.Task.Kind == member.TaskVerify, Path: s.databasePath(),
 	})
 	s.result.Notes = append(s.result.Notes, notes...)
 	if earlier := to.Time.Sub(rebuilt.Point.Time); err == nil && !to.Time.IsZero() && earlier > noteworthyGap {
@@ -183,6 +247,7 @@ func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
 func (s *session) take(rebuilt rebuild.Rebuilt, err error) error {
 	if err == nil {
 		s.database = rebuilt.Database
+		s.from, _, _ = archive.ParseKey(rebuilt.Source)
 		s.result.Point, s.result.Source, s.result.Keys, s.result.Hashed = rebuilt.Point, rebuilt.Source, rebuilt.Keys(), rebuilt.Hashed
 	}
 	return err

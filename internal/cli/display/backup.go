@@ -2,6 +2,7 @@ package display
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,12 @@ func backupLine(status v1alpha1.EtcdClusterStatus, now time.Time) string {
 	}
 	if b := status.Backup; b != nil && b.Time != nil && b.SnapshotTime != nil {
 		parts = append(parts, fmt.Sprintf("up to revision %d, written %s; last snapshot %s", b.Revision, ago(b.Time), ago(b.SnapshotTime)))
+		if b.UnstoredRevisions > 0 {
+			parts = append(parts, bad.Render(fmt.Sprintf("%d revisions and %ds are not stored yet", b.UnstoredRevisions, b.UnstoredSeconds)))
+		}
+		if b.Locked {
+			parts = append(parts, "the store keeps what has expired")
+		}
 		switch verified := Condition(status, v1alpha1.ConditionBackupVerified); {
 		case b.VerifiedTime == nil:
 			parts = append(parts, "never verified")
@@ -39,6 +46,8 @@ func backupLine(status v1alpha1.EtcdClusterStatus, now time.Time) string {
 
 func restoreLine(status v1alpha1.EtcdClusterStatus) string {
 	switch r := status.Restore; {
+	case status.PendingRestore != "":
+		return wary.Render(line(status.PendingRestore) + " is pending, and will replace the data; `quorate restore --cancel` calls it off")
 	case r == nil:
 		return ""
 	case r.Refused:
@@ -46,6 +55,61 @@ func restoreLine(status v1alpha1.EtcdClusterStatus) string {
 	default:
 		return line(r.Message)
 	}
+}
+
+func setAsideLine(members []v1alpha1.MemberStatus) string {
+	var bytes int64
+	for _, m := range members {
+		bytes += m.SetAsideBytes
+	}
+	if bytes == 0 {
+		return ""
+	}
+	return Bytes(bytes) + " of old data; `quorate member set-aside` lists it"
+}
+
+// SetAsides is the result of `member set-aside`.
+func SetAsides(sources []plan.Source) string {
+	if len(sources) == 0 {
+		return "No member that answers has data set aside.\n"
+	}
+	var rows [][]string
+	for _, source := range sources {
+		rows = append(rows, []string{line(source.String()), fmt.Sprint(source.Revision), Bytes(source.Bytes)})
+	}
+	return Table([]string{"NAME", "REVISION", "SIZE"}, rows) + "\n`quorate recover --from-disk NAME` recovers from one, and `quorate member set-aside --delete NAME` deletes it.\n"
+}
+
+// tree is empty where a store has only one history.
+func tree(branches []member.Branch) string {
+	if len(branches) < 2 {
+		return ""
+	}
+	var rows [][]string
+	var add func(parent, indent string)
+	add = func(parent, indent string) {
+		for _, b := range branches {
+			if b.Parent != parent || b.History == parent {
+				continue
+			}
+			row := []string{indent + line(b.History), line(string(b.Descent)), "", "", ""}
+			if b.Left > 0 {
+				row[1] += fmt.Sprint(" from revision ", b.Left)
+			}
+			if b.Last.Revision > 0 {
+				row[2], row[3] = fmt.Sprint(b.Last.Revision), b.Last.Time.UTC().Format(time.RFC3339)
+			}
+			if b.Current {
+				row[4] = good.Render("current")
+			} else if b.Released {
+				row[4] = "released"
+			}
+			rows = append(rows, row)
+			add(b.History, strings.Repeat("  ", len([]rune(indent))/2)+"└ ")
+		}
+	}
+	add("", "")
+	return Table([]string{"HISTORY", "ORIGIN", "LAST-REVISION", "LAST-CHANGE", "STATE"}, rows) + "\nTo restore from another than the current one, add its name to the store's URL in --from.\n\n"
 }
 
 const milliseconds = "2006-01-02T15:04:05.000Z07:00"
@@ -72,7 +136,9 @@ func Snapshot(result member.TaskResult) string {
 
 // Ranges is the result of `backup list`.
 func Ranges(result member.TaskResult) string {
-	if len(result.Ranges) == 0 {
+	if len(result.Ranges) == 0 && len(result.Branches) > 1 {
+		return tree(result.Branches) + withNotes(result, "None of the histories in "+result.Source+" is the current one.")
+	} else if len(result.Ranges) == 0 {
 		return withNotes(result, result.Source+" holds nothing to restore.")
 	}
 	var rows [][]string
@@ -83,14 +149,16 @@ func Ranges(result member.TaskResult) string {
 		})
 	}
 	table := Table([]string{"EPOCH", "FIRST-REVISION", "LAST-REVISION", "FROM", "TO", "SNAPSHOTS", "SIZE"}, rows)
-	return table + withNotes(result, "", "Any revision in a range can be restored from "+result.Source+".")
+	return tree(result.Branches) + table + withNotes(result, "", "Any revision in a range can be restored from "+result.Source+".")
 }
 
 // Verified is the result of `backup verify`.
 func Verified(result member.TaskResult) string {
-	compared := "The live cluster recorded no hash on the way to this point, so only checksums and key versions were compared."
-	if result.Hashed != 0 {
+	compared := "No hash was recorded on the way to this point, so only checksums and key versions were compared."
+	if result.HashedLive {
 		compared = fmt.Sprintf("At revision %d, the keys have the hash that the live cluster recorded.", result.Hashed)
+	} else if result.Hashed != 0 {
+		compared = fmt.Sprintf("At revision %d, the keys have the hash that was stored with the backups. No live cluster was asked.", result.Hashed)
 	}
 	return withNotes(result, fmt.Sprintf("Verified: restored %s, with %s, into scratch space.", point(result.Point), Count(result.Keys, "key")), compared)
 }
@@ -105,7 +173,9 @@ func Exported(result member.TaskResult, path string) string {
 func Rehearsal(name string, seen plan.Observation, task member.Task, result member.TaskResult) string {
 	verb, table := "restore", ""
 	loss := "The cluster is at that revision too, so no key would change, unless more is written meanwhile."
-	if task.Floor > result.Point.Revision {
+	if result.Foreign {
+		loss = "That is not this cluster's present history, so all that it holds now would be replaced."
+	} else if task.Floor > result.Point.Revision {
 		loss = fmt.Sprintf("The cluster is at revision %d. Every change after revision %d would be lost.", task.Floor, result.Point.Revision)
 	} else if task.Floor < result.Point.Revision {
 		loss = "All that the cluster holds now would be replaced."
@@ -142,6 +212,13 @@ func survivors(seen plan.Observation, task member.Task, result member.TaskResult
 		}
 		rows, unseen = append(rows, []string{name, "", why}), append(unseen, name)
 	}
+	for _, source := range plan.NewView(seen).Sources() {
+		if home, _ := seen.Home(source.Member); source.Name != member.OwnData {
+			rows = append(rows, []string{line(source.String()), fmt.Sprint(source.Revision), "set aside"})
+		} else if i := slices.Index(unseen, line(string(home.Name))); i >= 0 {
+			rows[slices.IndexFunc(rows, func(row []string) bool { return row[0] == unseen[i] })][1] = fmt.Sprint(source.Revision)
+		}
+	}
 	if n := len(result.Ranges); n > 0 {
 		last := result.Ranges[n-1].To
 		row("backup", "written "+last.Time.UTC().Format(time.RFC3339), last.Revision)
@@ -151,7 +228,9 @@ func survivors(seen plan.Observation, task member.Task, result member.TaskResult
 		rows = append(rows, []string{"backup", "", "nothing could be read"})
 	}
 	loss = "Every member's disk was compared, so no acknowledged write should be lost."
-	if len(unseen) > 0 {
+	if task.Restore.Disk != "" {
+		loss = fmt.Sprintf("Every write that %s lacks would be lost, even if it was acknowledged.", line(task.Restore.Disk))
+	} else if len(unseen) > 0 {
 		loss = fmt.Sprintf("Any write after revision %d that only %s had may be lost, even if it was acknowledged.", result.Point.Revision, strings.Join(unseen, " or "))
 	}
 	return Table([]string{"SOURCE", "REVISION", "STATE"}, rows) + "\n", loss

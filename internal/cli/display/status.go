@@ -48,7 +48,11 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 		}
 	}
 	field("Backup", backupLine(status, now))
+	if fork := Condition(status, v1alpha1.ConditionForked); fork.Message != "" {
+		field("Fork", wary.Render(line(fork.Message)))
+	}
 	field("Restore", restoreLine(status))
+	field("Kept", setAsideLine(status.Members))
 	field("Cluster", line(status.ClusterID))
 	for _, warning := range status.Warnings {
 		field("Warning", wary.Render(line(warning.Message)))

@@ -22,6 +22,7 @@ const (
 	CertificatesCurrent member.ConditionType = "CertificatesCurrent"
 	BackedUp            member.ConditionType = "BackedUp"
 	BackupVerified      member.ConditionType = "BackupVerified"
+	Forked              member.ConditionType = "Forked"
 )
 
 // ReasonUnobserved marks a condition as Unknown: nothing could be seen.

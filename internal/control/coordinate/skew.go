@@ -37,7 +37,7 @@ func (s Survey) Require(subject string, needs []member.Capability) error {
 func (s Survey) Admit(to member.Name, order member.Order) error {
 	const subject = "the order"
 	needs := member.Needs(order)
-	if err := s.Require(subject, member.Without(needs, member.Needs(s.Template))); err != nil {
+	if err := s.Require(subject, member.Without(needs, member.Needs(s.Template))); err != nil && !member.ForOne(order) {
 		return err
 	}
 	receiver, _ := s.Observation.Home(to)

@@ -69,7 +69,13 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		step.Task.Template = seen.Template
 		return post(To(step.Name, agentapi.Task, step.Task))
 	case plan.StartEpoch:
-		return post(To(step.Name, agentapi.StartEpoch, member.StartEpochOrder(seen.grantOrder(member.Grant{Token: step.Token, Staged: true}))))
+		return post(To(step.Name, agentapi.StartEpoch, member.StartEpochOrder(seen.grantOrder(member.Grant{Token: step.Token, Staged: true, Closed: step.Closed}))))
+	case plan.Seal:
+		var letters []Letter
+		for i, name := range step.Names {
+			letters = append(letters, To(name, agentapi.Seal, member.SealOrder{Token: step.Tokens[i], Request: step.Request}))
+		}
+		return post(letters...)
 	case plan.Supersede:
 		return post(ToAll(step.Names, agentapi.Supersede, member.SupersedeOrder{Epoch: step.Epoch})...)
 	}

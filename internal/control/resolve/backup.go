@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,7 +45,7 @@ func Restore(spec *v1alpha1.EtcdClusterSpec, request *v1alpha1.Restore) member.R
 		store = spec.RestoreFrom.Store
 	}
 	store.URL = cmp.Or(request.URL, store.URL)
-	return member.Restore{ID: request.ID, Recover: request.Recover, From: Place(store), To: Point(request.RestorePoint)}
+	return member.Restore{ID: request.ID, Recover: request.Recover, From: Place(store), To: Point(request.RestorePoint), Disk: request.Disk, Unchecked: request.Unchecked}
 }
 
 func backups(spec *v1alpha1.EtcdClusterSpec) plan.Backups {
@@ -53,7 +54,10 @@ func backups(spec *v1alpha1.EtcdClusterSpec) plan.Backups {
 		result.To = Place(spec.Backup.Store)
 	}
 	if from := spec.RestoreFrom; from != nil {
-		result.Initial = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint)}
+		result.Initial = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint), Unchecked: from.Unchecked}
+		if as := from.As; as != nil {
+			result.Initial.ID, result.Initial.As = as.ID, member.Descent(strings.ToLower(string(as.Kind)))
+		}
 		if from.SecretName == "" && from.SecretDir == "" {
 			result.Initial.From.SecretDir = result.To.SecretDir
 		}

@@ -1,15 +1,21 @@
 package summary
 
 import (
+	"cmp"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/plan"
 )
 
-func backupsStatus(seen plan.Observation, view plan.View) (status v1alpha1.BackupsStatus) {
+func backupsStatus(survey coordinate.Survey, view plan.View) (status v1alpha1.BackupsStatus) {
+	seen := survey.Observation
+	if request, pending := plan.Pending(survey.Spec, seen); pending {
+		status.PendingRestore = request.ID
+	}
 	if founding := seen.Founding; founding != nil {
 		status.Epoch = founding.Epoch.Number
 		if last := founding.Restores.Last; last.Message != "" {
@@ -19,8 +25,13 @@ func backupsStatus(seen plan.Observation, view plan.View) (status v1alpha1.Backu
 	if writer, found := view.Writer(); found {
 		b := writer.Report.Backup
 		status.Backup = &v1alpha1.BackupStatus{
-			Member: string(writer.Name), Revision: b.Latest.Revision, Gap: b.Gap,
+			Member: string(writer.Name), Revision: b.Latest.Revision, Gap: b.Gap, Locked: b.Locked,
 			Time: timeUnlessZero(b.Latest.Time), SnapshotTime: timeUnlessZero(b.Snapshot.Time), VerifiedTime: timeUnlessZero(b.Verified.Time),
+		}
+		// Within two intervals the figures would change with every write, and say nothing.
+		since := writer.Report.CheckedAt.Sub(cmp.Or(b.CurrentAt, b.Latest.Time, writer.Report.CheckedAt))
+		if policy, behind := survey.Template.Backup, writer.Report.StoreRevision-b.Latest.Revision; policy != nil && behind > 0 && since > 2*policy.Interval+time.Second {
+			status.Backup.UnstoredRevisions, status.Backup.UnstoredSeconds = behind, int64(since.Seconds())
 		}
 	}
 	return status

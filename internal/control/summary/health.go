@@ -22,7 +22,8 @@ const (
 // HealthOf judges a status.
 func HealthOf(status v1alpha1.EtcdClusterStatus) Health {
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	paused := ready != nil && ready.Reason == string(plan.ReasonPaused)
+	// A pause may have come before a new epoch has all its members again.
+	paused := ready != nil && ready.Reason == string(plan.ReasonPaused) && len(status.Members) <= int(status.Replicas) && status.PendingRestore == ""
 	switch {
 	case !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuorate):
 		return Unavailable

@@ -28,7 +28,7 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 		NodeTolerance:      int32(resilience.Nodes),
 		Members:            []v1alpha1.MemberStatus{},
 		Warnings:           document.Spec.Warnings(),
-		BackupsStatus:      backupsStatus(seen, view),
+		BackupsStatus:      backupsStatus(outcome.Survey, view),
 	}
 	// Members that have yet to be restarted hold a part of the spec back. A stall says so already.
 	if outdated := outcome.Survey.Outdated("the spec", outcome.Survey.Needs()); outdated != nil && outcome.Decision.Reason != outdated.Reason {
@@ -91,7 +91,7 @@ func memberStatus(seat plan.Seat, clientTLS bool) v1alpha1.MemberStatus {
 		entry.Role = v1alpha1.RoleFollower
 	}
 	if r := seat.Report; r != nil {
-		entry.Version, entry.Alarms = r.Version, r.Alarms
+		entry.Version, entry.Alarms, entry.SetAsideBytes = r.Version, r.Alarms, r.SetAsideBytes
 		entry.AgentPID, entry.EtcdPID, entry.DataDir = r.AgentPID, r.EtcdPID, r.DataDir
 		if r.Running {
 			entry.StartedAt = &metav1.MicroTime{Time: r.StartedAt.Truncate(time.Microsecond)}

@@ -30,6 +30,7 @@ func (c *cluster) take(step plan.Step) {
 		c.setProgress(step)
 	case plan.SetUsers:
 		c.edit(func(r *plan.Roster) { step.Begun(r); step.Ended(r, true) })
+		c.home(step.Leader).Report.AwaitsUsers = false
 	case plan.DeliverGrants:
 		c.grant(step)
 	case plan.Restart:
@@ -66,11 +67,16 @@ func (c *cluster) take(step plan.Step) {
 		if c.edit(step.Edit); step.Staged != nil {
 			c.members, c.leader = nil, 0
 		}
+	case plan.Seal:
+		for _, name := range step.Names {
+			c.home(name).Report.Sealed, c.home(name).Report.SealLapses = step.Request, false
+		}
 	case plan.Supersede:
 		c.supersede(step.Names)
 	case plan.StartEpoch:
 		c.add(c.home(step.Name).Address.PeerURL(), false)
 		c.start(c.home(step.Name))
+		c.home(step.Name).Report.AwaitsUsers = step.Closed
 	}
 }
 

@@ -88,7 +88,7 @@ func (c *cluster) start(home *plan.Home) {
 	peer.Name = home.Name
 	r := &member.Report{
 		Name: home.Name, Capabilities: member.Capabilities, State: member.Serving, HealthyFor: undisturbed, Redialled: true,
-		OnDisk:  member.OnDisk{Disk: member.DiskID(home.Name), HasData: true, Token: c.Founding.Token},
+		OnDisk:  member.OnDisk{Disk: member.DiskID(home.Name), HasData: true, Token: c.Founding.Token, Epoch: c.Founding.Epoch},
 		Process: member.Process{Running: true},
 		Raft:    member.Raft{ID: peer.ID, ClusterID: cmp.Or(c.Founding.ClusterID, 1)},
 	}

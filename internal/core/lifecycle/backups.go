@@ -7,14 +7,17 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// elect returns the member that should write backups: a follower if there is one, and whichever is at it
-// already. Each agent asks this of its own view. Two that write at once do no harm.
+// elect returns the member that should write backups: one that has not stalled, a follower if there is one, and
+// whichever is at it already. Each agent asks this of its own view. Two that write at once do no harm.
 func elect(reports []*member.Report) member.Name {
 	candidates := slices.DeleteFunc(slices.Clone(reports), func(r *member.Report) bool { return !fit(r) })
 	if len(candidates) == 0 {
 		return ""
 	}
 	rank := func(r *member.Report) (rank int) {
+		if r.Stalled {
+			rank += 4
+		}
 		if r.Leads() {
 			rank += 2
 		}
@@ -57,9 +60,42 @@ func (m *Member) heard(peers []*member.Report) {
 	}
 }
 
+const (
+	// stallGrace is how late a writer may be, beyond the two intervals in which it notes a revision and stores it.
+	stallGrace = 15 * time.Second
+	// A writer that has stalled is ended, and for stallMemory any other member goes first. That outlasts the
+	// store's timeout, so that the status has no good word meanwhile.
+	restartPause = 2 * time.Second
+	stallMemory  = 2 * time.Minute
+)
+
+// writing says since when the member has written backups, and when it last gave that up for lack of progress.
+type writing struct{ since, stalledAt time.Time }
+
+func (m *Member) workersChanged(notes member.BackupNotes) {
+	if m.workers = notes; notes.Backup != nil {
+		m.endedBy(notes.Backup.EndedBy)
+	}
+}
+
+// watchWriter finds a worker or a store that hangs. One that fails says so itself, and another member would fare no better.
+func (m *Member) watchWriter() {
+	b, w := m.workers.Backup, &m.writing
+	working := b != nil && b.Problem.Reason == "" && b.Snapshot.Revision != 0 && m.Current() && m.etcd.template.Backup != nil
+	if w.since = since(w.since, working, m.now); !working {
+		return
+	}
+	if limit := 2*m.etcd.template.Backup.Interval + stallGrace; m.now.Sub(w.since) > limit && m.now.Sub(b.CurrentAt) > limit {
+		m.warn("the backups have made no progress for %s, so another member may take them up", limit)
+		*w = writing{stalledAt: m.now}
+	}
+}
+
+func (m *Member) stalledLately(now time.Time) bool { return now.Sub(m.writing.stalledAt) < stallMemory }
+
 // BackupDuty describes the cluster if this member is to write its backups now, and is otherwise nil.
 func (m *Member) BackupDuty(now time.Time) *member.Task {
-	if m.etcd == nil || m.etcd.template.Backup == nil || m.etcd.peers == nil || now.Sub(m.clocks.healthyAt) > stumbleLimit {
+	if m.etcd == nil || m.etcd.template.Backup == nil || m.etcd.peers == nil || now.Sub(m.clocks.healthyAt) > stumbleLimit || now.Sub(m.writing.stalledAt) < restartPause {
 		return nil
 	}
 	self := m.Report(now)
@@ -73,5 +109,13 @@ func (m *Member) BackupDuty(now time.Time) *member.Task {
 // epoch or an earlier one.
 func (m *Member) FitFor(task member.Task) bool {
 	grant := m.stored.Grant
-	return grant != nil && m.stored.Damage == nil && (grant.Token == task.Token || task.Epoch.Ended(grant.Token)) && m.disk.HasWAL
+	return grant != nil && m.stored.Damage == nil && (grant.Token == task.Token || task.Epoch.Ends(grant.Token, grant.Epoch)) && m.disk.HasWAL
+}
+
+// Leaderless is how long the member has had no leader.
+func (m *Member) Leaderless(now time.Time) time.Duration {
+	if m.leader() != 0 || m.etcd == nil {
+		return 0
+	}
+	return min(now.Sub(m.clocks.leaderSince), now.Sub(m.etcd.startedAt))
 }

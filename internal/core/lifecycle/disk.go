@@ -28,6 +28,7 @@ func (m *Member) looked(look Looked) {
 	if look.At.Before(m.disk.At) {
 		return
 	}
+	earlier := m.disk.Returned
 	if m.disk.sight = sight(look); m.wiped() || look.StateLost {
 		m.disk.doubts++
 	} else {
@@ -35,6 +36,8 @@ func (m *Member) looked(look Looked) {
 	}
 	switch s := &m.stored; {
 	case m.wiped() || look.StateLost && !m.disk.confirmed():
+	case s.Former != nil && look.HasWAL && look.Returned == earlier && earlier.Bytes > 0 && m.errand == nil:
+		m.takeBack(earlier)
 	case s.Grant != nil && !s.Spent && look.HasWAL:
 		m.store(func(s *Stored) { s.Spent = true })
 	case look.StateLost && s.Damage == nil, look.Unsaved:
@@ -42,12 +45,33 @@ func (m *Member) looked(look Looked) {
 	}
 }
 
+// takeBack goes on with data that has been put back, and has stopped growing. It has missed no vote: while it was
+// away the member had no grant, and cast none.
+func (m *Member) takeBack(data Found) {
+	former := *m.stored.Former
+	if former.Parked, former.Generation = m.stored.Parked, m.stored.Generation; data.ID != former.ID || data.ClusterID != former.ClusterID {
+		m.store(func(s *Stored) {
+			s.Former, s.Damage = nil, &Damage{member.Corrupt, fmt.Sprintf("the data that was put back is that of the member %s, and this was %s", data.ID, former.ID)}
+		})
+		return
+	}
+	m.note("its data has been put back")
+	m.store(func(s *Stored) { *s = former })
+}
+
 // startAfresh begins a new life of a disk whose data has been set aside.
-func (m *Member) startAfresh(err error) error {
+func (m *Member) startAfresh(e *errand, err error) error {
 	if err != nil {
 		return err
 	}
-	m.store(func(s *Stored) { *s = s.Afresh(newID[member.DiskID](m)) })
+	m.store(func(s *Stored) {
+		if id := newID[member.DiskID](m); e.kind == Abandon {
+			*s = s.emptied(id)
+		} else {
+			*s = s.Afresh(id)
+		}
+	})
+	m.seal = seal{}
 	m.status, m.disk = Status{}, diskWatch{sight: sight{At: m.now, Free: m.disk.Free}}
 	m.forgetTrouble()
 	return nil
@@ -58,17 +82,26 @@ func (s Stored) Afresh(disk member.DiskID) Stored {
 	return Stored{Format: Format, Disk: disk, Generation: s.Generation, Parked: s.Parked}
 }
 
+// emptied is Afresh for a disk whose data has vanished, and may be put back.
+func (s Stored) emptied(disk member.DiskID) Stored {
+	next := s.Afresh(disk)
+	if s.Spent {
+		next.Former = &s
+	}
+	return next
+}
+
 // Recall decides what a starting agent makes of its disk, given what it has read there or why it could not.
 // If afresh is set, whatever etcd has left must be set aside, and the result stored.
 func Recall(read Stored, unreadable error, hasWAL bool, fresh member.DiskID) (_ Stored, afresh bool) {
-	if unreadable == nil && read.Grant == nil && read.Damage == nil && hasWAL {
+	if unreadable == nil && read.Grant == nil && read.Damage == nil && read.Former == nil && hasWAL {
 		unreadable = errors.New("it holds no grant")
 	}
 	switch {
 	case unreadable == nil && (hasWAL || !read.Spent):
 		return read, false
 	case !hasWAL:
-		return read.Afresh(fresh), true
+		return read.emptied(fresh), true
 	}
 	// Whose data this is cannot be told, so it is kept and never started.
 	damage := &Damage{Fault: member.Corrupt, Detail: fmt.Sprintf("the disk holds etcd data, but state.json is of no use: %v", unreadable)}

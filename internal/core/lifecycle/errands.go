@@ -31,6 +31,7 @@ const (
 	Withdraw  Errand = "Withdraw"  // move the clients away, and make Shrink due
 	Condemn   Errand = "Condemn"   // stop in turn, and never start this data again
 	Resume    Errand = "Resume"    // end a drain
+	Lift      Errand = "Lift"      // serve data again that was fenced
 	Wake      Errand = "Wake"      // end a shutdown
 	Yield     Errand = "Yield"     // hand leadership to a given member
 	Change    Errand = "Change"    // change the member list, under a turn
@@ -55,7 +56,7 @@ func leaving(then ...Stage) []Stage {
 }
 
 var routes = map[Errand]route{
-	Start: {stages: []Stage{Looking, Consulting, Launching}},
+	Start: {stages: []Stage{Looking, Consulting, Inquiring, Launching}},
 	Leave: {leaving(Stopping), quorum.MayLeave, Gracefully},
 	// These two take no turn: one has no time, and the other's vote is worth nothing. Their clients still get
 	// to move in good order.
@@ -75,6 +76,7 @@ var routes = map[Errand]route{
 	// The mark comes first, so that a crash during the stop does not bring the wrong data back.
 	Condemn: {leaving(Saving, Stopping), quorum.MayLeave, Gracefully},
 	Resume:  {stages: []Stage{Saving}},
+	Lift:    {stages: []Stage{Saving}},
 	Wake:    {stages: []Stage{Saving}},
 	Yield:   {stages: []Stage{Consulting, HandingOff}},
 	Change:  {stages: []Stage{Asking, Announced, EndingDowngrade, Commanding}},

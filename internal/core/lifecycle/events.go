@@ -58,6 +58,14 @@ type Looked struct {
 	// StateLost is set if the file of Stored is gone, and Unsaved if the last attempt to write it failed.
 	StateLost, Unsaved bool
 	Free               int64
+	// Returned is measured only while Stored has a Former.
+	Returned Found
+}
+
+// Found says whose WAL a disk holds, and how large etcd's directory is.
+type Found struct {
+	ID, ClusterID member.ID
+	Bytes         int64
 }
 
 // Heard brings the reports of the peers that Member.Followed names, nil where one did not answer.

@@ -18,8 +18,8 @@ const (
 func (m *Member) setGate(gate Gate) { m.gate, m.ready.Gate = gate, gate }
 
 func (m *Member) openGateIfFit() {
-	if m.gate != GateOpen && m.Current() && m.etcd.stop == NotStopping && m.etcd.gateError == nil &&
-		!m.leaving() && !m.stored.InMaintenance(m.now) && m.stored.Defragment == nil {
+	if m.gate != GateOpen && m.Current() && m.stored.Grant != nil && m.etcd.stop == NotStopping && m.etcd.gateError == nil &&
+		!m.leaving() && !m.stored.InMaintenance(m.now) && m.stored.Defragment == nil && !m.sealed(m.now) && !m.stored.Grant.Closed {
 		m.setGate(GateOpen)
 	}
 }

@@ -48,6 +48,8 @@ type Member struct {
 	disk      diskWatch
 	old       SawOld
 	workers   member.BackupNotes
+	writing   writing
+	seal      seal
 	comparing comparing
 	refusals  refusals
 	clocks    clocks
@@ -111,7 +113,7 @@ func (m *Member) Step(now time.Time, event Event) Ready {
 			m.etcd.hash = event.Hash
 		}
 	case WorkersChanged:
-		m.workers = event.BackupNotes
+		m.workersChanged(event.BackupNotes)
 	case GateFailed:
 		m.gateFailed(event.Err)
 	}
@@ -156,6 +158,7 @@ func (m *Member) settle() {
 	}
 	m.openGateIfFit()
 	m.keepClocks()
+	m.watchWriter()
 	m.ready.Exit = m.intent == Ending && m.down()
 	m.ready.Wake = m.nextDeadline()
 }
@@ -183,7 +186,7 @@ func (m *Member) dueErrand() Errand {
 }
 
 func (m *Member) nextDeadline() (next time.Time) {
-	deadlines := []time.Time{m.startAt, m.retryAt, m.lastCall}
+	deadlines := []time.Time{m.startAt, m.retryAt, m.lastCall, m.seal.until}
 	if m.errand != nil {
 		deadlines = append(deadlines, m.errand.until)
 	}

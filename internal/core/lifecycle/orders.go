@@ -27,7 +27,7 @@ type queued struct {
 	until time.Time
 }
 
-// ordered obeys at once the two orders that stop etcd with no turn, and queues any other.
+// ordered obeys at once the orders that take no turn and cannot wait, and queues any other.
 func (m *Member) ordered(event Ordered) {
 	switch order := event.Order; {
 	case is[member.SupersedeOrder](order):
@@ -35,6 +35,8 @@ func (m *Member) ordered(event Ordered) {
 		m.halting = append(m.halting, event.Ticket)
 	case is[member.ShutdownOrder](order):
 		m.shutDown(event.Ticket, order.(member.ShutdownOrder))
+	case is[member.SealOrder](order):
+		m.answer(&event.Ticket, m.obeySeal(order.(member.SealOrder)))
 	case len(m.queued) >= maxQueued:
 		m.answer(&event.Ticket, m.busy())
 	default:
@@ -130,6 +132,8 @@ func (m *Member) errandFor(order member.Order) (Errand, member.Fence, error) {
 		return Drain, order.Fence, isMember(order.ID)
 	case member.ResumeOrder:
 		return Resume, member.Fence{}, isMember(order.ID)
+	case member.LiftOrder:
+		return Lift, member.Fence{}, unless(order.Token == self.Token, "the order is for another epoch")
 	case member.WakeOrder:
 		return Wake, order.Fence, nil
 	case member.DefragmentOrder:
@@ -146,7 +150,7 @@ func (m *Member) errandFor(order member.Order) (Errand, member.Fence, error) {
 		return Govern, order.Fence, leads
 	case member.AuthOrder:
 		return Govern, order.Fence, leads
-	case member.SupersedeOrder, member.ShutdownOrder, member.Task:
+	case member.SupersedeOrder, member.ShutdownOrder, member.SealOrder, member.DeleteSetAsideOrder, member.Task:
 	}
 	return Idle, member.Fence{}, fmt.Errorf("a %T is no errand", order)
 }
@@ -243,6 +247,8 @@ func (m *Member) record(e *errand) {
 			maintenance.Until = m.now.Add(limit)
 		}
 		m.store(func(s *Stored) { s.Maintenance = maintenance })
+	case Lift:
+		m.store(func(s *Stored) { s.SupersededBy, s.Lifted = 0, true })
 	case Resume:
 		m.store(func(s *Stored) { s.Maintenance = nil })
 	case Withdraw: // On the disk, so that the work is done even if the agent restarts in between.
@@ -265,6 +271,7 @@ func (m *Member) acceptGrant(order member.GrantOrder) {
 	m.store(func(s *Stored) {
 		order.Grant.Disk = s.Disk // A new epoch's grant cannot know it.
 		s.Grant, s.GrantedAt, s.ID, s.Members = &order.Grant, m.now, order.Grant.Learner, nil
+		s.Former = nil
 		if order.Grant.Learner != 0 {
 			s.Members = order.Grant.Members
 		}

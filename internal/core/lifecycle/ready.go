@@ -72,6 +72,7 @@ type Result struct {
 	Exit    Exit
 	Clients int
 	Status  Status
+	EndedBy int64
 }
 
 // Work is what a call does.
@@ -95,6 +96,9 @@ type Ask struct {
 	Fresh  bool
 	Limit  time.Duration
 }
+
+// AskStore has a backup worker do the task, within a few seconds, and sets EndedBy.
+type AskStore struct{ Task member.Task }
 
 // Launch starts etcd. If that fails, Exit says how.
 type Launch struct {
@@ -157,6 +161,7 @@ func (Look) work()         {}
 func (Save) work()         {}
 func (SetAside) work()     {}
 func (Ask) work()          {}
+func (AskStore) work()     {}
 func (Launch) work()       {}
 func (AwaitExit) work()    {}
 func (Stop) work()         {}

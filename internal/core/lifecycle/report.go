@@ -70,6 +70,8 @@ func (m *Member) answeringCondition(p *process) condition {
 		return condition{state: member.Isolated, detail: "no quorum confirms its reads"}
 	case p.gateError != nil:
 		return condition{member.Failed, member.PortInUse, p.gateError.Error()}
+	case m.stored.Grant != nil && m.stored.Grant.Closed:
+		return condition{state: member.Maintenance, detail: "it takes no client until spec.auth is set again"}
 	case m.gate != GateOpen:
 		return condition{state: member.Maintenance}
 	}
@@ -95,7 +97,10 @@ func (m *Member) Report(now time.Time) *member.Report {
 		BackupNotes: m.workers, Old: m.old.Reports,
 	}
 	if s.Grant != nil {
-		r.Token, r.Epoch = s.Grant.Token, s.Grant.Epoch
+		r.Token, r.Epoch, r.AwaitsUsers = s.Grant.Token, s.Grant.Epoch, s.Grant.Closed
+	}
+	if r.Stalled = m.stalledLately(now); m.sealed(now) {
+		r.Sealed, r.SealLapses = m.seal.request, !m.sealed(now.Add(member.SealLength/2))
 	}
 	if c.state == member.Maintenance && s.Maintenance != nil && !s.Maintenance.Until.IsZero() {
 		r.Detail = "drained until " + s.Maintenance.Until.UTC().Format(time.RFC3339)

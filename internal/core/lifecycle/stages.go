@@ -19,6 +19,9 @@ const (
 	Looking Stage = "Looking"
 	// Consulting reads the peers, for an errand that takes no turn. It ends one that they rule out.
 	Consulting Stage = "Consulting"
+	// Inquiring asks the backup store whether the epoch has ended, before a start that no peer vouches for. A store
+	// that does not answer stops nothing.
+	Inquiring Stage = "Inquiring"
 
 	// Asking judges the peers' cached reports. An announcement makes others withdraw, so none is made while
 	// the answer is plainly no. A member whose etcd cannot be voting skips from here to after HandingOff.
@@ -68,6 +71,8 @@ func (m *Member) enterStage(e *errand) error {
 		e.call = m.call(Look{Version: m.versionFor(e)})
 	case Consulting:
 		e.call = m.consult(e)
+	case Inquiring:
+		e.call = m.inquire(e)
 	case Asking:
 		if e.stop != NotStopping && !m.needsTurn() {
 			e.stages, e.stop = e.stages[slices.Index(e.stages, HandingOff)+1:], AtOnce
@@ -128,6 +133,8 @@ func (m *Member) leaveStage(result Result) error {
 	case Consulting:
 		e.peers = result.Peers
 		return m.judgePeers(e)
+	case Inquiring:
+		m.endedBy(result.EndedBy)
 	case Asking, Announced, Confirming:
 		e.peers = result.Peers
 		return m.judgeTurn(e)
@@ -142,7 +149,7 @@ func (m *Member) leaveStage(result Result) error {
 	case Launching:
 		return m.launched(e, result)
 	case SettingAside:
-		return m.startAfresh(result.Err)
+		return m.startAfresh(e, result.Err)
 	case Saving:
 		return m.saved(e, result.Err)
 	case Commanding:
@@ -211,6 +218,9 @@ func (m *Member) linger(e *errand, peers []*member.Report) error {
 }
 
 func (m *Member) commanded(e *errand, err error) error {
+	if is[member.AuthOrder](e.Order) && err == nil && m.stored.Grant.Closed {
+		m.store(func(s *Stored) { s.Grant = new(*s.Grant); s.Grant.Closed = false })
+	}
 	if order, changes := e.Order.(member.MembershipOrder); changes && err == nil {
 		m.note("changed the member list: %s %s", order.Change, cmp.Or(order.ID.String(), order.PeerURL))
 		if order.Change == member.Remove { // Its alarms would block the cluster for good.

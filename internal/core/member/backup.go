@@ -31,11 +31,27 @@ type Point struct {
 
 // Range is a stretch of history, to any revision of which a store can restore.
 type Range struct {
-	Epoch     int64 `json:"epoch"`
-	From      Point `json:"from"`
-	To        Point `json:"to"`
-	Snapshots int   `json:"snapshots"`
-	Bytes     int64 `json:"bytes"`
+	Epoch int64 `json:"epoch"`
+	// History is its directory in the store.
+	History   string `json:"history,omitempty"`
+	From      Point  `json:"from"`
+	To        Point  `json:"to"`
+	Snapshots int    `json:"snapshots"`
+	Bytes     int64  `json:"bytes"`
+}
+
+// Branch is one history in a store.
+type Branch struct {
+	// History and Parent are directories. Parent is empty if there is none, or it has gone.
+	History string  `json:"history"`
+	Parent  string  `json:"parent,omitempty"`
+	Descent Descent `json:"descent,omitempty"`
+	Left    int64   `json:"left,omitempty"`
+	// Last is zero if it holds nothing.
+	Last Point `json:"last,omitzero"`
+	// Current marks the history that a restore of the latest point would use.
+	Current  bool `json:"current,omitempty"`
+	Released bool `json:"released,omitempty"`
 }
 
 // Verification is the result of restoring a backup into scratch space.
@@ -59,6 +75,8 @@ const (
 	BackupForeignStore   BackupReason = "ForeignStore"
 	BackupSnapshotFailed BackupReason = "SnapshotFailed"
 	BackupLogBroken      BackupReason = "LogBroken"
+	BackupStalled        BackupReason = "WriterStalled"
+	BackupFenced         BackupReason = "Fenced"
 	BackupWorkerFailed   BackupReason = "WorkerFailed"
 )
 
@@ -73,7 +91,13 @@ type BackupReport struct {
 	Taking string `json:"taking,omitempty"`
 	// CurrentAt is when the store was last known to hold every change. It advances while the cluster is idle.
 	CurrentAt time.Time `json:"currentAt,omitzero"`
-	// Gap says where the log last fell behind compaction.
+	// Gap says where the log last broke off, and why.
 	Gap      string       `json:"gap,omitempty"`
 	Verified Verification `json:"verified,omitzero"`
+	// Fork describes the histories in the store that compete with this one, until a person releases them.
+	Fork string `json:"fork,omitempty"`
+	// EndedBy is the number of the epoch that has fenced this one.
+	EndedBy int64 `json:"endedBy,omitempty"`
+	// Locked is set once the store has refused to delete what has expired.
+	Locked bool `json:"locked,omitempty"`
 }

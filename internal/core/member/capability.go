@@ -26,10 +26,12 @@ const (
 	Exact Capability = "Exact"
 	// KeepsTransitions agents on hosts date the cluster's conditions, and hold the times for each other.
 	KeepsTransitions Capability = "KeepsTransitions"
+	// Ancestry agents tell a successor from a copy, can be sealed, and can recover from data that was set aside.
+	Ancestry Capability = "Ancestry"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

@@ -7,23 +7,26 @@ import "time"
 //sumtype:decl
 type Order interface{ order() }
 
-func (GrantOrder) order()      {}
-func (StartEpochOrder) order() {}
-func (SupersedeOrder) order()  {}
-func (RestartOrder) order()    {}
-func (HandOffOrder) order()    {}
-func (DrainOrder) order()      {}
-func (ResumeOrder) order()     {}
-func (SetAsideOrder) order()   {}
-func (ShutdownOrder) order()   {}
-func (WakeOrder) order()       {}
-func (MembershipOrder) order() {}
-func (DefragmentOrder) order() {}
-func (DisarmOrder) order()     {}
-func (DowngradeOrder) order()  {}
-func (CondemnOrder) order()    {}
-func (AuthOrder) order()       {}
-func (Task) order()            {}
+func (GrantOrder) order()          {}
+func (StartEpochOrder) order()     {}
+func (SupersedeOrder) order()      {}
+func (RestartOrder) order()        {}
+func (HandOffOrder) order()        {}
+func (DrainOrder) order()          {}
+func (ResumeOrder) order()         {}
+func (SetAsideOrder) order()       {}
+func (ShutdownOrder) order()       {}
+func (WakeOrder) order()           {}
+func (MembershipOrder) order()     {}
+func (DefragmentOrder) order()     {}
+func (DisarmOrder) order()         {}
+func (DowngradeOrder) order()      {}
+func (CondemnOrder) order()        {}
+func (AuthOrder) order()           {}
+func (LiftOrder) order()           {}
+func (SealOrder) order()           {}
+func (DeleteSetAsideOrder) order() {}
+func (Task) order()                {}
 
 // Fence dates an order. An agent refuses one that is older than what it already knows.
 type Fence struct {
@@ -42,6 +45,8 @@ type Grant struct {
 	Epoch Epoch  `json:"epoch,omitzero"`
 	// Staged is set for the first member of a later epoch, whose data has been prepared.
 	Staged bool `json:"staged,omitempty"`
+	// Closed keeps the gate of a new epoch closed until an AuthOrder has been obeyed, since the data may have other users.
+	Closed bool `json:"closed,omitempty" needs:"Ancestry"`
 	// Learner is the member ID to join under. Zero founds the cluster.
 	Learner ID `json:"learner,omitempty"`
 	// Members are the founders or, for a join, whom to ask for the current member list.
@@ -150,4 +155,15 @@ type ReleaseOrder struct {
 type DowngradeOrder struct {
 	Fence Fence `json:"fence"`
 	Minor int   `json:"minor,omitempty"`
+}
+
+// ForOne reports whether no other member ever sees the order, so that only its receiver need know its fields.
+// These are the orders of a recovery, which cannot wait for members that are down.
+func ForOne(order Order) bool {
+	switch order.(type) {
+	case Task, SealOrder, LiftOrder, StartEpochOrder, DeleteSetAsideOrder:
+		return true
+	default:
+		return false
+	}
 }

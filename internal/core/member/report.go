@@ -22,6 +22,11 @@ type Report struct {
 	Turn   Turn   `json:"turn,omitempty"`
 	// Drained is set while the gate is to stay closed, whatever the state.
 	Drained bool `json:"drained,omitempty"`
+	// Sealed is the request of the SealOrder that holds, and SealLapses is set once that should be renewed.
+	Sealed     string `json:"sealed,omitempty"`
+	SealLapses bool   `json:"sealLapses,omitempty"`
+	// AwaitsUsers is set while the grant keeps the gate closed.
+	AwaitsUsers bool `json:"awaitsUsers,omitempty"`
 	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
 	Votes      bool `json:"votes,omitempty"`
 	Clientless bool `json:"clientless,omitempty"`
@@ -55,6 +60,9 @@ type OnDisk struct {
 	Superseded bool `json:"superseded,omitempty"`
 	// DataRevision is the last revision in the disk's database. A healthy member's cached report leaves it out.
 	DataRevision int64 `json:"dataRevision,omitempty"`
+	// SetAsides are the newest of what has been set aside, and SetAsideBytes the size of all.
+	SetAsides     []SetAside `json:"setAsides,omitempty"`
+	SetAsideBytes int64      `json:"setAsideBytes,omitempty"`
 }
 
 // Process describes the etcd that runs or, while none does, the one that would be started.
@@ -113,6 +121,8 @@ type BackupNotes struct {
 	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
 	BacksUp bool          `json:"backsUp,omitempty"`
 	Backup  *BackupReport `json:"backup,omitempty"`
+	// Stalled is set for a while after the member has given the writing up, because it made no progress.
+	Stalled bool `json:"backupStalled,omitempty"`
 	// Staging is the last task that prepared a founding or a new epoch here.
 	Staging *TaskState `json:"staging,omitempty"`
 }

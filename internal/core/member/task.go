@@ -8,6 +8,12 @@ type Restore struct {
 	// From has no URL in a recovery with no backups.
 	From Place `json:"from,omitzero"`
 	To   Point `json:"to,omitzero"`
+	// As is what a new cluster is to the backups that are in its place already. ID then names the request.
+	As Descent `json:"as,omitempty" needs:"Ancestry"`
+	// Disk names what a recovery is to use, however old: a member, or MEMBER/NAME for data that it has set aside.
+	Disk string `json:"disk,omitempty" needs:"Ancestry"`
+	// Unchecked lets a file be a bare database, which has no checksum.
+	Unchecked bool `json:"unchecked,omitempty" needs:"Ancestry"`
 }
 
 // TaskKind is what a task does.
@@ -20,6 +26,9 @@ const (
 	TaskVerify      TaskKind = "Verify"      // restore into scratch space, and compare hashes
 	TaskRehearse    TaskKind = "Rehearse"    // do what Stage would, and throw the result away
 	TaskStage       TaskKind = "Stage"       // prepare the data of a new epoch, for a grant to start
+	TaskCheckFence  TaskKind = "CheckFence"  // see whether a successor has ended the cluster's epoch
+	TaskLift        TaskKind = "Lift"        // take that back
+	TaskRelease     TaskKind = "Release"     // let retention have the history that From names
 	TaskCheckVacant TaskKind = "CheckVacant" // fail if the store holds a cluster's backups
 )
 
@@ -41,6 +50,8 @@ type Task struct {
 	Epoch    Epoch    `json:"epoch,omitzero"`
 	// Floor is the highest revision that any member is known to have.
 	Floor int64 `json:"floor,omitempty"`
+	// Spare names the data on the member's disk to recover from, where that is not sound or has been set aside.
+	Spare string `json:"spare,omitempty" needs:"Ancestry"`
 }
 
 // TaskState is how a task is going.
@@ -58,9 +69,16 @@ type TaskResult struct {
 	Source string `json:"source,omitempty"`
 	Keys   int    `json:"keys,omitempty"`
 	Bytes  int64  `json:"bytes,omitempty"`
-	// Hashed is the revision at which a verification matched the live cluster's hash.
-	Hashed int64   `json:"hashed,omitempty"`
-	Ranges []Range `json:"ranges,omitempty"`
+	// Hashed is the revision at which a verification matched a hash. That came from the live cluster just now if
+	// HashedLive is set, and is otherwise the last one that was stored with the backups.
+	Hashed     int64    `json:"hashed,omitempty"`
+	HashedLive bool     `json:"hashedLive,omitempty"`
+	Ranges     []Range  `json:"ranges,omitempty"`
+	Branches   []Branch `json:"branches,omitempty"`
+	// Foreign is set if Point lies outside the cluster's present history, so that their revisions cannot be compared.
+	Foreign bool `json:"foreign,omitempty"`
+	// EndedBy is as in a BackupReport.
+	EndedBy int64 `json:"endedBy,omitempty"`
 	// Notes are for whoever asked.
 	Notes []string `json:"notes,omitempty"`
 

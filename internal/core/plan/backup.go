@@ -15,6 +15,7 @@ const (
 	ReasonStoreInTheWay Reason = "StoreNotEmpty"
 	ReasonRestoring     Reason = "Restoring"
 	ReasonRestoreFailed Reason = "RestoreFailed"
+	ReasonFenced        Reason = "Fenced"
 )
 
 // Backups is what a spec says of backups and restores. Each part is zero where it says nothing.
@@ -50,6 +51,10 @@ func named(task member.Task) member.Task {
 	to := task.Restore.To
 	task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %q %d %d",
 		task.Kind, task.Token, task.Label, task.Restore.ID, task.Restore.Recover, task.Restore.From, to.Revision, to.Time.UnixMilli())))
+	// A recovery is prepared again if any disk has moved on since.
+	if r := task.Restore; r.Recover || r.As != "" || r.Unchecked {
+		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, task.Floor, task.Spare, r.As, r.Unchecked)))
+	}
 	return task
 }
 
@@ -131,7 +136,7 @@ func (s *situation) foundWithBackups(decision *Decision) *Decision {
 // recallEpoch completes a record that is being made again from the members' disks.
 func (s *situation) recallEpoch(founding *ClusterRecord) {
 	for _, r := range s.seen.Reports() {
-		if r != nil && (r.Epoch.Ended(founding.Token) || r.Token == founding.Token) {
+		if r != nil && (r.Epoch.Ends(founding.Token, founding.Epoch) || r.Token == founding.Token) {
 			founding.Token, founding.Epoch = r.Token, r.Epoch
 		}
 	}

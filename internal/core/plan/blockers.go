@@ -62,7 +62,8 @@ func (s *situation) withinCapabilities(decision *Decision) *Decision {
 		return decision
 	}
 	needs := member.Needs(decision.Step)
-	lacking := filter(s.Seats, func(seat Seat) bool { return len(seat.Report.Lacks(needs)) > 0 })
+	task, forOne := decision.Step.(RunTask)
+	lacking := filter(s.Seats, func(seat Seat) bool { return len(seat.Report.Lacks(needs)) > 0 && (!forOne || seat.Name == task.Name) })
 	switch older := filter(lacking, func(seat Seat) bool { return seat.Report != nil }); {
 	case len(older) > 0:
 		return stall(ReasonAgentsOutdated, "the step %q needs a later release of Quorate's agent on %s. On Kubernetes run `quorate restart`; on hosts install the release and restart each agent",

@@ -16,6 +16,8 @@ type Supersede struct {
 type StartEpoch struct {
 	Name  member.Name
 	Token member.Token
+	// Closed keeps clients away until the users have been set.
+	Closed bool
 }
 
 func (s Supersede) String() string  { return "end the old epoch on " + joinNames(s.Names, itself) }
@@ -53,7 +55,30 @@ func startEpoch(s *situation) *Decision {
 		// It may hang on a template that has been corrected since.
 		return cmp.Or(updateSickMembers(s), wait(ReasonRestoring, "waiting for the new epoch's first member: %s", seat.condition()))
 	case found && r.Staging != nil && r.Staging.Token == founding.Token:
-		return act(StartEpoch{seat.Name, founding.Token}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
+		return act(StartEpoch{seat.Name, founding.Token, s.auth().Enabled && seat.has(member.Ancestry)}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
 	}
 	return stall(ReasonDataLost, "%s has lost the new epoch's data; %s", founding.Restores.FirstMember, remedy)
+}
+
+func (s Seat) has(capability member.Capability) bool {
+	return len(s.Report.Lacks([]member.Capability{capability})) == 0
+}
+
+// Fenced names the members that a successor has ended, and one that this cluster's record has never heard of.
+func (v View) Fenced() (names []member.Name) {
+	for _, seat := range v.Seats {
+		if seat.Report != nil && seat.Report.Superseded && !seat.Outlived && !seat.Foreign {
+			names = append(names, seat.Name)
+		}
+	}
+	return names
+}
+
+func stallOnFence(s *situation) *Decision {
+	fenced := s.Fenced()
+	if len(fenced) == 0 || s.Quorate() {
+		return nil
+	}
+	return stall(ReasonFenced, "a successor has taken this cluster's place, so %s serve no client; the data is kept. Use the successor or, "+
+		"if it is gone and this data is the one to keep, run `quorate backup unfence`", joinNames(fenced, itself))
 }

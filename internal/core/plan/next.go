@@ -22,13 +22,16 @@ type rule func(*situation) *Decision
 // The first precondition that has anything to say is final, so each rule may rely on what those before it
 // rule out.
 var preconditions = []rule{
-	supersede,   // Old data must never be served beside the new, so not even a pause holds this back.
-	honourHold,  // A spec that is not valid says nothing reliable, not even whether it is paused.
-	honourPause, // Everything below changes the cluster.
-	parkOrWake,  // A parked member looks down to every rule below.
+	supersede,    // Old data must never be served beside the new, so not even a pause holds this back.
+	unseal,       // Nor does anything keep clients away once no recovery is under way.
+	honourHold,   // A spec that is not valid says nothing reliable, not even whether it is paused.
+	refusePaused, // A request must not outlast a pause, and so this goes before it.
+	honourPause,  // Everything below changes the cluster.
+	parkOrWake,   // A parked member looks down to every rule below.
 	// A restore is how a person gets out of any state that the rules below stall on.
 	restore,
 	startEpoch,
+	stallOnFence,      // Its members look removed to every rule below.
 	refuseForeignData, // From here on, every disk that has data has this cluster's.
 	// These need no leader: they are how a corrected spec reaches a cluster that cannot start. The version
 	// comes first, so that no member is restarted onto a release that is about to be taken back.
@@ -40,6 +43,7 @@ var preconditions = []rule{
 	updateSickMembers,
 	requireLeader,    // From here on, the member list is current.
 	recordClusterID,  // It closes the founding, after which an empty disk can only join.
+	admitClients,     // No member joins a new epoch, and opens its gate, while that has the backup's users.
 	holdDisputedData, // No goal may copy or remove data while it is unknown whose is right.
 }
 

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -88,77 +87,103 @@ func (s SettleRestore) String() string {
 
 func (SettleRestore) step() {}
 
-// Fit reports whether the home's disk has the cluster's data, of any epoch, in a state to recover from.
-func (s Seat) Fit() bool {
-	return s.Report != nil && s.Report.DataRevision > 0 && !s.Foreign && s.Damage == "" && !s.Report.Fault.Damages()
+// Pending returns the request that has been neither carried out nor refused, if there is one.
+func Pending(want Spec, seen Observation) (member.Restore, bool) {
+	request := want.Backups.Request
+	return request, request.ID != "" && seen.Founding != nil && !slices.Contains(seen.Founding.Restores.Spent, request.ID)
 }
 
-// ErrQuorate is the error for a recovery of a cluster that needs none.
-var ErrQuorate = errors.New("the cluster has quorum, so there is nothing to recover; lost members are replaced without it, and `quorate restore` goes back to a backup")
-
-// Staging returns the task that prepares a request, on the member that is to be the new epoch's first.
-// The observation must be fresh.
-func Staging(seen Observation, request member.Restore) (RunTask, error) {
-	view := NewView(seen)
-	if seen.Founding == nil {
-		return RunTask{}, errors.New("the cluster has not been founded; spec.restoreFrom gives a new one its data")
-	}
-	if request.Recover && (view.Quorate() || slices.ContainsFunc(view.Seats, Seat.unobservedButReady)) {
-		return RunTask{}, ErrQuorate
-	}
-	candidates := filter(view.Seats, func(seat Seat) bool { return seat.Report != nil && !seat.Foreign })
-	if len(candidates) == 0 {
-		return RunTask{}, errNoAgent
-	}
-	task := member.Task{Kind: member.TaskStage, Restore: request, Token: seen.Founding.Token, Epoch: seen.Founding.Epoch}
-	for _, seat := range candidates {
-		task.Floor = max(task.Floor, seat.Report.DataRevision)
-	}
-	chosen := slices.MinFunc(candidates, func(a, b Seat) int {
-		newest := 0
-		if request.Recover && a.Fit() && b.Fit() {
-			newest = cmp.Or(cmp.Compare(b.Report.DataRevision, a.Report.DataRevision), cmp.Compare(b.Report.Applied, a.Report.Applied))
-		}
-		return cmp.Or(
-			preferring(request.Recover && a.Fit(), request.Recover && b.Fit()), newest,
-			preferring(!a.Retiring && a.Damage == "", !b.Retiring && b.Damage == ""),
-			preferring(!a.failing(), !b.failing()),
-			preferring(!a.Report.Leads(), !b.Report.Leads()),
-		)
-	})
-	return RunTask{chosen.Name, named(task)}, nil
+// refuse is final: a request that lay in wait might destroy data at a moment that nobody chose.
+func (s *situation) refuse(request member.Restore, why string) *Decision {
+	step := SettleRestore{Token: s.seen.Founding.Token, ID: request.ID, Refusal: why}
+	return act(step, ReasonRestoreFailed, "the request %s is refused, and nothing is changed: %s", request.ID, why)
 }
 
-var errNoAgent = errors.New("no member's agent answers; start at least one, even on an empty disk")
+func refusePaused(s *situation) *Decision {
+	if request, pending := Pending(s.want, s.seen); pending && s.want.Paused {
+		return s.refuse(request, "the cluster was paused, and what is written meanwhile must not be discarded unasked; resume it, and ask again")
+	}
+	return nil
+}
 
-// restore touches no member until the new epoch's data is whole, checked and on a disk. A refusal is
-// final: a request that lay in wait might destroy data at a moment that nobody chose.
+// restore touches no member's data until the new epoch's is whole, checked and on a disk.
 func restore(s *situation) *Decision {
-	request, founding := s.want.Backups.Request, s.seen.Founding
-	if request.ID == "" || founding == nil || slices.Contains(founding.Restores.Spent, request.ID) {
+	request, pending := Pending(s.want, s.seen)
+	if !pending {
 		return nil
-	}
-	settle := SettleRestore{Token: founding.Token, ID: request.ID, AuthOff: s.want.AuthOff}
-	refuse := func(why string) *Decision {
-		settle.Refusal = why
-		return act(settle, ReasonRestoreFailed, "the request %s is refused, and nothing is changed: %s", request.ID, why)
 	}
 	start, err := Staging(s.seen, request)
 	switch {
 	case errors.Is(err, errNoAgent):
 		return nil // Later rules may bring one back.
+	case errors.Is(err, ErrJustLostLeader):
+		return wait(ReasonRestoring, "%v", err)
 	case err != nil:
-		return refuse(err.Error())
-	case founding.Progress.Adopting:
-		return refuse("the cluster is being adopted, and its old members cannot be stopped")
+		return s.refuse(request, err.Error())
+	case s.progress().Adopting:
+		return s.refuse(request, "the cluster is being adopted, and its old members cannot be stopped")
 	}
-	seat, pending := s.followTask(start, ReasonRestoring, "preparing the data of a new epoch; nothing is changed until that is checked")
-	if pending != nil {
-		return pending
+	if sealing := s.seal(request); sealing != nil {
+		return sealing
 	}
-	if staged := seat.Report.Staging; staged.Error != "" {
-		return refuse(staged.Error)
+	seat, busy := s.followTask(start, ReasonRestoring, "preparing the data of a new epoch; nothing is changed until that is checked")
+	if busy != nil {
+		return busy
 	}
-	settle.FirstMember, settle.Staged = seat.Name, &seat.Report.Staging.TaskResult
-	return act(settle, ReasonRestoring, "beginning a new epoch with the data on %s", seat.Name)
+	staged := seat.Report.Staging.TaskResult
+	if why := seat.Report.Staging.Error; why != "" {
+		return s.refuse(request, why)
+	} else if err := s.RoomFor(staged.Bytes, seat.Name); err != nil {
+		return s.refuse(request, err.Error())
+	}
+	for _, other := range s.kin() { // It must come after every epoch of this cluster that anyone has seen.
+		staged.Epoch.Number = max(staged.Epoch.Number, other.Report.Epoch.Number+1)
+	}
+	step := SettleRestore{Token: s.seen.Founding.Token, ID: request.ID, AuthOff: s.want.AuthOff, FirstMember: seat.Name, Staged: &staged}
+	return act(step, ReasonRestoring, "beginning a new epoch with the data on %s", seat.Name)
+}
+
+// Seal keeps clients away from members, or with no Request lets them back.
+type Seal struct {
+	Names []member.Name
+	// Tokens are those of the members' data.
+	Tokens  []member.Token
+	Request string
+}
+
+func (s Seal) String() string {
+	if s.Request == "" {
+		return "let clients back to " + joinNames(s.Names, itself)
+	}
+	return "keep clients away from " + joinNames(s.Names, itself)
+}
+
+func (Seal) step() {}
+
+func sealOf(seats []Seat, request string) Seal {
+	step := Seal{Request: request}
+	for _, seat := range seats {
+		step.Names, step.Tokens = append(step.Names, seat.Name), append(step.Tokens, seat.Report.Token)
+	}
+	return step
+}
+
+// seal comes before a recovery compares the disks. Quorum may return at any moment, and a write that was
+// acknowledged then would be lost with no dry run having named it.
+func (s *situation) seal(request member.Restore) *Decision {
+	open := filter(s.kin(), func(seat Seat) bool {
+		return seat.Report.Running && !seat.Outlived && seat.has(member.Ancestry) && (seat.Report.Sealed != request.ID || seat.Report.SealLapses)
+	})
+	if !request.Recover || len(open) == 0 {
+		return nil
+	}
+	return act(sealOf(open, request.ID), ReasonRestoring, "no member may acknowledge a write while the disks are compared")
+}
+
+func unseal(s *situation) *Decision {
+	sealed := filter(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.Sealed != "" && !seat.Outlived })
+	if request, pending := Pending(s.want, s.seen); len(sealed) == 0 || pending && request.Recover {
+		return nil
+	}
+	return act(sealOf(sealed, ""), ReasonRestoring, "no recovery is under way")
 }

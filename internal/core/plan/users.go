@@ -43,11 +43,23 @@ func (s SetUsers) edit(r *Roster, change func(*Progress)) {
 	r.editRecord(s.Token, func(record *ClusterRecord) { change(&record.Progress) })
 }
 
+// auth is what should hold. Taking the last user off the list must not give everyone, that user included, every key.
+func (s *situation) auth() member.Auth {
+	auth := s.want.Auth
+	auth.Enabled = auth.Enabled || s.progress().AuthOn && !s.want.AuthOff
+	return auth
+}
+
+func admitClients(s *situation) *Decision {
+	if !s.Leader.Report.AwaitsUsers {
+		return nil
+	}
+	return act(SetUsers{s.seen.Founding.Token, s.Leader.Name, s.auth()}, ReasonRestoring, "setting the users before the new epoch takes clients")
+}
+
 func setUsers(s *situation) *Decision {
-	step := SetUsers{Token: s.seen.Founding.Token, Leader: s.Leader.Name, Auth: s.want.Auth}
-	// Taking the last user off the list must not give everyone, that user included, every key.
-	keptOn := s.progress().AuthOn && !s.want.Auth.Enabled && !s.want.AuthOff
-	step.Auth.Enabled = step.Auth.Enabled || keptOn
+	step := SetUsers{Token: s.seen.Founding.Token, Leader: s.Leader.Name, Auth: s.auth()}
+	keptOn := step.Auth.Enabled && !s.want.Auth.Enabled
 	switch done := step.Auth.Digest() == s.progress().Users; {
 	case done && keptOn:
 		return stall(ReasonAuthStillOn, "the last user is deleted, and auth stays on. Set spec.auth.enabled to true to keep it so, or to false to give every client every key")

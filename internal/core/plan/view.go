@@ -44,7 +44,7 @@ func NewView(seen Observation) View {
 	var reports []*member.Report
 	for _, home := range seen.Homes {
 		seat := Seat{Home: home}
-		if r := home.Report; r != nil && seen.Founding != nil && seen.Founding.Epoch.Ended(r.Token) {
+		if r := home.Report; r != nil && seen.Founding != nil && seen.Founding.Epoch.Ends(r.Token, r.Epoch) {
 			seat.Outlived = true
 		} else if r != nil && r.HasData && seen.Founding != nil && r.Token != seen.Founding.Token {
 			seat.Foreign = true

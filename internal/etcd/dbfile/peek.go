@@ -38,15 +38,26 @@ func File(path string) (revision int64, version Version, err error) {
 	return Read(file)
 }
 
+// Whole reports whether a file is an etcd database, and as long as it says that it is.
+func Whole(path string) (revision int64, whole bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, false
+	}
+	defer file.Close()
+	revision, _, err = Read(file)
+	d := &database{from: file}
+	pages := d.meta()[40:]
+	d.read(d.page(pages)-1, 1)
+	return revision, err == nil && !d.failed
+}
+
 // Read reads a database. Whatever it holds, that takes at most 5,000 small reads.
 func Read(from io.ReaderAt) (revision int64, version Version, err error) {
 	d := &database{from: from}
-	meta := d.read(headerSize, metaSize)
-	if d.pageSize = int64(u32(meta[8:])); u32(meta) != magic || d.pageSize > maxPageSize {
+	meta := d.meta()
+	if d.failed {
 		return 0, 0, errUnreadable
-	}
-	if second := d.read(d.pageSize+headerSize, metaSize); u32(second) == magic && u64(second[48:]) > u64(meta[48:]) {
-		meta = second
 	}
 	name, bucket := d.floor(d.page(meta[16:]), []byte("key"))
 	root := d.page(d.read(bucket, 8))
@@ -75,6 +86,17 @@ func (d *database) read(offset, size int64) []byte {
 		d.failed = true
 	}
 	return data
+}
+
+// meta returns the later of the two pages that say where all else is.
+func (d *database) meta() []byte {
+	meta := d.read(headerSize, metaSize)
+	if d.pageSize = int64(u32(meta[8:])); u32(meta) != magic || d.pageSize > maxPageSize {
+		d.failed = true
+	} else if second := d.read(d.pageSize+headerSize, metaSize); u32(second) == magic && u64(second[48:]) > u64(meta[48:]) {
+		return second
+	}
+	return meta
 }
 
 func (d *database) page(id []byte) int64 { return int64(u64(id)) * d.pageSize }

@@ -16,3 +16,6 @@ func (h *Handle) Seize(ctx context.Context, edit func(*v1alpha1.EtcdClusterSpec)
 	h.remember()
 	return err
 }
+
+// HasMajority reports whether enough agents answer for Edit to work.
+func (h *Handle) HasMajority(ctx context.Context) bool { return h.platform.HasMajority(ctx) }

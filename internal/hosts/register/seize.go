@@ -30,6 +30,15 @@ func (r *Register) Seize(ctx context.Context, change func(*Record) error) (Recor
 	return next, nil
 }
 
+// HasMajority reports whether enough keepers answer for an Update. It changes nothing.
+func (r *Register) HasMajority(ctx context.Context) bool {
+	got := answers{}
+	for _, keeper := range r.survivors(ctx) {
+		got[keeper.Address] = keeper.Life
+	}
+	return got.suffice(r.known.Record.groups()...)
+}
+
 // survivors also learns the newest record that any of them has.
 func (r *Register) survivors(ctx context.Context) Keepers {
 	type answer struct {

@@ -43,23 +43,26 @@ func (q ReportQuery) Hold() time.Duration {
 
 // The routes that every agent serves.
 var (
-	Report     = Route[ReportQuery, member.Report]{"/v1/report", 1500 * time.Millisecond}
-	NextReport = Route[ReportQuery, member.Report]{"/v1/report/next", LongPoll + 5*time.Second}
-	Grant      = Route[member.GrantOrder, Done]{"/v1/grant", 5 * time.Second}
-	Restart    = Route[member.RestartOrder, Done]{"/v1/restart", 10 * time.Second}
-	Drain      = Route[member.DrainOrder, Done]{"/v1/drain", 10 * time.Second}
-	Resume     = Route[member.ResumeOrder, Done]{"/v1/resume", 5 * time.Second}
-	HandOff    = Route[member.HandOffOrder, Done]{"/v1/hand-off", 15 * time.Second}
-	Membership = Route[member.MembershipOrder, Done]{"/v1/membership", 15 * time.Second}
-	SetAside   = Route[member.SetAsideOrder, Done]{"/v1/set-aside", 20 * time.Second}
-	Shutdown   = Route[member.ShutdownOrder, Done]{"/v1/shutdown", 5 * time.Second}
-	Wake       = Route[member.WakeOrder, Done]{"/v1/wake", 5 * time.Second}
-	Defragment = Route[member.DefragmentOrder, Done]{"/v1/defragment", 10 * time.Second}
-	Disarm     = Route[member.DisarmOrder, Done]{"/v1/disarm", 10 * time.Second}
-	Downgrade  = Route[member.DowngradeOrder, Done]{"/v1/downgrade", 15 * time.Second}
-	Hash       = Route[member.HashOrder, member.Hash]{"/v1/hash", 5 * time.Minute}
-	Condemn    = Route[member.CondemnOrder, Done]{"/v1/condemn", 10 * time.Second}
-	SetUsers   = Route[member.AuthOrder, Done]{"/v1/users", 30 * time.Second}
+	Report         = Route[ReportQuery, member.Report]{"/v1/report", 1500 * time.Millisecond}
+	NextReport     = Route[ReportQuery, member.Report]{"/v1/report/next", LongPoll + 5*time.Second}
+	Grant          = Route[member.GrantOrder, Done]{"/v1/grant", 5 * time.Second}
+	Restart        = Route[member.RestartOrder, Done]{"/v1/restart", 10 * time.Second}
+	Drain          = Route[member.DrainOrder, Done]{"/v1/drain", 10 * time.Second}
+	Resume         = Route[member.ResumeOrder, Done]{"/v1/resume", 5 * time.Second}
+	HandOff        = Route[member.HandOffOrder, Done]{"/v1/hand-off", 15 * time.Second}
+	Membership     = Route[member.MembershipOrder, Done]{"/v1/membership", 15 * time.Second}
+	SetAside       = Route[member.SetAsideOrder, Done]{"/v1/set-aside", 20 * time.Second}
+	Shutdown       = Route[member.ShutdownOrder, Done]{"/v1/shutdown", 5 * time.Second}
+	Wake           = Route[member.WakeOrder, Done]{"/v1/wake", 5 * time.Second}
+	Defragment     = Route[member.DefragmentOrder, Done]{"/v1/defragment", 10 * time.Second}
+	Disarm         = Route[member.DisarmOrder, Done]{"/v1/disarm", 10 * time.Second}
+	Downgrade      = Route[member.DowngradeOrder, Done]{"/v1/downgrade", 15 * time.Second}
+	Hash           = Route[member.HashOrder, member.Hash]{"/v1/hash", 5 * time.Minute}
+	Condemn        = Route[member.CondemnOrder, Done]{"/v1/condemn", 10 * time.Second}
+	SetUsers       = Route[member.AuthOrder, Done]{"/v1/users", 30 * time.Second}
+	Seal           = Route[member.SealOrder, Done]{"/v1/seal", 5 * time.Second}
+	Lift           = Route[member.LiftOrder, Done]{"/v1/lift", 5 * time.Second}
+	DeleteSetAside = Route[member.DeleteSetAsideOrder, Done]{"/v1/set-aside/delete", time.Minute}
 	// Log is the last lines of the agent's and etcd's log. It is served on hosts only.
 	Log     = Route[Done, []byte]{"/v1/log", 10 * time.Second}
 	Hold    = Route[member.HoldOrder, Done]{"/v1/gate/hold", 500 * time.Millisecond}

@@ -1,0 +1,207 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/repo"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// open finds the history to write to. It takes up the log only where it has shown that the cluster has all that the
+// store holds, and otherwise begins a branch. With no chain, it begins at the present.
+func (r *Recorder) open(ctx context.Context) error {
+	if err := r.checkFence(ctx); err != nil {
+		return err
+	}
+	found, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	status, err := r.currentStatus(ctx)
+	if r.note(watching, member.BackupLogBroken, err); err != nil {
+		return err
+	}
+	shelf := found.Current(r.self.History)
+	if shelf == nil {
+		shelf = &catalog.Shelf{History: r.self.History}
+	}
+	origin := r.self.Origin
+	if origin.Branch, _ = shelf.BranchOf(r.self.History); origin.Branch > 0 {
+		origin = shelf.Origin
+	}
+	if parting, err := r.prove(ctx, shelf, status); err != nil {
+		r.note(watching, member.BackupLogBroken, err)
+		return err
+	} else if parting.descent != "" {
+		shelf, origin = r.branchOff(shelf, parting, status.Header.Revision)
+	}
+	if !shelf.Has(archive.KindOrigin) {
+		if err := r.introduce(ctx, found.Catalog, shelf.History, origin); err != nil {
+			r.note(listing, member.BackupStoreFailing, err)
+			return err
+		}
+	}
+	r.update(func() {
+		r.history, r.origin, r.shelf, r.headStale = shelf.History, origin, shelf, true
+		if shelf.Head.Began.IsZero() {
+			shelf.Head.Began = time.Now().UTC()
+		}
+		r.logged = status.Header.Revision
+		if chain, ok := shelf.Newest(); ok {
+			r.logged = chain.End().Revision
+		}
+	})
+	return nil
+}
+
+// currentStatus follows a linearizable read, so that a member which is only behind is not taken for rolled back.
+func (r *Recorder) currentStatus(ctx context.Context) (*pb.StatusResponse, error) {
+	if err := r.read(ctx, 0); err != nil {
+		return nil, fmt.Errorf("ask etcd for its revision: %w", err)
+	}
+	return r.status(ctx)
+}
+
+func (r *Recorder) read(ctx context.Context, revision int64) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	_, err := pb.NewKVClient(r.Etcd).Range(ctx, &pb.RangeRequest{Key: []byte{0}, CountOnly: true, Revision: revision})
+	return rpctypes.Error(err)
+}
+
+// parting is why a history cannot be carried on. The zero value says that it can.
+type parting struct {
+	descent member.Descent
+	why     string
+}
+
+// prove compares the changes of the store's last revision with the cluster's.
+func (r *Recorder) prove(ctx context.Context, shelf *catalog.Shelf, status *pb.StatusResponse) (parting, error) {
+	last := shelf.Last()
+	switch end := last.Last; {
+	case status.Header.Revision < shelf.End():
+		return parting{member.Rollback, fmt.Sprintf("the cluster has gone back from revision %d to %d", shelf.End(), status.Header.Revision)}, nil
+	case backlogTooLarge(shelf, end, status):
+		return parting{member.Gap, backlogGap(end, status)}, nil
+	case end <= max(1, r.self.Origin.First): // Every history of the epoch has its first revision.
+		return parting{}, nil
+	}
+	live, err := r.liveProof(ctx, last.Last)
+	if errors.Is(err, errCompacted) {
+		return parting{member.Gap, compactionGap(last.Last)}, nil
+	} else if err != nil {
+		return parting{}, err
+	}
+	switch stored, err := r.storedProof(ctx, shelf, last); {
+	case err != nil:
+		return parting{}, err
+	case stored == live:
+		return parting{}, nil
+	case stored.Revision == 0 && !r.doubted: // The last writer may be between its last piece and its head.
+		r.doubted = true
+		return parting{}, errors.New("the head does not yet tell of the last piece of log")
+	case stored.Revision == 0:
+		return parting{member.Gap, fmt.Sprintf("nothing in the store shows that revision %d is this cluster's", last.Last)}, nil
+	}
+	// A compaction at that very revision may have taken its deletes.
+	if err := r.read(ctx, last.Last-1); errors.Is(err, rpctypes.ErrCompacted) {
+		return parting{member.Gap, compactionGap(last.Last)}, nil
+	} else if err != nil {
+		return parting{}, err
+	}
+	return parting{member.Rollback, fmt.Sprintf("the cluster's revision %d is not the one that was backed up", last.Last)}, nil
+}
+
+// liveProof reads one revision's changes from etcd's history.
+func (r *Recorder) liveProof(ctx context.Context, revision int64) (archive.Proof, error) {
+	bounded, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	var events []*mvccpb.Event
+	watch, err := watchAfter(bounded, r.Etcd, revision-1)
+	if err == nil {
+		events, err = watch.next()
+	}
+	if err != nil && bounded.Err() != nil && errors.Is(r.read(ctx, revision-1), rpctypes.ErrCompacted) {
+		err = errCompacted // The watch had nothing to tell.
+	}
+	var changes archive.Changes
+	for _, event := range slices.DeleteFunc(events, func(event *mvccpb.Event) bool { return event.Kv.ModRevision != revision }) {
+		err = errors.Join(err, changes.Add(event, 0))
+	}
+	return changes.Proof(r.Token), err
+}
+
+// storedProof is zero if there is none. A head of format 1 has none, so the last piece of log is read if there is a key.
+func (r *Recorder) storedProof(ctx context.Context, shelf *catalog.Shelf, last archive.Object) (archive.Proof, error) {
+	if proof := shelf.Head.Proof; proof.Revision == last.Last {
+		return proof, nil
+	} else if last.Kind != archive.KindLog {
+		return archive.Proof{}, nil
+	}
+	var records []byte
+	err := r.Repo.Read(ctx, shelf.Key(last), func(content io.Reader) error {
+		return archive.ReadRecords(content, func(record archive.Record) error {
+			if records = record.Append(records); record.Tag == archive.TagRevision {
+				records = records[:0]
+			}
+			return nil
+		})
+	})
+	if _, unusable := errors.AsType[*repo.Fault](err); unusable {
+		return archive.Proof{}, nil
+	}
+	return archive.ProofOf(r.Token, last.Last, records), err
+}
+
+func (r *Recorder) branchOff(parent *catalog.Shelf, why parting, revision int64) (*catalog.Shelf, archive.Origin) {
+	branch := &catalog.Shelf{History: parent.Branch(1), Head: archive.Head{Gap: wentOn(why.why), Label: parent.Head.Label, Tried: parent.Head.Tried}}
+	r.Log.Warn(branch.Head.Gap, "branch", branch.String())
+	origin := archive.Origin{Origin: member.Origin{Descent: why.descent, Parent: parent.ID, First: revision}, Ends: r.self.Origin.Ends}
+	if origin.Branch, _ = branch.BranchOf(r.self.History); why.descent == member.Gap {
+		origin.Left = parent.End()
+	}
+	return branch, origin
+}
+
+// introduce writes what a history begins with. The origin comes last, since it shows that the rest is there.
+func (r *Recorder) introduce(ctx context.Context, found catalog.Catalog, history archive.History, origin archive.Origin) error {
+	for _, ended := range found.Ended(r.self) {
+		if err := r.Repo.Fence(ctx, r.Token, r.Epoch, ended); err != nil {
+			return err
+		}
+	}
+	if secrets := (archive.Object{Kind: archive.KindSecrets}); len(r.Policy.Recipients) > 0 && !r.Repo.Has(ctx, history.Key(secrets)) {
+		if err := repo.WriteNote(ctx, r.Repo, history, secrets, archive.Secrets{Token: r.Token, Epoch: r.Epoch}); err != nil {
+			return err
+		}
+	}
+	return repo.WriteNote(ctx, r.Repo, history, archive.Object{Kind: archive.KindOrigin}, origin)
+}
+
+var errFenced = errors.New("the epoch has ended")
+
+// checkFence comes before each write. Once it has found a fence, the recorder writes nothing more.
+func (r *Recorder) checkFence(ctx context.Context) error {
+	if r.fenced.Load() {
+		return errFenced
+	}
+	by, err := r.Repo.EndedBy(ctx, r.Token, r.Epoch)
+	if r.note(fencing, member.BackupStoreFailing, err); by == 0 {
+		return err
+	}
+	r.fenced.Store(true)
+	r.update(func() { r.endedBy = by })
+	r.note(fencing, member.BackupFenced, fmt.Errorf("epoch %d has taken this one's place, so nothing more is written", by))
+	return errFenced
+}
