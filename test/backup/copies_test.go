@@ -25,6 +25,7 @@ func TestADrillChangesNothingForItsSource(t *testing.T) {
 	t.Parallel()
 	store := newStore(t)
 	production := local.Up(t, "replicas: 1\n"+store.spec())
+	awaitBackup(production, 1)
 	want := write(production, t, "production")
 	awaitBackup(production, want.revision)
 

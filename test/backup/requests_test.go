@@ -20,6 +20,7 @@ func TestARestoreThatIsPausedOrCalledOffNeverFires(t *testing.T) {
 	store := newStore(t)
 	spec := "replicas: 1\n" + store.spec()
 	c := local.Up(t, spec)
+	awaitBackup(c, 1)
 	awaitBackup(c, write(c, t, "early").revision)
 
 	// A pipe in a snapshot's place holds each request for as long as the test likes.

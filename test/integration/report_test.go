@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -30,7 +31,7 @@ func TestReportHasTheLogsAndNoSecret(t *testing.T) {
 		all.WriteString(header.Name + "\n" + string(must(io.ReadAll(archive))))
 	}
 	local.Says(t, all.String(), "logs/main-0.log", "the member is Serving", "main is healthy", `"decision": "settled"`, "cluster.json")
-	secrets := []string{"a stored value"}
+	secrets := []string{"a stored value", string(must(hostdir.Dir(c.Dir).Known()).Record.Founding.Token)}
 	err := filepath.WalkDir(c.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == "password" {
 			secrets = append(secrets, string(must(os.ReadFile(path))))

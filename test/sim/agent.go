@@ -82,6 +82,7 @@ func (h *fakeHome) step(event lifecycle.Event) {
 	}
 	if ready.Gate != "" {
 		h.gateOpen = ready.Gate == lifecycle.GateOpen
+		h.checkUsers()
 	}
 	for _, line := range ready.Log {
 		h.logf("%s: %s", h.name, line.Text)

@@ -21,6 +21,9 @@ type fakeBackups struct {
 	users    member.Digest
 }
 
+// fakeFences has the epochs that records in the store have ended, and by which.
+type fakeFences map[member.Token]int64
+
 func (h *fakeHome) announceWork() {
 	if h.workers.staging == nil && h.disk.staged.Token != "" {
 		h.workers.staging = new(h.disk.staged)
@@ -29,9 +32,18 @@ func (h *fakeHome) announceWork() {
 }
 
 func (h *fakeHome) tendBackups() {
-	writes := h.core.BackupDuty(h.wall()) != nil
+	duty := h.core.BackupDuty(h.wall())
+	writes := duty != nil
+	if writes && h.fences[duty.Token] != 0 {
+		h.workers.writing = &member.BackupReport{EndedBy: h.fences[duty.Token]}
+		h.announceWork()
+		return
+	}
 	if writes && h.healthy() && h.group() == h.etcd {
 		h.backups = fakeBackups{h.disk.applied, h.etcd.users}
+		for _, ended := range duty.Epoch.Former {
+			h.fences[ended] = duty.Epoch.Number
+		}
 	}
 	if writes != (h.workers.writing != nil) {
 		if h.workers.writing = nil; writes {
@@ -63,7 +75,7 @@ func (h *fakeHome) runTask(task member.Task) error {
 func (h *fakeHome) finishTask(task member.Task) {
 	state := &member.TaskState{ID: task.ID, Done: true}
 	source := h.backups
-	if task.Restore.Recover && h.core.FitFor(task) && h.disk.readable() && h.disk.applied >= source.revision {
+	if task.Restore.Recover && (h.core.FitFor(task) || task.Spare == member.OwnData) && h.disk.readable() && h.disk.applied >= source.revision {
 		source = fakeBackups{h.disk.applied, h.group().users}
 	}
 	switch {
@@ -73,6 +85,7 @@ func (h *fakeHome) finishTask(task member.Task) {
 	default:
 		state.Token, state.Epoch = member.Token("token-"+strconv.Itoa(h.newID())), task.Epoch.After(task.Token)
 		group := h.newGroup(state.Token)
+		group.restored = h.store.spec.Auth.Enabled && h.since(h.usersChangedAt) > 4*longestDelay
 		group.users, group.members = source.users, member.Peers{{ID: member.ID(0x100 + h.newID()), PeerURL: h.peerURL}}
 		h.disk.staged = *state
 		h.disk.stagedData = fakeData{life: h.newID(), hasWAL: true, of: group, member: group.members[0].ID, applied: source.revision}
@@ -96,4 +109,21 @@ func (w *world) request(recovers bool) {
 	})
 	w.requests++
 	w.logf("a person asks for %+v", w.store.spec.Backups.Request)
+}
+
+// fence is a successor that somebody has founded elsewhere, from the store alone.
+func (h *fakeHome) fence() {
+	if record := h.store.Founding; record != nil && h.backups.revision > 0 && !h.store.adopting() {
+		h.fences[record.Token], h.etcd.fenced = record.Epoch.Number+1, true
+	}
+}
+
+// unfence is `quorate backup unfence`.
+func (w *world) unfence() {
+	token := w.store.Founding.Token
+	delete(w.fences, token)
+	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.answers(0) && h.disk.state().SupersededBy != 0 && h.group() == w.etcd }) {
+		w.logf("a person lifts the fence on %s", h.name)
+		h.obey(member.LiftOrder{Token: token}, func(error) {})
+	}
 }

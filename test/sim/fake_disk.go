@@ -53,7 +53,11 @@ var noState lifecycle.Stored
 func (d *fakeDisk) generation() int64 { return d.state().Generation }
 
 func (h *fakeHome) look() lifecycle.Looked {
-	return lifecycle.Looked{At: h.wall(), HasWAL: h.disk.hasWAL && !h.disk.unlinked, StateLost: h.disk.stored == nil, Unsaved: h.unsaved != nil, Free: 8 << 30}
+	look := lifecycle.Looked{At: h.wall(), HasWAL: h.disk.hasWAL && !h.disk.unlinked, StateLost: h.disk.stored == nil, Unsaved: h.unsaved != nil, Free: 8 << 30}
+	if look.HasWAL && h.disk.state().Former != nil {
+		look.Returned = lifecycle.Found{ID: h.disk.member, ClusterID: h.group().id, Bytes: liveData}
+	}
+	return look
 }
 
 func (h *fakeHome) save() error {

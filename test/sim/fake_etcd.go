@@ -31,6 +31,10 @@ type fakeEtcd struct {
 	history int64
 	alarms  []alarm
 	users   member.Digest
+	// restored is set while it has a backup's users, and the spec has asked for auth ever since it was staged.
+	restored bool
+	// fenced is set if the store has ever fenced it.
+	fenced bool
 }
 
 func (w *world) newGroup(token member.Token) *fakeEtcd {

@@ -97,6 +97,9 @@ func (p fakePlatform) UpdateRoster(_ context.Context, edit func(*plan.Roster)) e
 		}
 		if founding := p.store.Founding; founding != before {
 			p.store.recordedAt = p.now
+			if s.spec.Backups.Request.Recover && before != nil && founding.Token != before.Token {
+				p.checkRecovery(s)
+			}
 			p.enterEpoch(founding.Token)
 		}
 		return nil

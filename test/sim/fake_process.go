@@ -92,7 +92,7 @@ func (h *fakeHome) check() {
 	if p := h.process; p != nil {
 		c.Alive, c.Copying, c.Effort.Frozen = !p.loading && !p.frozen, p.defragmenting, p.frozen
 		if c.Alive && p.hadLeader && !p.defragmenting && !p.clientless {
-			if c.Status = h.status(); h.healthy() {
+			if c.Status = h.status(); h.healthy() && h.storm.sluggish == 0 {
 				c.Members = h.group().members
 			}
 		}

@@ -55,7 +55,7 @@ func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 		h.stopEtcd(work.Mode)
 		h.later(h.within(300*time.Millisecond), func() { done(lifecycle.Result{}) })
 	case lifecycle.AskStore:
-		soon(func() lifecycle.Result { return lifecycle.Result{EndedBy: h.backups.fences[work.Task.Token]} })
+		soon(func() lifecycle.Result { return lifecycle.Result{EndedBy: h.fences[work.Task.Token]} })
 	case lifecycle.Ask:
 		h.ask(work, done)
 	case lifecycle.HandOff:
@@ -170,7 +170,7 @@ func (h *fakeHome) command(work lifecycle.Command, announcedAt time.Duration) er
 	case member.DisarmOrder:
 		h.disarm(work.Via, func(raised alarm) bool { return raised.kind == order.Alarm })
 	case member.AuthOrder:
-		via.group().users = order.Auth.Digest()
+		via.group().users, via.group().restored = order.Auth.Digest(), false
 	}
 	return nil
 }

@@ -18,6 +18,8 @@ type storm struct {
 	reckless bool
 	// These count the spells under way in which calls are late and doubled, and coordinators die.
 	slow, fragile int
+	// sluggish counts those in which writes commit, and so slowly that every check times out.
+	sluggish int
 }
 
 type fault struct {
@@ -35,6 +37,7 @@ func allFaults() []fault {
 		{"partition", (*fakeHome).partition},
 		{"SIGTERM", (*fakeHome).sigterm},
 		{"SIGTERM to all", everywhere((*fakeHome).sigterm)},
+		{"SIGTERM in a long partition", (*fakeHome).sigtermWithNoPeers},
 		{"power cut", everywhere((*fakeHome).kill)},
 		{"disk is wiped", destroying((*fakeHome).wipe)},
 		{"disk is corrupted", destroying((*fakeHome).corrupt)},
@@ -43,6 +46,9 @@ func allFaults() []fault {
 		{"member is replaced by hand", (*fakeHome).replace},
 		{"member is drained by hand", (*fakeHome).drain},
 		{"data is altered", destroying((*fakeHome).alter)},
+		{"disk is moved away and back", destroying((*fakeHome).moveAway)},
+		{"writes commit slowly", func(h *fakeHome) { h.during(&h.storm.sluggish) }},
+		{"a successor fences the cluster", (*fakeHome).fence},
 		{"quota fills", (*fakeHome).fillQuota},
 		{"database fragments", (*fakeHome).fragment},
 		{"etcd takes a peer for inactive", everywhere((*fakeHome).markPeerInactive)},
@@ -211,6 +217,15 @@ func (h *fakeHome) sigterm() {
 	}
 }
 
+// sigtermWithNoPeers lets a grace period run out.
+func (h *fakeHome) sigtermWithNoPeers() {
+	if h.now+member.GracePeriod < stormLength {
+		h.apiSide = h.newID()
+		h.after(member.GracePeriod, func() { h.apiSide = 0 })
+	}
+	h.sigterm()
+}
+
 // drain is `quorate member drain` and, some time later, `quorate member resume`. That may not reach the agent.
 func (h *fakeHome) drain() {
 	if h.core == nil {
@@ -226,6 +241,23 @@ func (h *fakeHome) wipe() {
 	if h.disk.unlinked = true; h.process == nil {
 		h.dropData()
 	}
+}
+
+// moveAway takes etcd's directory while it is down, and puts it back if nothing has taken its place by then.
+func (h *fakeHome) moveAway() {
+	if !h.disk.readable() {
+		return
+	}
+	h.crash()
+	away := h.disk.fakeData
+	h.dropData()
+	h.spell(func() {
+		if !h.disk.hasWAL && h.disk.state().Former != nil && h.unsaved == nil {
+			h.logf("the data of %s is put back", h.name)
+			h.count("data is put back")
+			h.disk.fakeData = away
+		}
+	})
 }
 
 func (h *fakeHome) corrupt() {

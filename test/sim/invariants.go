@@ -33,9 +33,11 @@ const (
 	OldMembersStay       Invariant = "an adoption goes no further than its mode"
 	OldMembersKeepQuorum Invariant = "new members are not shut down during an adoption"
 	HostsAreListed       Invariant = "no home is made where a person lists the hosts"
-	PauseHolds           Invariant = "nothing but the end of an old epoch is done during a pause or a hold"
+	PauseHolds           Invariant = "a pause or a hold lets nothing begin"
 	EpochsAreAskedFor    Invariant = "each epoch begins at a request of its own"
 	EndedEpochStops      Invariant = "a member that has heard of the end of its epoch takes no client"
+	RecoveryLosesNoMore  Invariant = "no member that a recovery has compared takes a write afterwards"
+	UsersComeFirst       Invariant = "a new epoch takes no client until spec.auth holds"
 	VotersKeepTheirData  Invariant = "the data of a voter is never set aside"
 	SpareVoteStays       Invariant = "a move with no fault keeps the spare vote, and the status says so"
 	Settles              Invariant = "the cluster settles once faults stop"
@@ -100,7 +102,7 @@ func (h *fakeHome) listedAsVoter() bool {
 // mayStopWithNoTurn lists what excuses a stop, by the truth and not by what the lifecycle has made of it.
 func (h *fakeHome) mayStopWithNoTurn() bool {
 	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= member.GracePeriod-15*time.Second
-	return h.shutDown || outOfTime || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.longLeaderless() || h.thawedLately()
+	return h.shutDown || outOfTime || h.etcd.fenced || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.longLeaderless() || h.thawedLately()
 }
 
 // thawedLately allows for the agent's last check, which may have found etcd frozen.
@@ -127,6 +129,22 @@ func (h *fakeHome) checkHeeded(peers []*member.Report) {
 func (h *fakeHome) checkSetAside() {
 	if h.process != nil || h.disk.hasWAL && h.group() == h.etcd && h.voter() {
 		h.violate(VotersKeepTheirData, "%s is a voter, or its etcd runs", h.name)
+	}
+}
+
+func (h *fakeHome) checkUsers() {
+	if h.gateOpen && h.group().restored {
+		h.violate(UsersComeFirst, "%s serves with the users of a backup", h.name)
+	}
+}
+
+// checkRecovery runs as a recovery's epoch is recorded. A seal lapses, and is lost with its agent.
+func (w *world) checkRecovery(s *survey) {
+	for i, h := range s.homes {
+		compared := s.seen.Homes[i].Report != nil && s.seen.Homes[i].Report.Running && s.seen.Homes[i].Report.Run == h.launched
+		if compared && h.group() == w.etcd && h.follows() && h.gateOpen && w.since(s.startedAt) < member.SealLength/2 && s.spec.Backups.Request == w.store.spec.Backups.Request && w.coordinators[1].stop == nil {
+			w.violate(RecoveryLosesNoMore, "%s takes writes", h.name)
+		}
 	}
 }
 
@@ -214,7 +232,7 @@ func (h *fakeHome) checkDiscard() {
 // checkStep holds the planner to what was true throughout its survey. The agents' turns would mask a
 // bad restart for a while, but a deleted pod stops in the end.
 func (w *world) checkStep(s *survey, step plan.Step) {
-	if _, ends := step.(plan.Supersede); !ends && (s.spec.Paused || slices.ContainsFunc(s.seen.Blockers, func(b plan.Blocker) bool { return b.Holds })) {
+	if !endsSomething(step) && (s.spec.Paused || slices.ContainsFunc(s.seen.Blockers, func(b plan.Blocker) bool { return b.Holds })) {
 		w.violate(PauseHolds, "the step is to %s", step)
 	}
 	if w.checkAdoption(s, step); w.etcd.changedAt >= s.startedAt {
@@ -231,6 +249,20 @@ func (w *world) checkStep(s *survey, step plan.Step) {
 		if h := w.etcd.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
 			w.checkRemoval(s, h)
 		}
+	}
+}
+
+// endsSomething reports whether a step only ends an old epoch, a request or a seal.
+func endsSomething(step plan.Step) bool {
+	switch step := step.(type) {
+	case plan.Supersede:
+		return true
+	case plan.SettleRestore:
+		return step.Staged == nil
+	case plan.Seal:
+		return step.Request == ""
+	default:
+		return false
 	}
 }
 

@@ -33,6 +33,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"a grant is used twice", sim.EmptyDiskWaits, 5},
 		{"a join during a downgrade", sim.Settles, 150},
 		{"a retiring member stops before it is removed", sim.SpareVoteStays, 0},
+		{"a new epoch opens its gate at once", sim.UsersComeFirst, 0},
 		// In the arithmetic and the planner.
 		{"turns with no quorum check", sim.StopKeepsQuorum, 4},
 		{"a planner with no quorum check", sim.PlanKeepsQuorum, 5},
@@ -47,6 +48,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"every peer secured at once", sim.PeersCanDial, 24},
 		{"Join taken for TakeOver", sim.OldMembersStay, 6},
 		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 6},
+		{"a slow leader is taken for none", sim.RecoveryLosesNoMore, 0},
 		{"a restore that is never spent", sim.EpochsAreAskedFor, 0},
 	} {
 		t.Run(bug.name, func(t *testing.T) {

@@ -54,6 +54,9 @@ func (w *world) endStorm() {
 func (w *world) followRemedies() {
 	w.tendAdoption()
 	w.correctVersion()
+	if w.etcd.fenced {
+		w.unfence()
+	}
 	if w.needsNewEpoch() {
 		w.count("a person recovers")
 		w.request(w.etcd.leader == nil)
@@ -74,7 +77,9 @@ func (w *world) followRemedies() {
 	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && (!h.retiring() || h.store.Home(h.name).Returning) && !h.old }) {
 		unplaceable := !h.listedAsVoter() && h.problem().Kind != plan.NoProblem
 		unseen := w.store.adopting() && w.countHomes(func(o *fakeHome) bool { return o.answers(0) }) == 0
-		if w.store.spec.HealAfter == 0 || w.store.Founding == nil || unplaceable || unseen {
+		// etcd may take a healthy peer for disconnected, and the restart that cures it needs a spare vote.
+		refused := w.decision.Step != nil && w.since(w.lastDone) > healAfter
+		if w.store.spec.HealAfter == 0 || w.store.Founding == nil || unplaceable || unseen || refused {
 			w.logf("a person replaces %s", h.name)
 			w.count("a person replaces a member")
 			h.replace()
@@ -156,7 +161,7 @@ func (w *world) mustSettle() {
 func isAboutToChange(h *fakeHome) bool {
 	drain := h.disk.state().Maintenance
 	nearlyFull := h.healthy() && h.disk.bloat >= quota/10 && h.disk.bloat+h.group().inUse() >= quota/4*3
-	return nearlyFull || h.terminatedAt != 0 || drain != nil && drain.Until.After(h.wall())
+	return nearlyFull || h.etcd.fenced && h.fences[h.store.Founding.Token] != 0 || h.terminatedAt != 0 || drain != nil && drain.Until.After(h.wall())
 }
 
 func isAltered(h *fakeHome) bool { return h.disk.altered }

@@ -103,6 +103,7 @@ type world struct {
 	kubernetes, dedicated bool
 	store                 fakeStore
 	backups               fakeBackups
+	fences                fakeFences
 	nodes                 []*fakeNode
 	// homes are those that exist, and oldHomes all that an adopted cluster had.
 	homes, oldHomes []*fakeHome
@@ -114,6 +115,7 @@ type world struct {
 	leadersReport     *member.Report
 	coordinators      [2]*coordinator
 	storm             storm
+	usersChangedAt    time.Duration
 	// lastID makes disks and runs distinct.
 	lastID int
 	// decision is the latest of any coordinator. lastAct is when a step was last tried, and lastDone taken.
@@ -122,7 +124,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, options Options) *world {
-	w := &world{seed: seed, options: options, kubernetes: seed%2 == 0, dedicated: seed%4 == 1, result: Result{Counts: map[string]int{}}}
+	w := &world{seed: seed, options: options, kubernetes: seed%2 == 0, dedicated: seed%4 == 1, result: Result{Counts: map[string]int{}}, fences: fakeFences{}}
 	w.rand = rand.New(rand.NewPCG(seed, 0))
 	w.etcd, w.clients = w.newGroup(""), w.rand.IntN(4)
 	for _, zone := range zones {

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 // A campaign that never gets this far would pass for the wrong reason.
 var mustOccur = []string{
 	"commit AddLearner", "commit Promote", "commit Remove", "commit Secure", "etcd upgrades", "etcd downgrades", "rotation completes",
-	"removed while it votes", "stop in turn", "eviction refused", "order refused", "a person recovers", "ends abandoned", "ends settled",
+	"removed while it votes", "stop in turn", "eviction refused", "order refused", "a person recovers", "data is put back", "ends abandoned", "ends settled",
 }
 
 // runAll uses every core, and gives the results in the order of their seeds.

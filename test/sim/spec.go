@@ -103,6 +103,9 @@ func (w *world) firstSpec() fakeSpec {
 	spec.Version, spec.Quota = pick(w, releases...), quota
 	spec.versionBefore = spec.Version
 	spec.Defragmentation.MinFree, spec.AuthOff = liveData, true
+	if w.oneIn(4) {
+		spec.Auth.Enabled, spec.AuthOff = true, false
+	}
 	if w.oneIn(2) {
 		spec.Backups.To.URL = "the store"
 	}
@@ -166,7 +169,10 @@ func (w *world) changeSpec() {
 			spec.Paused = !spec.Paused && w.oneIn(2)
 		case 12:
 			spec.Auth = pick(w, member.Auth{}, member.Auth{Enabled: true}, member.Auth{Enabled: true, Users: []member.User{{Name: "app"}}})
-			spec.AuthOff = !spec.Auth.Enabled
+			spec.AuthOff, w.usersChangedAt = !spec.Auth.Enabled, w.now
+			for _, group := range w.groups {
+				group.restored = false
+			}
 		}
 	})
 }

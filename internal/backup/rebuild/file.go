@@ -28,6 +28,11 @@ func FromFile(ctx context.Context, from *repo.Repo, path string, unchecked bool)
 		return Rebuilt{}, err
 	}
 	err = from.Get(ctx, "", func(object io.Reader) error { return unpack(stream, bufio.NewReaderSize(object, 1<<20), path+".zip") })
+	for _, damage := range []error{io.ErrUnexpectedEOF, gzip.ErrChecksum, zstd.ErrCRCMismatch, zip.ErrChecksum} {
+		if errors.Is(err, damage) {
+			err = fmt.Errorf("%w: %w", archive.ErrDamaged, err)
+		}
+	}
 	bare := err == nil && len(stream.rest) == 0 && stream.size > 0
 	if err = stream.finish(err); err == nil {
 		return openWhole(path, from.Name)

@@ -223,10 +223,14 @@ func TestAPlainFileIsChecked(t *testing.T) {
 	}
 	data, err := os.ReadFile(path)
 	check(t, err)
-	for _, bad := range [][]byte{data[:len(data)-32], bytes.Replace(data, []byte("/leased"), []byte("/leaked"), 1), []byte("not a snapshot")} {
+	for _, bad := range [][]byte{data[:len(data)/2&^4095], bytes.Replace(data, []byte("/leased"), []byte("/leaked"), 1), []byte("not a snapshot")} {
 		check(t, os.WriteFile(path, bad, 0o600))
 		if refusal := g.stage(member.Point{}).Error; !strings.Contains(refusal, "plain.db is refused: "+archive.ErrDamaged.Error()) {
 			t.Errorf("%d bytes: %s", len(bad), refusal)
 		}
+	}
+	check(t, os.WriteFile(path, data[:len(data)-32], 0o600))
+	if refusal := g.stage(member.Point{}).Error; !strings.Contains(refusal, "bare database at revision 7") {
+		t.Errorf("with no checksum: %s", refusal)
 	}
 }

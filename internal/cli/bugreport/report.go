@@ -4,6 +4,7 @@ package bugreport
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -74,6 +75,14 @@ func Collect(ctx context.Context, handle cluster.Handle, now time.Time) cluster.
 	}
 	if add("observation.json", encoded, err); missing != nil {
 		files["missing.txt"] = []byte(missing.Error() + "\n")
+	}
+	// Whoever has a cluster's token can sign a fence.
+	if record := survey.Observation.Founding; record != nil {
+		for _, token := range append(slices.Clone(record.Epoch.Former), record.Token) {
+			for name, content := range files {
+				files[name] = bytes.ReplaceAll(content, []byte(token), []byte("token-of-"+token.History()))
+			}
+		}
 	}
 	return files
 }

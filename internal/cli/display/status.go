@@ -48,7 +48,7 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 		}
 	}
 	field("Backup", backupLine(status, now))
-	if fork := Condition(status, v1alpha1.ConditionForked); fork.Message != "" {
+	if fork := Condition(status, v1alpha1.ConditionForked); fork.Status == metav1.ConditionTrue {
 		field("Fork", wary.Render(line(fork.Message)))
 	}
 	field("Restore", restoreLine(status))

@@ -35,7 +35,7 @@ func running(t *testing.T) (plan.Spec, plan.Observation) {
 
 func loseQuorum(seen plan.Observation) {
 	for _, home := range seen.Homes {
-		home.Report.State, home.Report.Leader = member.Failed, 0
+		home.Report.State, home.Report.Leader, home.Report.LeaderFor = member.Failed, 0, time.Minute
 	}
 }
 
@@ -83,6 +83,9 @@ func TestARecoveryStartsFromTheNewestSoundDisk(t *testing.T) {
 	spec, seen := running(t)
 	loseQuorum(seen)
 	spec.Backups.Request = member.Restore{ID: "a", Recover: true}
+	sealing := plan.Next(spec, seen)
+	expect(t, sealing.String(), "next: keep clients away from m-0, m-1, m-2")
+	seen = forecast.Apply(seen, sealing.Step)
 	expect(t, plan.Next(spec, seen).String(), "next: prepare the restored data on m-2")
 	seen.Homes[2].Report.Fault = member.Corrupt
 	if start := plan.Next(spec, seen).Step.(plan.RunTask); start.Name != "m-1" || start.Task.Floor != 12 {
@@ -90,6 +93,54 @@ func TestARecoveryStartsFromTheNewestSoundDisk(t *testing.T) {
 	}
 	seen.Homes[0].Report, seen.Homes[0].Ready = nil, true
 	expect(t, plan.Next(spec, seen).String(), "next: refuse the request a")
+}
+
+func TestARecoveryIsRefusedWhileThereIsALeaderHoweverSlow(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", Recover: true}
+	for _, home := range seen.Homes {
+		home.Report.State = member.Isolated // Its reads time out.
+	}
+	expect(t, plan.Next(spec, seen).Message, "the request a is refused, and nothing is changed: the cluster has a leader")
+	loseQuorum(seen)
+	seen.Homes[1].Report.LeaderFor = time.Second
+	expect(t, plan.Next(spec, seen).String(), "wait: waiting to see whether the members elect a leader")
+}
+
+func TestARecoveryIsPreparedAgainIfADiskMovesOnAndLetsClientsBackIfItIsRefused(t *testing.T) {
+	spec, seen := running(t)
+	loseQuorum(seen)
+	spec.Backups.Request = member.Restore{ID: "a", Recover: true}
+	for range 2 {
+		seen = forecast.Apply(seen, plan.Next(spec, seen).Step)
+	}
+	expect(t, plan.Next(spec, seen).String(), "next: record the new epoch")
+	seen.Homes[2].Report.DataRevision++
+	expect(t, plan.Next(spec, seen).String(), "next: prepare the restored data on m-2")
+	seen.Homes[0].Report.Leader = seen.Homes[0].Report.ID
+	steps, _, _ := settle(t, spec, seen)
+	expect(t, steps, "refuse the request a; let clients back to m-0, m-1, m-2")
+}
+
+func TestARestoreIsRefusedByAPauseOrAMemberWithNoRoom(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request, spec.Paused = member.Restore{ID: "a", From: store}, true
+	steps, _, after := settle(t, spec, seen)
+	spec.Paused = false
+	if more, _, _ := settle(t, spec, after); steps != "refuse the request a" || more != "" {
+		t.Errorf("paused: %s; resumed: %s", steps, more)
+	}
+	seen.Homes[2].Report.DiskFree = 80 << 20
+	_, _, after = settle(t, spec, seen)
+	expect(t, after.Founding.Restores.Last.Message, "each member needs 160.0 MiB of free disk to join the new epoch, and there is less on m-2")
+}
+
+func TestANewEpochSetsItsUsersBeforeAnyMemberJoins(t *testing.T) {
+	spec, seen := running(t)
+	spec.Auth.Enabled, spec.Backups.Request = true, member.Restore{ID: "a", From: store}
+	if steps, _, _ := settle(t, spec, seen); !strings.Contains(steps, "start the new epoch on m-1; record the cluster ID; update the users; set aside") {
+		t.Error(steps)
+	}
 }
 
 func TestAStaleCoordinatorBeginsNoSecondEpoch(t *testing.T) {

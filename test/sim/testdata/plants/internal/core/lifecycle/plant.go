@@ -35,3 +35,8 @@ func (m *Member) stop(mode StopMode) CallID {
 	}
 	return m.stopOriginal(mode)
 }
+
+func (m *Member) acceptGrant(order member.GrantOrder) {
+	order.Grant.Closed = order.Grant.Closed && planted != "a new epoch opens its gate at once"
+	m.acceptGrantOriginal(order)
+}

@@ -3,6 +3,7 @@ package plan
 import (
 	"os"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -20,6 +21,7 @@ var planted = map[string]planner{
 	"every peer secured at once":         securingAll,
 	"Join taken for TakeOver":            alwaysTakingOver,
 	"scaling to zero in an adoption":     alwaysParking,
+	"a slow leader is taken for none":    editing(goByHealth),
 	"a restore that is never spent":      forgettingRestores,
 }[os.Getenv("PLANT")]
 
@@ -170,4 +172,11 @@ func forgettingRestores(want Spec, seen Observation) Decision {
 		request.ID += string(seen.Founding.Token)
 	}
 	return NextOriginal(want, seen)
+}
+
+// goByHealth sees no leader where a member is not healthy, and seals nobody.
+func goByHealth(r *member.Report, _ Observation) {
+	if r.State == member.Isolated {
+		r.Leader, r.LeaderFor, r.Capabilities = 0, time.Hour, nil
+	}
 }
