@@ -223,6 +223,19 @@ tests:
             exp_annotations: {summary: "The backup store of shop/down fails, or a snapshot is overdue."}
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: late}
             exp_annotations: {summary: "The backup store of shop/late fails, or a snapshot is overdue."}
+  - name: a fork warns until it is released
+    interval: 1m
+    input_series:
+      - series: 'quorate_backup_forked{namespace="shop", etcd_cluster="forked"}'
+        values: '1+0x10'
+      - series: 'quorate_backup_forked{namespace="shop", etcd_cluster="released"}'
+        values: '1 1 0+0x8'
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: QuorateBackupForked
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: forked}
+            exp_annotations: {summary: "The backup store of shop/forked holds a history that competes with the cluster's."}
   - name: a verification that fails or never runs warns, and one that is off or on time does not
     interval: 1m
     input_series:

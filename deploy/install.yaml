@@ -855,6 +855,11 @@ spec:
                 description: Restore replaces the data of a cluster that exists, once
                   for each ID.
                 properties:
+                  disk:
+                    description: 'Disk has a recovery use one database, however old:
+                      that of a member, or MEMBER/NAME for one that is set aside.'
+                    maxLength: 255
+                    type: string
                   id:
                     description: ID names this request. One that has been carried
                       out or refused is never tried again.
@@ -876,6 +881,10 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                  unchecked:
+                    description: Unchecked lets the file be a bare database, which
+                      has no checksum.
+                    type: boolean
                   url:
                     description: |-
                       URL is another store than backup.url, or a file from `etcdctl snapshot save`. It is read with the
@@ -900,6 +909,27 @@ spec:
                 description: RestoreFrom gives a new cluster its data. It has no effect
                   on a cluster that exists.
                 properties:
+                  as:
+                    description: |-
+                      As says what the cluster is to the backups that backup.url holds already. With none, it is a copy, and is
+                      not founded beside backups that are newer than its data.
+                    properties:
+                      id:
+                        description: ID names this request.
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:]*$
+                        type: string
+                      kind:
+                        description: Kind is Copy, which changes nothing for its source,
+                          or Successor, which takes its place and fences it.
+                        enum:
+                        - Copy
+                        - Successor
+                        type: string
+                    required:
+                    - id
+                    - kind
+                    type: object
                   revision:
                     description: Revision is the last one to restore.
                     format: int64
@@ -924,6 +954,10 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                  unchecked:
+                    description: Unchecked lets the file be a bare database, which
+                      has no checksum.
+                    type: boolean
                   url:
                     description: URL is the place. Each cluster needs one of its own.
                     maxLength: 2048
@@ -1095,8 +1129,12 @@ spec:
                 description: Backup is set while a member writes backups.
                 properties:
                   gap:
-                    description: Gap says where the log last fell behind compaction.
+                    description: Gap says where the log last broke off, and why.
                     type: string
+                  locked:
+                    description: Locked is set if the store refuses to delete what
+                      has expired.
+                    type: boolean
                   member:
                     description: Member is the one that writes backups.
                     type: string
@@ -1113,6 +1151,16 @@ spec:
                       while the cluster is idle.
                     format: date-time
                     type: string
+                  unstoredRevisions:
+                    description: UnstoredRevisions is how many cannot be restored
+                      yet. It is set once the store is over two intervals behind.
+                    format: int64
+                    type: integer
+                  unstoredSeconds:
+                    description: UnstoredSeconds is how long ago the store last had
+                      every change.
+                    format: int64
+                    type: integer
                   verifiedTime:
                     description: VerifiedTime is when the backups were last verified.
                       The condition BackupVerified has the result.
@@ -1253,6 +1301,11 @@ spec:
                       description: Role is leader, follower or learner. It is empty
                         until the member has joined.
                       type: string
+                    setAsideBytes:
+                      description: SetAsideBytes is the size of the old data that
+                        the member keeps; `quorate member set-aside` lists it.
+                      format: int64
+                      type: integer
                     startedAt:
                       description: StartedAt is when its etcd process started.
                       format: date-time
@@ -1294,6 +1347,10 @@ spec:
                 description: |-
                   OperatorLease is the Lease, as NAMESPACE/NAME, of the operator that keeps this status. The status
                   is current only while that Lease is being renewed. Kubernetes only.
+                type: string
+              pendingRestore:
+                description: PendingRestore is the ID of a request that has been neither
+                  carried out nor refused.
                 type: string
               readyReplicas:
                 description: ReadyReplicas is the number of healthy voting members.

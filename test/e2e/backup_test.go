@@ -58,7 +58,7 @@ func TestBackupToS3RestoreInPlaceAndIntoANewCluster(t *testing.T) {
 	heir.apply("replicas: 1, " + spec)
 	heir.awaitStall("set spec.restoreFrom.url")
 	heir.apply("replicas: 1, " + spec + fmt.Sprintf(", restoreFrom: {url: %q, secretName: old-store}", url))
-	heir.await("the third epoch", func(s status) bool { return isReady(s) && s.Epoch == 2 && s.Backup != nil && s.Backup.Revision > later })
+	heir.await("a copy that backs up", func(s status) bool { return isReady(s) && s.Epoch == 0 && s.Backup != nil && s.Backup.Revision > later })
 	heir.expectValue("later", later)
 }
 

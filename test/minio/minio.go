@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
+	"sync"
 	"testing"
 
 	"quorate.dev/quorate/internal/sys/child"
@@ -79,6 +83,29 @@ func (s *Server) Stop() {
 // URL is a path in the bucket.
 func (s *Server) URL(path string) string {
 	return fmt.Sprintf("s3://%s/%s?endpoint=http://%s&use_path_style=true&region=us-east-1", bucket, path, s.address)
+}
+
+// LockedURL is a path in the bucket as a store that refuses every overwrite and every delete. MinIO's own lock would
+// let a new version hide an object.
+func (s *Server) LockedURL(path string) string {
+	var written sync.Map
+	// The signature covers the host, so that is passed on as it came.
+	pass := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", s.address }}
+	pass.ModifyResponse = func(response *http.Response) error {
+		if r := response.Request; response.StatusCode == http.StatusOK && r.Method == http.MethodPut && !r.URL.Query().Has("partNumber") {
+			written.Store(r.URL.Path, true)
+		}
+		return nil
+	}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, exists := written.Load(r.URL.Path); r.Method == http.MethodDelete || r.Method == http.MethodPut && exists {
+			http.Error(w, "<Error><Code>AccessDenied</Code><Message>The object is locked</Message></Error>", http.StatusForbidden)
+			return
+		}
+		pass.ServeHTTP(w, r)
+	}))
+	s.t.Cleanup(front.Close)
+	return strings.Replace(s.URL(path), "http://"+s.address, front.URL, 1)
 }
 
 // SecretDir writes Secrets and any further files into a new directory.

@@ -94,6 +94,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} fails, or a snapshot is overdue."
+      - alert: QuorateBackupForked
+        expr: max by (namespace, etcd_cluster) (quorate_backup_forked) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} holds a history that competes with the cluster's."
       - alert: QuorateBackupUnverified
         expr: >-
           max by (namespace, etcd_cluster) (quorate_backup_verification_failed) == 1

@@ -43,7 +43,7 @@ func (r *Recorder) open(ctx context.Context) error {
 	if parting, err := r.prove(ctx, shelf, status); err != nil {
 		r.note(watching, member.BackupLogBroken, err)
 		return err
-	} else if parting.descent != "" {
+	} else if parting.descent == member.Rollback || parting.descent == member.Gap && !r.BesideOlder {
 		shelf, origin = r.branchOff(shelf, parting, status.Header.Revision)
 	}
 	if !shelf.Has(archive.KindOrigin) {

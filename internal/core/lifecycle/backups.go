@@ -55,6 +55,9 @@ func (m *Member) Followed() (agents []member.Address, follow bool) {
 
 func (m *Member) heard(peers []*member.Report) {
 	m.heedEpochs(peers)
+	m.writing.besideOlder = slices.ContainsFunc(peers, func(r *member.Report) bool {
+		return (r != nil || m.writing.besideOlder) && len(r.Lacks([]member.Capability{member.Ancestry})) > 0
+	})
 	if m.etcd != nil {
 		m.etcd.peers = append([]*member.Report{}, peers...)
 	}
@@ -70,7 +73,11 @@ const (
 )
 
 // writing says since when the member has written backups, and when it last gave that up for lack of progress.
-type writing struct{ since, stalledAt time.Time }
+type writing struct {
+	since, stalledAt time.Time
+	// besideOlder is set from when a peer is seen to lack Ancestry until every one is seen to have it.
+	besideOlder bool
+}
 
 func (m *Member) workersChanged(notes member.BackupNotes) {
 	if m.workers = notes; notes.Backup != nil {
@@ -87,7 +94,7 @@ func (m *Member) watchWriter() {
 	}
 	if limit := 2*m.etcd.template.Backup.Interval + stallGrace; m.now.Sub(w.since) > limit && m.now.Sub(b.CurrentAt) > limit {
 		m.warn("the backups have made no progress for %s, so another member may take them up", limit)
-		*w = writing{stalledAt: m.now}
+		w.since, w.stalledAt = time.Time{}, m.now
 	}
 }
 
@@ -102,7 +109,7 @@ func (m *Member) BackupDuty(now time.Time) *member.Task {
 	if elect(append(keep(m.etcd.peers, func(r *member.Report) bool { return r.Token == self.Token }), self)) != self.Name {
 		return nil
 	}
-	return &member.Task{Template: *m.etcd.template, Token: self.Token, Epoch: self.Epoch}
+	return &member.Task{Template: *m.etcd.template, Token: self.Token, Epoch: self.Epoch, BesideOlder: m.writing.besideOlder}
 }
 
 // FitFor reports whether a task may recover from the member's own database: it is sound, and of the task's

@@ -50,6 +50,8 @@ type Task struct {
 	Epoch    Epoch    `json:"epoch,omitzero"`
 	// Floor is the highest revision that any member is known to have.
 	Floor int64 `json:"floor,omitempty"`
+	// BesideOlder has the writer keep to one directory where it safely can, since another member may know no branches.
+	BesideOlder bool `json:"besideOlder,omitempty" needs:"Ancestry"`
 	// Spare names the data on the member's disk to recover from, where that is not sound or has been set aside.
 	Spare string `json:"spare,omitempty" needs:"Ancestry"`
 }
