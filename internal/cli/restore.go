@@ -150,7 +150,12 @@ func prepare(ctx context.Context, handle cluster.Handle, request member.Restore)
 func rehearse(ctx context.Context, survey coordinate.Survey, start plan.RunTask) (member.TaskResult, error) {
 	start.Task.Kind = member.TaskRehearse
 	result, err := runTask(ctx, survey, start.Name, start.Task)
-	return result, cmp.Or(err, plan.NewView(survey.Observation).RoomFor(result.Bytes, start.Name))
+	view := plan.NewView(survey.Observation)
+	short := view.RoomFor(result.Bytes, start.Name)
+	if short != nil && !view.Quorate() { // One voter is better than none.
+		result.Notes, short = append(result.Notes, short.Error()), nil
+	}
+	return result, cmp.Or(err, short)
 }
 
 // store leaves the rest to the coordinator, so that the work outlives this command and any crash.

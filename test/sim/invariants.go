@@ -127,7 +127,7 @@ func (h *fakeHome) checkHeeded(peers []*member.Report) {
 }
 
 func (h *fakeHome) checkSetAside() {
-	if h.process != nil || h.disk.hasWAL && h.group() == h.etcd && h.voter() {
+	if h.process != nil || h.disk.hasWAL && h.group() == h.etcd && h.voter() && h.disk.state().Former == nil {
 		h.violate(VotersKeepTheirData, "%s is a voter, or its etcd runs", h.name)
 	}
 }

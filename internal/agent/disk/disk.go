@@ -133,10 +133,9 @@ func (d *Disk) Look() lifecycle.Looked {
 func (d *Disk) found() lifecycle.Found {
 	found := lifecycle.Found{Bytes: sizeOf(d.EtcdDir())}
 	wals, _ := filepath.Glob(d.path(etcdDir, "member", "wal", "*.wal"))
-	if _, whole := dbfile.Whole(d.Database()); !whole || len(wals) == 0 {
-		return lifecycle.Found{}
+	if _, whole := dbfile.Whole(d.Database()); whole && len(wals) > 0 {
+		found.ID, found.ClusterID = dbfile.Owner(wals[0])
 	}
-	found.ID, found.ClusterID = dbfile.Owner(wals[0])
 	return found
 }
 

@@ -15,6 +15,9 @@ import (
 // MaxHeadSize is the size limit of a head's content.
 const MaxHeadSize = 64 << 10
 
+// MaxBeat is the longest that a live writer leaves its head unwritten.
+const MaxBeat = time.Minute
+
 // Head is the one object of a history that is rewritten. It shows when the newest objects have gone
 // missing, and carries what the next writer needs. It holds no keys or values, and is never encrypted.
 type Head struct {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -117,7 +118,7 @@ type Target struct {
 // Locate finds the history and the revision of a point on a line.
 func (c Catalog) Locate(point member.Point) (Target, error) {
 	// Two recoveries on two sides of a partition may have begun at the same revision.
-	if have := c.only(func(s *Shelf) bool { return point.Revision != 0 && s.spans(point.Revision) }); len(have) > 1 && have[0].first() != have[len(have)-1].first() {
+	if have := c.only(func(s *Shelf) bool { return point.Revision != 0 && s.spans(point.Revision) }); len(have) > 1 && (have[0].first() != have[len(have)-1].first() || have[len(have)-1].Origin.Descent != member.Gap) {
 		return Target{}, have.compete()
 	}
 	for _, shelf := range slices.Backward(c) {
@@ -181,12 +182,14 @@ func (s *Shelf) at(when time.Time) (Target, bool) {
 	return target, true
 }
 
-// Closest returns the chain that comes closest to a revision of a shelf, in an earlier epoch if need be.
-func (c Catalog) Closest(shelf *Shelf, revision int64) (Chain, bool) {
+// Closest returns the chain that comes closest to a revision of a shelf, in an earlier history of the line if need
+// be, and its last point on that line.
+func (c Catalog) Closest(shelf *Shelf, revision int64) (Chain, member.Point, bool) {
 	for _, candidate := range slices.Backward(c[:slices.Index(c, shelf)+1]) {
-		if chain, found := candidate.Toward(revision); found {
-			return chain, true
+		until := min(revision, cmp.Or(candidate.until, unlimited))
+		if chain, found := candidate.Toward(until); found {
+			return chain, member.Point{Revision: min(chain.End().Revision, until), Time: chain.End().Time}, true
 		}
 	}
-	return Chain{}, false
+	return Chain{}, member.Point{}, false
 }

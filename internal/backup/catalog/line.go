@@ -140,7 +140,11 @@ func (c Catalog) tips() (tips []archive.Self) {
 		}
 	}
 	for _, self := range all {
-		ended := slices.ContainsFunc(all, func(other archive.Self) bool { return c.ends(other, self.History) })
+		// One that has outlived its successors was unfenced, or never heard of them.
+		ended := slices.ContainsFunc(all, func(other archive.Self) bool {
+			last := c.branches(other.History).lastSign()
+			return c.ends(other, self.History) && (last.UnixMilli() == 0 || !c.branches(self.History).lastSign().After(last.Add(handOver)))
+		})
 		if !ended && !c.Current(self.History).Released && c.Line(self, member.Point{}).Highest() > 0 {
 			tips = append(tips, self)
 		}

@@ -76,6 +76,11 @@ func TestASuccessorCanBeUndoneAndItsLatestPointIsNeverADiscardedOne(t *testing.T
 	c.finds(t, second, member.Point{}, first.History, 10)
 	c.finds(t, second, member.Point{Revision: 20}, first.History, 20)
 
+	line := c.Line(second, member.Point{})
+	if _, last, _ := line.Closest(line[len(line)-1], 100); last.Revision != 10 {
+		t.Errorf("the last good point is %+v", last)
+	}
+
 	// The other side of a partition has recovered too.
 	c.with(second.History, snapshot(100))
 	other := c.epochOf(from(member.Successor, first, 12), epoch, snapshot(100))
@@ -107,8 +112,24 @@ func TestADisprovedBranchIsKeptUntilItIsReleased(t *testing.T) {
 	if keys := expired(); strings.Contains(keys, self.Dir()) || !strings.Contains(keys, rolledBack.Dir()) || len(c.Forks(self)) != 1 {
 		t.Errorf("expired: %s; forks: %s", keys, c.Forks(self))
 	}
+	if rolledBack.Add(archive.Object{Kind: archive.KindOrigin}); strings.Contains(expired(), rolledBack.Dir()+"origin") {
+		t.Error("the only record of the rollback has expired")
+	}
 	if c.Find(self.History).Released = true; !strings.Contains(expired(), self.Dir()) || len(c.Forks(self)) > 0 {
 		t.Errorf("once released, expired: %s; forks: %s", expired(), c.Forks(self))
+	}
+}
+
+func TestAnEpochThatOutlivesItsSuccessorCompetesWithIt(t *testing.T) {
+	var c Catalog
+	first := c.epochOf("first", member.Epoch{}, snapshot(1), piece(2, 20))
+	second := c.epochOf(from(member.Successor, first, 20), member.Epoch{}.After("first").Beyond(first.Lineage, 0), snapshot(100))
+	if chosen, err := c.Choose(); err != nil || chosen.History != second.History {
+		t.Errorf("got %v, %v", chosen, err)
+	}
+	c.with(first.History, piece(21, 500))
+	if _, err := c.Choose(); !errors.Is(err, ErrLinesCompete) {
+		t.Errorf("once the first has been unfenced: %v", err)
 	}
 }
 

@@ -48,10 +48,11 @@ func (c Catalog) Expired(self archive.Self, policy member.Backup, now time.Time)
 	return append(keys, shelf.keys(shelf.expired(cutoff, policy.KeepSnapshots))...)
 }
 
-// dispensable leaves out the origin of a copy or of a successor that was founded, which shows its request as spent.
+// dispensable leaves out an origin that still says something: that a request is spent, that a lineage is a copy,
+// or that the branch before was disowned.
 func (s *Shelf) dispensable() []archive.Object {
 	return slices.DeleteFunc(slices.Clone(s.Others), func(object archive.Object) bool {
-		return object.Kind == archive.KindOrigin && (s.Origin.Request != "" || s.Origin.Descent == member.Copy)
+		return object.Kind == archive.KindOrigin && (s.Origin.Request != "" || s.Origin.Descent == member.Copy || s.Origin.Descent == member.Rollback)
 	})
 }
 

@@ -126,14 +126,12 @@ func revisionAt(ctx context.Context, request Request, target catalog.Target) (in
 func (r Request) refuse(ctx context.Context, target catalog.Target, cause error) error {
 	good := map[string]bool{}
 	for range maxDetours {
-		chain, found := r.Catalog.Closest(target.Shelf, target.Revision)
+		chain, last, found := r.Catalog.Closest(target.Shelf, target.Revision)
 		if !found {
 			break
 		}
 		err := r.check(ctx, chain, good)
 		if err == nil {
-			last := chain.End()
-			last.Revision = min(last.Revision, target.Revision)
 			return &Refusal{Cause: cause, LastGood: last, avoidable: r.Verify && last.Revision == r.To.Revision}
 		}
 		if !r.exclude(err) {

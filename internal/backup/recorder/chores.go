@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -142,7 +143,7 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 			}
 			head.Snapshot, head.Settings, head.Label = r.history.Key(object), settings, cmp.Or(label, head.Label)
 		})
-		err = r.writeHead(ctx)
+		err = errors.Join(r.writeHead(ctx), r.writeSecrets(ctx))
 	}
 	if r.note(snapshotting, member.BackupSnapshotFailed, err); err != nil {
 		return object, err
@@ -150,6 +151,18 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 	_, _ = r.recordHash(ctx) // The log reports a store that has just failed.
 	r.note(pruning, member.BackupStoreFailing, r.tidy(ctx))
 	return object, nil
+}
+
+// writeSecrets follows each snapshot, so that they are encrypted to the same recipients.
+func (r *Recorder) writeSecrets(ctx context.Context) error {
+	if len(r.Policy.Recipients) == 0 {
+		return nil
+	}
+	err := repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindSecrets}, archive.Secrets{Token: r.Token, Epoch: r.Epoch})
+	if errors.Is(err, store.ErrRefused) { // A locked store keeps the first.
+		return nil
+	}
+	return err
 }
 
 // tidy deletes only what a fresh listing shows to be expired.

@@ -101,7 +101,7 @@ func (r *Recorder) position() int64 {
 // keepFlushing also keeps the time at which the store was last current: it notes etcd's revision now and
 // then, and waits for the log to get there.
 func (r *Recorder) keepFlushing(ctx context.Context) {
-	tick := min(r.Policy.Interval, maxBeat)
+	tick := min(r.Policy.Interval, archive.MaxBeat)
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	var mark member.Point

@@ -43,7 +43,7 @@ func (r *Recorder) open(ctx context.Context) error {
 	if parting, err := r.prove(ctx, shelf, status); err != nil {
 		r.note(watching, member.BackupLogBroken, err)
 		return err
-	} else if parting.descent == member.Rollback || parting.descent == member.Gap && !r.BesideOlder {
+	} else if parting.differs || parting.descent != "" && !r.BesideOlder {
 		shelf, origin = r.branchOff(shelf, parting, status.Header.Revision)
 	}
 	if !shelf.Has(archive.KindOrigin) {
@@ -84,6 +84,8 @@ func (r *Recorder) read(ctx context.Context, revision int64) error {
 type parting struct {
 	descent member.Descent
 	why     string
+	// differs is set if the store was seen to hold something else, and not just left unproved.
+	differs bool
 }
 
 // prove compares the changes of the store's last revision with the cluster's.
@@ -91,15 +93,15 @@ func (r *Recorder) prove(ctx context.Context, shelf *catalog.Shelf, status *pb.S
 	last := shelf.Last()
 	switch end := last.Last; {
 	case status.Header.Revision < shelf.End():
-		return parting{member.Rollback, fmt.Sprintf("the cluster has gone back from revision %d to %d", shelf.End(), status.Header.Revision)}, nil
+		return parting{member.Rollback, fmt.Sprintf("the cluster has gone back from revision %d to %d", shelf.End(), status.Header.Revision), true}, nil
 	case backlogTooLarge(shelf, end, status):
-		return parting{member.Gap, backlogGap(end, status)}, nil
+		return parting{member.Gap, backlogGap(end, status), false}, nil
 	case end <= max(1, r.self.Origin.First): // Every history of the epoch has its first revision.
 		return parting{}, nil
 	}
 	live, err := r.liveProof(ctx, last.Last)
 	if errors.Is(err, errCompacted) {
-		return parting{member.Gap, compactionGap(last.Last)}, nil
+		return parting{member.Gap, compactionGap(last.Last), false}, nil
 	} else if err != nil {
 		return parting{}, err
 	}
@@ -112,15 +114,15 @@ func (r *Recorder) prove(ctx context.Context, shelf *catalog.Shelf, status *pb.S
 		r.doubted = true
 		return parting{}, errors.New("the head does not yet tell of the last piece of log")
 	case stored.Revision == 0:
-		return parting{member.Gap, fmt.Sprintf("nothing in the store shows that revision %d is this cluster's", last.Last)}, nil
+		return parting{member.Gap, fmt.Sprintf("nothing in the store shows that revision %d is this cluster's", last.Last), false}, nil
 	}
 	// A compaction at that very revision may have taken its deletes.
 	if err := r.read(ctx, last.Last-1); errors.Is(err, rpctypes.ErrCompacted) {
-		return parting{member.Gap, compactionGap(last.Last)}, nil
+		return parting{member.Gap, compactionGap(last.Last), true}, nil
 	} else if err != nil {
 		return parting{}, err
 	}
-	return parting{member.Rollback, fmt.Sprintf("the cluster's revision %d is not the one that was backed up", last.Last)}, nil
+	return parting{member.Rollback, fmt.Sprintf("the cluster's revision %d is not the one that was backed up", last.Last), true}, nil
 }
 
 // liveProof reads one revision's changes from etcd's history.
@@ -181,11 +183,6 @@ func (r *Recorder) introduce(ctx context.Context, found catalog.Catalog, history
 			return err
 		}
 	}
-	if secrets := (archive.Object{Kind: archive.KindSecrets}); len(r.Policy.Recipients) > 0 && !r.Repo.Has(ctx, history.Key(secrets)) {
-		if err := repo.WriteNote(ctx, r.Repo, history, secrets, archive.Secrets{Token: r.Token, Epoch: r.Epoch}); err != nil {
-			return err
-		}
-	}
 	return repo.WriteNote(ctx, r.Repo, history, archive.Object{Kind: archive.KindOrigin}, origin)
 }
 
@@ -204,4 +201,13 @@ func (r *Recorder) checkFence(ctx context.Context) error {
 	r.update(func() { r.endedBy = by })
 	r.note(fencing, member.BackupFenced, fmt.Errorf("epoch %d has taken this one's place, so nothing more is written", by))
 	return errFenced
+}
+
+// awaitLaterBranch returns if a second writer has begun one. Restores then read that, so this one must move there.
+func (r *Recorder) awaitLaterBranch(ctx context.Context) {
+	for pause(ctx, r.beat()) {
+		if r.Repo.Has(ctx, r.history.Branch(1).Key(archive.Object{Kind: archive.KindOrigin})) {
+			return
+		}
+	}
 }

@@ -24,9 +24,8 @@ import (
 const (
 	retryPause = time.Second
 	callLimit  = 5 * time.Second
-	// A writer shows that it is alive every beatIntervals, and at least every maxBeat.
+	// A writer shows that it is alive every beatIntervals.
 	beatIntervals = 12
-	maxBeat       = time.Minute
 	// headPause is how often Google's storage lets one object be written.
 	headPause = time.Second
 	// maxForks is how many a report names.
@@ -40,10 +39,12 @@ type Options struct {
 	Changes grpc.ClientConnInterface
 	Repo    *repo.Repo
 	// Token and Epoch are the cluster's.
-	Token  member.Token
-	Epoch  member.Epoch
-	Policy member.Backup
-	Log    *slog.Logger
+	Token member.Token
+	Epoch member.Epoch
+	// BesideOlder is as in member.Task.
+	BesideOlder bool
+	Policy      member.Backup
+	Log         *slog.Logger
 	// AuthRevision counts the changes to users and roles. Unlike AuthStatus, it must not write to raft's log.
 	AuthRevision func(context.Context) (int64, error)
 	// MayVerify says why a verification would put the member or the cluster at risk now.
@@ -115,17 +116,20 @@ func New(options Options) *Recorder {
 	}
 }
 
-// Run returns when ctx has ended and what etcd had by then has been written, or lastWrite has passed.
+// Run returns when ctx has ended or a later branch has begun, and what etcd had by then has been written, or lastWrite has passed.
 func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
 	for r.open(ctx) != nil {
 		if !pause(ctx, 2*retryPause) {
 			return
 		}
 	}
+	ctx, overtaken := context.WithCancel(ctx)
+	defer overtaken()
 	watched, endWatch := context.WithCancel(context.WithoutCancel(ctx))
 	var group sync.WaitGroup
 	group.Go(func() { r.watch(watched, ctx.Done()) })
 	group.Go(func() { r.doChores(ctx) })
+	group.Go(func() { r.awaitLaterBranch(ctx); overtaken() })
 	group.Go(func() { r.keepFlushing(ctx) })
 	<-ctx.Done()
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWrite)
@@ -226,7 +230,7 @@ func (r *Recorder) writeHead(ctx context.Context) error {
 	return err
 }
 
-func (r *Recorder) beat() time.Duration { return min(beatIntervals*r.Policy.Interval, maxBeat) }
+func (r *Recorder) beat() time.Duration { return min(beatIntervals*r.Policy.Interval, archive.MaxBeat) }
 
 // note records how an activity last went.
 func (r *Recorder) note(what activity, reason member.BackupReason, err error) {

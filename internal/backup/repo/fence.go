@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -32,7 +33,7 @@ func (r *Repo) fenceAt(ctx context.Context, key string, secret []byte) (int64, e
 	return fence.By, nil
 }
 
-// Fence records that an epoch has ended another of its lineage, unless an earlier one has.
+// Fence records that an epoch has ended another of its lineage.
 func (r *Repo) Fence(ctx context.Context, token member.Token, epoch member.Epoch, ended member.HistoryID) error {
 	return r.writeFence(ctx, archive.FenceKey(archive.HistoryOf(token, epoch).Lineage, ended), epoch.Number, epoch.Secret(token))
 }
@@ -48,9 +49,13 @@ func (r *Repo) Lift(ctx context.Context, token member.Token, epoch member.Epoch)
 }
 
 func (r *Repo) writeFence(ctx context.Context, key string, by int64, secret []byte) error {
-	if there, err := r.fenceAt(ctx, key, secret); there != 0 || err != nil {
+	there, err := r.fenceAt(ctx, key, secret)
+	if there >= by || err != nil {
 		return err
 	}
-	_, err := r.put(ctx, key, nil, encode(archive.NewFence(key, by, secret)))
+	// A locked store keeps the earlier record, which is no reason to stop the backups.
+	if _, err = r.put(ctx, key, nil, encode(archive.NewFence(key, by, secret))); errors.Is(err, store.ErrRefused) && r.Has(ctx, key) {
+		return nil
+	}
 	return err
 }

@@ -178,6 +178,7 @@ func (r *Repo) readNotes(ctx context.Context, shelf *catalog.Shelf, headKey stri
 	if shelf.Head, headErr = ReadNote[archive.Head](ctx, r, cmp.Or(headKey, shelf.Key(archive.Object{}))); headErr != nil {
 		shelf.Head = archive.Head{}
 	}
+	shelf.Head.Beat = cmp.Or(shelf.Head.Beat, archive.MaxBeat) // A head of format 1 is written only with changes.
 	shelf.Released, shelf.Beating = shelf.Has(archive.KindReleased), time.Since(shelf.HeadStored) < 2*shelf.Head.Beat
 	for _, err := range []error{originErr, headErr} {
 		switch _, damaged := errors.AsType[*Fault](err); {

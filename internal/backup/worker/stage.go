@@ -142,7 +142,8 @@ func (s *session) checkSilence() error {
 // recoverBackup rebuilds the last good point, if that is later than the given revision.
 func (s *session) recoverBackup(ctx context.Context, after int64) error {
 	line, err := s.line(member.Point{})
-	if s.result.Ranges = line.Ranges(); err != nil || after > 0 && (line.Highest() <= after || s.Task.Restore.Disk != "") {
+	latest, _ := line.Locate(member.Point{})
+	if s.result.Ranges = line.Ranges(); err != nil || after > 0 && (latest.Revision <= after || s.Task.Restore.Disk != "") {
 		return err
 	}
 	err = s.rebuildPoint(ctx, member.Point{})

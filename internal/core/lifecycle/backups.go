@@ -121,8 +121,8 @@ func (m *Member) FitFor(task member.Task) bool {
 
 // Leaderless is how long the member has had no leader.
 func (m *Member) Leaderless(now time.Time) time.Duration {
-	if m.leader() != 0 || m.etcd == nil {
+	if m.leader() != 0 {
 		return 0
 	}
-	return min(now.Sub(m.clocks.leaderSince), now.Sub(m.etcd.startedAt))
+	return now.Sub(m.clocks.leaderSince)
 }

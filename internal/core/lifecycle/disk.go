@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -12,6 +14,8 @@ type diskWatch struct {
 	sight
 	// doubts counts the looks in a row that have missed the WAL or the state.
 	doubts int
+	// grewAt is when data that is being put back last changed.
+	grewAt time.Time
 }
 
 type sight Looked
@@ -28,7 +32,9 @@ func (m *Member) looked(look Looked) {
 	if look.At.Before(m.disk.At) {
 		return
 	}
-	earlier := m.disk.Returned
+	if look.Returned != m.disk.Returned {
+		m.disk.grewAt = m.now
+	}
 	if m.disk.sight = sight(look); m.wiped() || look.StateLost {
 		m.disk.doubts++
 	} else {
@@ -36,8 +42,6 @@ func (m *Member) looked(look Looked) {
 	}
 	switch s := &m.stored; {
 	case m.wiped() || look.StateLost && !m.disk.confirmed():
-	case s.Former != nil && look.HasWAL && look.Returned == earlier && earlier.Bytes > 0 && m.errand == nil:
-		m.takeBack(earlier)
 	case s.Grant != nil && !s.Spent && look.HasWAL:
 		m.store(func(s *Stored) { s.Spent = true })
 	case look.StateLost && s.Damage == nil, look.Unsaved:
@@ -45,18 +49,28 @@ func (m *Member) looked(look Looked) {
 	}
 }
 
-// takeBack goes on with data that has been put back, and has stopped growing. It has missed no vote: while it was
-// away the member had no grant, and cast none.
-func (m *Member) takeBack(data Found) {
-	former := *m.stored.Former
-	if former.Parked, former.Generation = m.stored.Parked, m.stored.Generation; data.ID != former.ID || data.ClusterID != former.ClusterID {
-		m.store(func(s *Stored) {
-			s.Former, s.Damage = nil, &Damage{member.Corrupt, fmt.Sprintf("the data that was put back is that of the member %s, and this was %s", data.ID, former.ID)}
-		})
-		return
+// putBackRest is how long data that is put back must have been left alone.
+const putBackRest = 3 * time.Second
+
+func (m *Member) putBack() bool {
+	return m.stored.Former != nil && m.disk.Returned.Bytes > 0 && m.disk.At.Sub(m.disk.grewAt) >= putBackRest
+}
+
+// judgePutBack goes on with the data only where the cluster has no quorum without it. Nothing shows that it is
+// not an older copy, so beside a healthy member it is set aside, and the member is replaced.
+func (m *Member) judgePutBack(e *errand) {
+	former, data := *m.stored.Former, m.disk.Returned
+	switch {
+	case data.ID == 0 || data.ID != former.ID || data.ClusterID != former.ClusterID:
+		m.warn("what was put back is not the whole data of the member %s, and is set aside", former.ID)
+	case slices.ContainsFunc(e.peers, (*member.Report).Healthy):
+		m.note("the cluster does without the data that was put back, which is set aside")
+	default:
+		m.note("its data has been put back")
+		former.Parked, former.Generation = m.stored.Parked, m.stored.Generation
+		m.store(func(s *Stored) { *s = former })
+		e.skipTo(Saving)
 	}
-	m.note("its data has been put back")
-	m.store(func(s *Stored) { *s = former })
 }
 
 // startAfresh begins a new life of a disk whose data has been set aside.
@@ -65,7 +79,7 @@ func (m *Member) startAfresh(e *errand, err error) error {
 		return err
 	}
 	m.store(func(s *Stored) {
-		if id := newID[member.DiskID](m); e.kind == Abandon {
+		if id := newID[member.DiskID](m); e.kind == Abandon || e.kind == Reclaim {
 			*s = s.emptied(id)
 		} else {
 			*s = s.Afresh(id)
@@ -85,7 +99,7 @@ func (s Stored) Afresh(disk member.DiskID) Stored {
 // emptied is Afresh for a disk whose data has vanished, and may be put back.
 func (s Stored) emptied(disk member.DiskID) Stored {
 	next := s.Afresh(disk)
-	if s.Spent {
+	if next.Former = s.Former; s.Spent {
 		next.Former = &s
 	}
 	return next

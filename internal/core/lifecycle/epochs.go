@@ -11,11 +11,21 @@ import (
 func (m *Member) heedEpochs(peers []*member.Report) {
 	for _, peer := range keep(peers, func(*member.Report) bool { return m.stored.Grant != nil }) {
 		m.heedEpoch(peer.Epoch)
-		// Only the member that writes backups reads the store, and it may have taken the quorum with it.
-		if peer.Superseded && peer.Token == m.stored.Grant.Token && !m.stored.Lifted {
-			m.endedBy(peer.Epoch.Number + 1)
+		// Only the member that writes backups reads the store, and it may have taken the quorum with it. Its word is
+		// not enough: it may have been down while a person lifted the fence.
+		if peer.Superseded && peer.Token == m.stored.Grant.Token && m.etcd != nil && m.now.Sub(m.inquiry.at) > inquiryPause {
+			m.inquiry = inquiry{m.askStore(), m.now}
 		}
 	}
+}
+
+// inquiryPause spaces out the questions to the store that a fenced peer gives rise to.
+const inquiryPause = 30 * time.Second
+
+// inquiry is the latest of those.
+type inquiry struct {
+	call CallID
+	at   time.Time
 }
 
 // heedEpoch goes by what an epoch has ended, and never by its number alone, which may be another cluster's.
@@ -36,9 +46,15 @@ func (m *Member) endedBy(number int64) {
 // inquire asks the backup store for a fence. A healthy peer of the member's own epoch makes that needless, since
 // one of them writes the backups.
 func (m *Member) inquire(e *errand) CallID {
+	if !m.disk.HasWAL || slices.ContainsFunc(e.peers, func(r *member.Report) bool { return r.Healthy() && r.Token == m.stored.Grant.Token }) {
+		return 0
+	}
+	return m.askStore()
+}
+
+func (m *Member) askStore() CallID {
 	grant, template := m.stored.Grant, m.template()
-	vouched := slices.ContainsFunc(e.peers, func(r *member.Report) bool { return r.Healthy() && r.Token == grant.Token })
-	if template.Backup == nil || !m.disk.HasWAL || vouched || !m.mayRun() {
+	if !m.mayRun() || template == nil || template.Backup == nil {
 		return 0
 	}
 	return m.call(AskStore{member.Task{Kind: member.TaskCheckFence, Restore: member.Restore{From: template.Backup.Place}, Token: grant.Token, Epoch: grant.Epoch}})

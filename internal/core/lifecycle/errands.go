@@ -12,7 +12,7 @@ import (
 // Errand is a piece of work of which a member does one at a time.
 type Errand string
 
-// The errands. The first five are the member's own idea, and the rest follow orders.
+// The errands. The first six are the member's own idea, and the rest follow orders.
 const (
 	Idle Errand = ""
 
@@ -20,6 +20,7 @@ const (
 	Leave    Errand = "Leave"    // stop in turn, after SIGTERM
 	LastCall Errand = "LastCall" // stop with no turn, since SIGKILL is about to come
 	Abandon  Errand = "Abandon"  // stop an etcd whose disk was wiped under it, and start a new life of the disk
+	Reclaim  Errand = "Reclaim"  // take up data that had vanished and is back, or set it aside
 	Shrink   Errand = "Shrink"   // defragment, once Withdraw has moved the clients away
 
 	Accept    Errand = "Accept"    // store a grant
@@ -62,6 +63,7 @@ var routes = map[Errand]route{
 	// to move in good order.
 	LastCall: {stages: []Stage{Consulting, HandingOff, Stopping}, stop: Gracefully},
 	Abandon:  {stages: []Stage{Consulting, HandingOff, Stopping, SettingAside}, stop: Gracefully},
+	Reclaim:  {stages: []Stage{Consulting, SettingAside, Saving}},
 	// A member that defragments applies nothing, so it takes a turn although it does not stop.
 	Shrink: {stages: []Stage{Asking, Announced, HandingOff, Compacting, Defragmenting, Saving}, may: quorum.MayLeave},
 
@@ -185,7 +187,7 @@ func (m *Member) finish(e *errand, err error) {
 		return
 	case e.kind == Leave:
 		m.noTurn, m.retryAt = err, m.now.Add(turnRetry)
-	case e.kind == Shrink, e.kind == Abandon:
+	case e.kind == Shrink, e.kind == Abandon, e.kind == Reclaim:
 		m.retryAt = m.now.Add(turnRetry)
 	}
 	if err != nil && e.leaving {

@@ -62,7 +62,7 @@ type Looked struct {
 	Returned Found
 }
 
-// Found says whose WAL a disk holds, and how large etcd's directory is.
+// Found says whose WAL a disk holds, and how large etcd's directory is. The IDs are zero unless the database is whole.
 type Found struct {
 	ID, ClusterID member.ID
 	Bytes         int64

@@ -50,6 +50,7 @@ type Member struct {
 	workers   member.BackupNotes
 	writing   writing
 	seal      seal
+	inquiry   inquiry
 	comparing comparing
 	refusals  refusals
 	clocks    clocks
@@ -137,6 +138,8 @@ func (m *Member) returned(call CallID, result Result) {
 	case m.surveysFurther(call, &result):
 	case m.errand != nil && call == m.errand.call:
 		m.proceed(m.leaveStage(result))
+	case call == m.inquiry.call:
+		m.endedBy(result.EndedBy)
 	case call == m.comparing.call:
 		m.compared(result.Peers)
 	case m.etcd != nil && call == m.etcd.isolation:
@@ -175,6 +178,8 @@ func (m *Member) dueErrand() Errand {
 	case m.now.Before(m.retryAt):
 	case m.disk.confirmed() && m.wiped():
 		return Abandon
+	case m.putBack():
+		return Reclaim
 	case m.intent == Exiting:
 		return Leave
 	case due != nil && (m.now.After(due.Until) || m.condition().healthy()):

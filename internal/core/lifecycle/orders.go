@@ -212,9 +212,11 @@ func (m *Member) judgePeers(e *errand) error {
 		return m.judgePeersBeforeStart(e.peers)
 	case Vacate:
 		return m.confirmRemoval(e.peers)
+	case Reclaim:
+		m.judgePutBack(e)
 	default:
-		return nil
 	}
+	return nil
 }
 
 // confirmRemoval trusts no coordinator's view: a healthy member must say, now, that this one is gone.
@@ -248,7 +250,7 @@ func (m *Member) record(e *errand) {
 		}
 		m.store(func(s *Stored) { s.Maintenance = maintenance })
 	case Lift:
-		m.store(func(s *Stored) { s.SupersededBy, s.Lifted = 0, true })
+		m.store(func(s *Stored) { s.SupersededBy = 0 })
 	case Resume:
 		m.store(func(s *Stored) { s.Maintenance = nil })
 	case Withdraw: // On the disk, so that the work is done even if the agent restarts in between.

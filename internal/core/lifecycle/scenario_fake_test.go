@@ -27,13 +27,15 @@ type fakeSurroundings struct {
 	// is has the word that `set` last gave each member. It is "healthy" at first.
 	is map[member.Name]string
 
-	running member.RunID
-	exit    lifecycle.Exit
-	hasWAL  bool
-	staged  member.Token
-	free    int64
-	clients int
-	commit  uint64
+	running  member.RunID
+	exit     lifecycle.Exit
+	hasWAL   bool
+	staged   member.Token
+	free     int64
+	clients  int
+	returned lifecycle.Found
+	endedBy  int64
+	commit   uint64
 }
 
 func newSurroundings(leads bool) fakeSurroundings {
@@ -51,7 +53,7 @@ func newSurroundings(leads bool) fakeSurroundings {
 func (f *fakeSurroundings) set(t *testing.T, name member.Name, words []string) {
 	for _, word := range words {
 		switch word {
-		case "healthy", "leaderless", "loading", "silent", "frozen", "copying", "down", "announced", "next-epoch", "other-cluster", "writer":
+		case "healthy", "leaderless", "loading", "silent", "frozen", "copying", "down", "announced", "next-epoch", "other-cluster", "writer", "fenced":
 			f.is[name] = word
 		case "leader":
 			f.leader = member.ID(name[len(name)-1] - '0' + 1)
@@ -65,6 +67,10 @@ func (f *fakeSurroundings) set(t *testing.T, name member.Name, words []string) {
 			f.hasWAL = false
 		case "committed":
 			f.commit++
+		case "put-back":
+			f.hasWAL, f.returned = true, lifecycle.Found{ID: 1, ClusterID: 0xc1, Bytes: 1 << 20}
+		case "fence", "no-fence":
+			f.endedBy = map[string]int64{"fence": 1}[word]
 		case "staged":
 			f.staged = nextToken
 		case "nearly-full":
@@ -78,7 +84,7 @@ func (f *fakeSurroundings) set(t *testing.T, name member.Name, words []string) {
 }
 
 func (f *fakeSurroundings) look(now time.Time) lifecycle.Looked {
-	return lifecycle.Looked{At: now, HasWAL: f.hasWAL, Free: f.free}
+	return lifecycle.Looked{At: now, HasWAL: f.hasWAL, Free: f.free, Returned: f.returned}
 }
 
 func (f *fakeSurroundings) status() lifecycle.Status {
@@ -115,6 +121,8 @@ func (f *fakeSurroundings) reports(agents []member.Address) (reports []*member.R
 			r.State, r.Leader = member.Isolated, 0
 		case "announced":
 			r.Turn = member.TurnAnnounced
+		case "fenced":
+			r.State, r.Superseded = member.Removed, true
 		case "writer":
 			r.BacksUp, r.Backup = true, &member.BackupReport{}
 		case "next-epoch":
@@ -141,8 +149,10 @@ func (f *fakeSurroundings) perform(now time.Time, work lifecycle.Work) (result l
 		if work.Mode != lifecycle.UntilRemoved {
 			f.running = ""
 		}
+	case lifecycle.AskStore:
+		result.EndedBy = f.endedBy
 	case lifecycle.SetAside:
-		f.hasWAL = false
+		f.hasWAL, f.returned = false, lifecycle.Found{}
 	case lifecycle.HandOff:
 		f.leader = work.To
 	}

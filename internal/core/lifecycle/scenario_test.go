@@ -219,6 +219,8 @@ func (s *story) order(t *testing.T, d *datadriven.TestData) member.Order {
 		"set-aside":   member.SetAsideOrder{Disk: self.Disk},
 		"park":        member.ShutdownOrder{Fence: fence, Keep: true},
 		"wake":        member.WakeOrder{Fence: fence},
+		"seal":        member.SealOrder{Token: token, Request: "a"},
+		"lift":        member.LiftOrder{Token: token},
 		"supersede":   member.SupersedeOrder{Epoch: nextEpoch},
 		"start-epoch": member.StartEpochOrder{Grant: member.Grant{Token: nextToken, Epoch: nextEpoch, Staged: true, Members: s.members[:1]}, Template: &next},
 	}[d.CmdArgs[0].Key]

@@ -169,6 +169,8 @@ func (m *Member) consult(e *errand) CallID {
 		return m.consultBeforeStart()
 	case Vacate:
 		return m.survey(slices.Concat(e.Order.(member.SetAsideOrder).Members, m.stored.Members), Ask{Fresh: true})
+	case Reclaim:
+		return m.survey(m.stored.Former.Members, Ask{Fresh: true})
 	case Govern:
 		if _, holdsGates := e.Order.(member.AuthOrder); holdsGates {
 			return m.survey(m.knownMembers(), Ask{})

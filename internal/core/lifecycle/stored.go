@@ -36,8 +36,6 @@ type Stored struct {
 	Defragmented member.Defragmentation `json:"defragmented,omitzero"`
 	// SupersededBy is a later epoch than the grant's. It keeps the data from being served.
 	SupersededBy int64 `json:"supersededBy,omitempty"`
-	// Lifted is set once a person has taken that back. A peer's word that the epoch has ended then counts no more.
-	Lifted bool `json:"lifted,omitempty"`
 	// Former is the state of a disk whose data has vanished, for as long as that may yet be put back.
 	Former *Stored `json:"former,omitempty"`
 	// Damage keeps the data from ever being started again.

@@ -51,9 +51,11 @@ func named(task member.Task) member.Task {
 	to := task.Restore.To
 	task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %q %d %d",
 		task.Kind, task.Token, task.Label, task.Restore.ID, task.Restore.Recover, task.Restore.From, to.Revision, to.Time.UnixMilli())))
-	// A recovery is prepared again if any disk has moved on since.
-	if r := task.Restore; r.Recover || r.As != "" || r.Unchecked {
-		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, task.Floor, task.Spare, r.As, r.Unchecked)))
+	if r := task.Restore; r.As != "" || r.Unchecked {
+		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, r.As, r.Unchecked)))
+	}
+	if task.Restore.Recover { // It is prepared again if any disk has moved on since.
+		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, task.Floor, task.Spare)))
 	}
 	return task
 }

@@ -75,8 +75,16 @@ func (v View) Fenced() (names []member.Name) {
 }
 
 func stallOnFence(s *situation) *Decision {
+	if s.Quorate() {
+		return nil
+	}
+	return reportFenced(s)
+}
+
+// reportFenced also speaks of one member, that was down while the fence was lifted.
+func reportFenced(s *situation) *Decision {
 	fenced := s.Fenced()
-	if len(fenced) == 0 || s.Quorate() {
+	if len(fenced) == 0 {
 		return nil
 	}
 	return stall(ReasonFenced, "a successor has taken this cluster's place, so %s serve no client; the data is kept. Use the successor or, "+

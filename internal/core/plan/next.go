@@ -74,6 +74,7 @@ var goals = []rule{
 	rotateCAs,   // Each phase waits for the restarts of the one before.
 	defragmentRoutinely,
 	// These only report what nothing above has dealt with.
+	reportFenced,
 	reportCorruptAlarm,
 	reportUnhealthy,
 	placeLeader, // Last, since every restart above may move the leader again.

@@ -133,7 +133,7 @@ func restore(s *situation) *Decision {
 	staged := seat.Report.Staging.TaskResult
 	if why := seat.Report.Staging.Error; why != "" {
 		return s.refuse(request, why)
-	} else if err := s.RoomFor(staged.Bytes, seat.Name); err != nil {
+	} else if err := s.RoomFor(staged.Bytes, seat.Name); err != nil && s.Quorate() { // One voter is better than none.
 		return s.refuse(request, err.Error())
 	}
 	for _, other := range s.kin() { // It must come after every epoch of this cluster that anyone has seen.

@@ -135,6 +135,14 @@ func TestARestoreIsRefusedByAPauseOrAMemberWithNoRoom(t *testing.T) {
 	expect(t, after.Founding.Restores.Last.Message, "each member needs 160.0 MiB of free disk to join the new epoch, and there is less on m-2")
 }
 
+func TestARestoreIsPreparedOnceWhileTheClusterTakesWrites(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store, Unchecked: true}
+	seen = forecast.Apply(seen, plan.Next(spec, seen).Step)
+	seen.Homes[2].Report.DataRevision++
+	expect(t, plan.Next(spec, seen).String(), "next: record the new epoch")
+}
+
 func TestANewEpochSetsItsUsersBeforeAnyMemberJoins(t *testing.T) {
 	spec, seen := running(t)
 	spec.Auth.Enabled, spec.Backups.Request = true, member.Restore{ID: "a", From: store}
