@@ -11,6 +11,7 @@ $(MINIO_DIR)/minio:
 	$(call conda_create,minio,minio-server)
 
 e2e-backup: $(GOTESTSUM) $(MINIO_DIR)/minio $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Test backups with S3, a full disk, older etcd and kube-apiserver; needs root
+	$(call need_debian,strace)
 	$(call backup_test,e2e) -parallel 4 -timeout 20m ./test/backup
 
 e2e-backup-kubernetes: $(MINIO_DIR)/minio e2e-programs ## Test backups, restores and recovery on real kubelets; needs root

@@ -119,10 +119,24 @@ type RestoreFrom struct {
 	// not founded beside backups that are newer than its data.
 	// +optional
 	As *FoundingRequest `json:"as,omitempty"`
+	// Credentials is Inherit for the clients' CA and passwords that encrypted backups hold, or Fresh for new ones.
+	// By default a successor inherits them where the backups have them, and a copy gets new ones.
+	// +optional
+	Credentials RestoredCredentials `json:"credentials,omitempty"`
 	// Unchecked lets the file be a bare database, which has no checksum.
 	// +optional
 	Unchecked bool `json:"unchecked,omitempty"`
 }
+
+// RestoredCredentials says which CA and passwords the clients of a new cluster have.
+// +kubebuilder:validation:Enum=Inherit;Fresh
+type RestoredCredentials string
+
+// The choices.
+const (
+	InheritCredentials RestoredCredentials = "Inherit"
+	FreshCredentials   RestoredCredentials = "Fresh"
+)
 
 // FoundingRequest counts once, so that a manifest which is applied again leaves no backups behind unasked.
 type FoundingRequest struct {
@@ -210,6 +224,9 @@ type BackupStatus struct {
 	// UnstoredSeconds is how long ago the store last had every change.
 	// +optional
 	UnstoredSeconds int64 `json:"unstoredSeconds,omitempty"`
+	// HasCredentials is set if the store has the clients' CA and passwords. Otherwise they must be kept elsewhere.
+	// +optional
+	HasCredentials bool `json:"hasCredentials,omitempty"`
 	// Locked is set if the store refuses to delete what has expired.
 	// +optional
 	Locked bool `json:"locked,omitempty"`

@@ -36,6 +36,9 @@ func (s *BackupSettings) validateBackups(at *field.Path) field.ErrorList {
 	if from := s.RestoreFrom; from != nil {
 		errs = slices.Concat(errs, from.Store.validate(at.Child("restoreFrom")), from.RestorePoint.validate(at.Child("restoreFrom")),
 			from.As.validate(at.Child("restoreFrom", "as"), s.Backup != nil))
+		if choices := []RestoredCredentials{InheritCredentials, FreshCredentials}; from.Credentials != "" && !slices.Contains(choices, from.Credentials) {
+			errs = append(errs, field.NotSupported(at.Child("restoreFrom", "credentials"), from.Credentials, choices))
+		}
 	}
 	if s.Restore != nil {
 		errs = append(errs, s.Restore.Validate(at.Child("restore"), s.Backup != nil)...)

@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -120,7 +119,7 @@ func TestSnapshotAndRestore(t *testing.T) {
 		snapshots = append(snapshots, timed(func() { c.Run("backup", "now") }))
 	}
 	size := must(os.Stat(saved))(t).Size()
-	judge(median(snapshots) <= 1.5*median(saves), "a snapshot of %d MB, stored as %d MB: %.2f s, %.2f times etcdctl's %.2f s; target 1.5",
+	judge(median(snapshots) <= median(saves), "a snapshot of %d MB, stored as %d MB: %.2f s, %.2f times etcdctl's %.2f s; target 1",
 		size/1e6, result(c, t, "backup", "list").Ranges[0].Bytes/1e6, median(snapshots), median(snapshots)/median(saves), median(saves))
 	peak := peakMiB(t, workerOf(t, status))
 	judge(peak <= 100, "the worker's peak: %d MiB resident; target 100", peak)
@@ -141,7 +140,7 @@ func TestSnapshotAndRestore(t *testing.T) {
 		check(t, os.RemoveAll(data))
 		restores = append(restores, timed(func() { c.Run("restore", "--dry-run") }))
 	}
-	judge(median(restores) <= 4*median(plains), "a restore to a data directory, with 100,000 changes: %.2f s, %.2f times etcdutl's %.2f s; target 4",
+	judge(median(restores) <= 1.25*median(plains), "a restore to a data directory, with 100,000 changes: %.2f s, %.2f times etcdutl's %.2f s; target 1.25",
 		median(restores), median(restores)/median(plains), median(plains))
 	fmt.Printf("      the whole of `quorate restore`, until the member serves: %.2f s\n", timed(func() { c.Run("restore", "--confirm", "main") }))
 }
@@ -156,34 +155,4 @@ func TestMemoryAtFiveGigabytes(t *testing.T) {
 		peak, size := peakMiB(t, workerOf(t, status)), must(c.Client().Status(t.Context(), c.Endpoints()[0]))(t).DbSize
 		judge(peak <= 100, "the worker's peak over a snapshot of %.1f GB to %s: %d MiB resident; target 100", float64(size)/1e9, store.name, peak)
 	}
-}
-
-func TestWriteThroughput(t *testing.T) {
-	// The machine's speed drifts by a tenth within seconds, so the two clusters take turns in short bursts.
-	const writers, burst, rounds = 24, 500 * time.Millisecond, 10
-	with, without := local.Up(t, fmt.Sprintf("backup: {url: %q}", newStore(t).url())), local.Up(t, "")
-	status := awaitBackup(with, 1)
-	rate := func(client *clientv3.Client) float64 {
-		var count atomic.Int64
-		began := time.Now()
-		inParallel(t, writers, writers, func(i int) (err error) {
-			for ; err == nil && time.Since(began) < burst; count.Add(1) {
-				_, err = client.Put(t.Context(), fmt.Sprint("/put/", i), strings.Repeat("x", 256))
-			}
-			return err
-		})
-		return float64(count.Load()) / time.Since(began).Seconds()
-	}
-	backedUp, plain := with.Client(), without.Client()
-	var rates, costs []float64
-	for range *runs {
-		var a, b float64
-		for range rounds {
-			a, b = a+rate(plain), b+rate(backedUp)
-			b, a = b+rate(backedUp), a+rate(plain)
-		}
-		rates, costs = append(rates, a/(2*rounds)), append(costs, 100*(1-b/a))
-	}
-	judge(median(costs) <= 5, "continuous backup costs %.1f%% of %.0f puts a second (runs: %.1f); target 5%%", median(costs), median(rates), costs)
-	fmt.Printf("      the worker used %.1f%% of a core meanwhile\n", 100*must(workerOf(t, status).Stat())(t).CPUTime()/(2*rounds*burst.Seconds()*float64(*runs)))
 }

@@ -102,6 +102,9 @@ func (c *coordinator) decided(outcome coordinate.Outcome) {
 		c.count("Step " + reflect.TypeOf(decision.Step).Name())
 		c.lastDone = c.now
 	}
+	if request, pending := plan.Pending(outcome.Survey.Spec, outcome.Survey.Observation); pending && decision.Reason == plan.ReasonPaused {
+		c.violate(NoRequestLiesInWait, "%s would be carried out at the next resume", request.ID)
+	}
 	if c.decision = decision; decision.Message == c.said {
 		return
 	}

@@ -42,7 +42,7 @@ func (h *fakeHome) tendBackups() {
 	if writes && h.healthy() && h.group() == h.etcd {
 		h.backups = fakeBackups{h.disk.applied, h.etcd.users}
 		for _, ended := range duty.Epoch.Former {
-			h.fences[ended] = duty.Epoch.Number
+			h.storeFence(ended, duty.Epoch.Number)
 		}
 	}
 	if writes != (h.workers.writing != nil) {
@@ -82,8 +82,17 @@ func (h *fakeHome) finishTask(task member.Task) {
 	case task.Kind != member.TaskStage:
 	case source.revision == 0 || h.diskFull:
 		state.Error = "there is nothing to restore, or no room for it"
+		h.later(15*time.Second, func() { // The task is forgotten, so that a founding tries again.
+			if h.workers.staging == state && task.Token == "" {
+				h.workers.staging = nil
+				h.announceWork()
+			}
+		})
 	default:
 		state.Token, state.Epoch = member.Token("token-"+strconv.Itoa(h.newID())), task.Epoch.After(task.Token)
+		if task.Token == "" {
+			state.Epoch, state.Inheritance.Mark = member.Epoch{}, member.Digest(task.Restore.Credentials)
+		}
 		group := h.newGroup(state.Token)
 		group.restored = h.store.spec.Auth.Enabled && h.since(h.usersChangedAt) > 4*longestDelay
 		group.users, group.members = source.users, member.Peers{{ID: member.ID(0x100 + h.newID()), PeerURL: h.peerURL}}
@@ -102,6 +111,13 @@ func (h *fakeHome) installStaged(token member.Token) {
 	}
 }
 
+// seedFromBackup has the cluster founded on the backups of one that is gone.
+func (w *world) seedFromBackup() {
+	spec := &w.store.spec
+	spec.Backups.Initial = member.Restore{From: member.Place{URL: "the store"}, Credentials: pick(w, "", member.InheritCredentials)}
+	w.backups.revision, w.requests = 1, 1
+}
+
 // request is a person who asks for a restore or a recovery.
 func (w *world) request(recovers bool) {
 	w.edit(func(spec *fakeSpec) {
@@ -114,8 +130,16 @@ func (w *world) request(recovers bool) {
 // fence is a successor that somebody has founded elsewhere, from the store alone.
 func (h *fakeHome) fence() {
 	if record := h.store.Founding; record != nil && h.backups.revision > 0 && !h.store.adopting() {
-		h.fences[record.Token], h.etcd.fenced = record.Epoch.Number+1, true
+		h.storeFence(record.Token, record.Epoch.Number+1)
+		h.etcd.fenced = true
 	}
+}
+
+func (w *world) storeFence(token member.Token, by int64) {
+	if w.fences[token] == 0 {
+		w.fencedAt[token] = w.now
+	}
+	w.fences[token] = by
 }
 
 // unfence is `quorate backup unfence`.

@@ -33,6 +33,8 @@ type fakeEtcd struct {
 	users   member.Digest
 	// restored is set while it has a backup's users, and the spec has asked for auth ever since it was staged.
 	restored bool
+	// healthyAt is when any of its members last was.
+	healthyAt time.Duration
 	// fenced is set if the store has ever fenced it.
 	fenced bool
 }

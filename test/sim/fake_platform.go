@@ -110,6 +110,15 @@ func (p fakePlatform) AdvanceRotation(_ context.Context, step plan.AdvanceRotati
 	return p.change(func() error { p.advanceRotation(step); return nil })
 }
 
+func (p fakePlatform) Inherit(_ context.Context, step plan.Inherit) error {
+	return p.change(func() error {
+		if p.store.authority.inherited != step.Inheritance.Mark {
+			p.changeAuthority(func(a *fakeAuthority) { a.inherited = step.Inheritance.Mark })
+		}
+		return nil
+	})
+}
+
 func (p fakePlatform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
 	if !p.kubernetes {
 		return p.post(ctx, seen, coordinate.To(step.Name, agentapi.Restart, member.RestartOrder{Fence: seen.Fence(), Run: step.Instance, Template: seen.Template}))

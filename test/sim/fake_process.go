@@ -35,6 +35,9 @@ func (h *fakeHome) startEtcd(launch lifecycle.Launch) {
 	if !h.kubernetes && !h.old {
 		h.template = templateOf(launch.Template)
 	}
+	if !h.old {
+		h.checkStart(launch.Grant)
+	}
 	p := &fakeProcess{loading: true, leaderSince: h.now, trust: h.files.trust(), plain: launch.PlainPeer}
 	h.process, h.launched, h.onExit = p, launch.Run, nil
 	if fault := h.faultAtStart(launch.Grant); fault != "" {

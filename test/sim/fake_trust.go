@@ -13,6 +13,7 @@ type fakeAuthority struct {
 	serial, ca       int
 	phase            member.Phase
 	consent, adopted bool
+	inherited        member.Digest
 }
 
 // fakeTrust is the first and the last of the CAs that are trusted.
@@ -21,7 +22,7 @@ type fakeTrust struct{ first, last int }
 func (a fakeAuthority) stage() member.Issuance { return member.Issuance(strconv.Itoa(a.serial) + "-0") }
 
 func (a fakeAuthority) rotation() member.Rotation {
-	return member.Rotation{Issuance: a.stage(), Phase: a.phase, NeedsConsent: a.phase != "" && !a.consent, OldPeerCA: a.adopted}
+	return member.Rotation{Issuance: a.stage(), Phase: a.phase, NeedsConsent: a.phase != "" && !a.consent, OldPeerCA: a.adopted, Inherited: a.inherited}
 }
 
 func (a fakeAuthority) signer() int {
@@ -75,7 +76,7 @@ func (w *world) advanceRotation(step plan.AdvanceRotation) {
 		case member.Reissuing:
 			a.phase = member.Dropping
 		default:
-			*a = fakeAuthority{serial: a.serial, ca: a.signer()}
+			*a = fakeAuthority{serial: a.serial, ca: a.signer(), inherited: a.inherited}
 			w.count("rotation completes")
 		}
 	})

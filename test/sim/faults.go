@@ -47,7 +47,7 @@ func allFaults() []fault {
 		{"member is drained by hand", (*fakeHome).drain},
 		{"data is altered", destroying((*fakeHome).alter)},
 		{"disk is moved away and back", destroying((*fakeHome).moveAway)},
-		{"writes commit slowly", func(h *fakeHome) { h.during(&h.storm.sluggish) }},
+		{"writes commit slowly", (*fakeHome).slowWrites},
 		{"a successor fences the cluster", (*fakeHome).fence},
 		{"quota fills", (*fakeHome).fillQuota},
 		{"database fragments", (*fakeHome).fragment},
@@ -140,6 +140,13 @@ func destroying(strike func(*fakeHome)) func(*fakeHome) {
 }
 
 func (h *fakeHome) crash() { h.endEtcd(lifecycle.Exit{Fault: member.Crashed, Detail: "killed"}) }
+
+// slowWrites looks like lost quorum, so a person may well ask for a recovery.
+func (h *fakeHome) slowWrites() {
+	if h.during(&h.storm.sluggish); h.oneIn(3) && h.now+time.Minute < stormLength {
+		h.after(10*time.Second, func() { h.request(true) })
+	}
+}
 
 func (h *fakeHome) markPeerInactive() {
 	if h.process != nil && !h.old {

@@ -36,6 +36,9 @@ const (
 	PauseHolds           Invariant = "a pause or a hold lets nothing begin"
 	EpochsAreAskedFor    Invariant = "each epoch begins at a request of its own"
 	EndedEpochStops      Invariant = "a member that has heard of the end of its epoch takes no client"
+	FencedDataStaysDown  Invariant = "a member with no healthy peer starts no data that the store has fenced"
+	NoRequestLiesInWait  Invariant = "no request stays pending through a pause"
+	ClientsAreKept       Invariant = "a cluster that inherits credentials starts no member without them"
 	RecoveryLosesNoMore  Invariant = "no member that a recovery has compared takes a write afterwards"
 	UsersComeFirst       Invariant = "a new epoch takes no client until spec.auth holds"
 	VotersKeepTheirData  Invariant = "the data of a voter is never set aside"
@@ -66,6 +69,9 @@ func (h *fakeHome) trackHealth() {
 	}
 	if healthy || h.tracked {
 		h.healthyAt = h.now
+	}
+	if healthy {
+		h.group().healthyAt = h.now
 	}
 	if h.follows() {
 		h.followedAt = h.now
@@ -123,6 +129,20 @@ func (h *fakeHome) checkHeeded(peers []*member.Report) {
 		return r != nil && slices.Contains(r.Epoch.Former, grant.Token)
 	}) {
 		h.violate(EndedEpochStops, "%s serves the data of %s", h.name, grant.Token)
+	}
+}
+
+// checkStart allows for a fence that came, or a peer that was healthy, while the member was deciding to start.
+func (h *fakeHome) checkStart(grant *member.Grant) {
+	const deciding = 2 * time.Minute
+	if h.store.authority.inherited != "" && h.files.inherited == "" {
+		h.violate(ClientsAreKept, "%s starts with the files of %+v", h.name, h.files)
+	}
+	if grant == nil || !h.disk.hasWAL || !h.template.backsUp || h.fences[grant.Token] == 0 || h.since(h.fencedAt[grant.Token]) < deciding {
+		return
+	}
+	if h.since(h.group().healthyAt) > deciding {
+		h.violate(FencedDataStaysDown, "%s starts on the data of %s", h.name, grant.Token)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/test/plant"
 	"quorate.dev/quorate/test/sim"
+	"quorate.dev/quorate/test/sim/histories"
 )
 
 // patience is how many seeds the simulator gets to find a bug.
@@ -34,6 +35,8 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"a join during a downgrade", sim.Settles, 150},
 		{"a retiring member stops before it is removed", sim.SpareVoteStays, 0},
 		{"a new epoch opens its gate at once", sim.UsersComeFirst, 0},
+		{"no member asks the store for a fence", sim.FencedDataStaysDown, 0},
+		{"data that is put back is of no use", sim.Settles, 0},
 		// In the arithmetic and the planner.
 		{"turns with no quorum check", sim.StopKeepsQuorum, 4},
 		{"a planner with no quorum check", sim.PlanKeepsQuorum, 5},
@@ -49,23 +52,46 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"Join taken for TakeOver", sim.OldMembersStay, 6},
 		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 6},
 		{"a slow leader is taken for none", sim.RecoveryLosesNoMore, 0},
+		{"a request outlasts a pause", sim.NoRequestLiesInWait, 0},
 		{"a restore that is never spent", sim.EpochsAreAskedFor, 0},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			options := sim.Options{Calm: bug.breaks == sim.SpareVoteStays}
-			command := exec.CommandContext(t.Context(), search, fmt.Sprint("-first=", bug.first), fmt.Sprint("-seeds=", patience), fmt.Sprint("-calm=", options.Calm), string(bug.breaks))
-			command.Env = append(os.Environ(), "PLANT="+bug.name)
-			out, err := command.CombinedOutput()
-			timeline, violation, found := strings.Cut(string(out), "\nseed ")
-			var seed uint64
-			if _, unnamed := fmt.Sscan(violation, &seed); err != nil || !found || unnamed != nil || !strings.Contains(timeline, ": next: ") {
-				t.Fatalf("want a timeline and a seed: %v\n%s", err, out)
-			}
+			seed := find(t, search, bug.name, fmt.Sprint("-first=", bug.first), fmt.Sprint("-calm=", options.Calm), string(bug.breaks))
 			if violation := sim.Run(seed, options).Violation; violation != nil {
 				t.Errorf("the seed fails with no bug too: %v", violation)
 			}
-			t.Log("seed " + violation)
 		})
 	}
+	// In the catalog.
+	for name, breaks := range map[string]histories.Invariant{
+		"the newest history is everyone's":       histories.RecoversItsOwn,
+		"a copy expires its source":              histories.CopiesSpareSource,
+		"a writer appends with no proof":         histories.RestoresExisted,
+		"founding beside newer backups":          histories.NothingLeftBehind,
+		"a founding request that is never spent": histories.NothingLeftBehind,
+		"any backlog is read":                    histories.BacklogsArePassed,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if violation := histories.Run(find(t, search, name, "-histories", string(breaks))).Violation; violation != nil {
+				t.Errorf("the seed fails with no bug too: %v", violation)
+			}
+		})
+	}
+}
+
+// find returns a seed that shows the bug.
+func find(t *testing.T, search, bug string, args ...string) (seed uint64) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), search, append([]string{fmt.Sprint("-seeds=", patience)}, args...)...)
+	command.Env = append(os.Environ(), "PLANT="+bug)
+	out, err := command.CombinedOutput()
+	timeline, violation, found := strings.Cut(string(out), "\nseed ")
+	if _, unnamed := fmt.Sscan(violation, &seed); err != nil || !found || unnamed != nil || !strings.Contains(timeline, "\n") {
+		t.Fatalf("want a timeline and a seed: %v\n%s", err, out)
+	}
+	t.Log("seed " + violation)
+	return seed
 }

@@ -104,6 +104,7 @@ type world struct {
 	store                 fakeStore
 	backups               fakeBackups
 	fences                fakeFences
+	fencedAt              map[member.Token]time.Duration
 	nodes                 []*fakeNode
 	// homes are those that exist, and oldHomes all that an adopted cluster had.
 	homes, oldHomes []*fakeHome
@@ -125,6 +126,7 @@ type world struct {
 
 func newWorld(seed uint64, options Options) *world {
 	w := &world{seed: seed, options: options, kubernetes: seed%2 == 0, dedicated: seed%4 == 1, result: Result{Counts: map[string]int{}}, fences: fakeFences{}}
+	w.fencedAt = map[member.Token]time.Duration{}
 	w.rand = rand.New(rand.NewPCG(seed, 0))
 	w.etcd, w.clients = w.newGroup(""), w.rand.IntN(4)
 	for _, zone := range zones {
@@ -137,6 +139,8 @@ func newWorld(seed uint64, options Options) *world {
 		spec.Replicas, spec.Zones, spec.Pinned, spec.MajorityZone = 3, zones, false, ""
 	} else if w.oneIn(4) {
 		w.startOldCluster(pick(w, 1, 3, 3), w.oneIn(2))
+	} else if w.oneIn(6) {
+		w.seedFromBackup()
 	}
 	if w.dedicated {
 		w.listMachines("")

@@ -38,6 +38,8 @@ type Head struct {
 	Proof Proof `json:"proof,omitzero"`
 	// InUse is the size of etcd's database when the log was last current, by which a backlog is measured.
 	InUse int64 `json:"inUse,omitempty"`
+	// Secrets changes with the content and the recipients of the newest secrets.
+	Secrets string `json:"secrets,omitempty"`
 	// Tried is when a scheduled verification last began. One that kills its member is not taken up by the next.
 	Tried time.Time `json:"tried,omitzero"`
 

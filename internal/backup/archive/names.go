@@ -76,6 +76,7 @@ const (
 	// KindSealedHead is a head under a name of its own, for a store that lets nothing be overwritten.
 	KindSealedHead
 	KindOrigin
+	// KindSecrets is written anew, under the time, whenever they change.
 	KindSecrets
 	KindReleased
 )
@@ -107,13 +108,15 @@ func (h History) Key(o Object) string {
 		return fmt.Sprintf("%s%019d-%s", h.LogPrefix(o.First), o.Last, at)
 	case KindSealedHead:
 		return h.Dir() + "heads/" + at
+	case KindSecrets:
+		return h.Dir() + "secrets/" + at
 	default:
 		return h.Dir() + singles[o.Kind]
 	}
 }
 
 // singles are the objects of which a history has one.
-var singles = map[Kind]string{KindHead: "head", KindOrigin: "origin", KindSecrets: "secrets", KindReleased: "released"}
+var singles = map[Kind]string{KindHead: "head", KindOrigin: "origin", KindReleased: "released"}
 
 // Secret reports whether the object is encrypted where there are recipients.
 func (k Kind) Secret() bool { return k == KindSnapshot || k == KindLog || k == KindSecrets }
@@ -121,7 +124,7 @@ func (k Kind) Secret() bool { return k == KindSnapshot || k == KindLog || k == K
 // LogPrefix starts the key of a piece of log that begins at the revision.
 func (h History) LogPrefix(first int64) string { return fmt.Sprintf("%slog/%019d-", h.Dir(), first) }
 
-var keyPattern = regexp.MustCompile(`^cluster-([0-9a-f]{12})/epoch-(\d{1,9})-([0-9a-f]{12})/(?:[a-z]+|(?:heads/|(?:snapshots/|log/(\d{19})-)(\d{19})-)([0-9T.]{19}Z))$`)
+var keyPattern = regexp.MustCompile(`^cluster-([0-9a-f]{12})/epoch-(\d{1,9})-([0-9a-f]{12})/(?:[a-z]+|(?:heads/|secrets/|(?:snapshots/|log/(\d{19})-)(\d{19})-)([0-9T.]{19}Z))$`)
 
 // ParseKey undoes Key. It reports false for anything else in a store, which is left alone.
 func ParseKey(key string) (History, Object, bool) {
@@ -139,6 +142,8 @@ func ParseKey(key string) (History, Object, bool) {
 		object = Object{Kind: KindLog, First: number(parts[4]), Last: number(parts[5]), UnixMilli: at.UnixMilli()}
 	case parts[5] != "":
 		object = Object{Kind: KindSnapshot, First: number(parts[5]), Last: number(parts[5]), UnixMilli: at.UnixMilli()}
+	case strings.Contains(key, "/secrets/"):
+		object = Object{Kind: KindSecrets, UnixMilli: at.UnixMilli()}
 	case parts[6] != "":
 		object = Object{Kind: KindSealedHead, UnixMilli: at.UnixMilli()}
 	default:

@@ -31,10 +31,12 @@ func SelfOf(token member.Token, epoch member.Epoch) Self {
 	return self
 }
 
-// Secrets is what a successor that has only the store needs to end an epoch. It is written only if it is encrypted.
+// Secrets is what a successor that has only the store needs to end an epoch, and to serve its clients. It is
+// written only if it is encrypted.
 type Secrets struct {
-	Token member.Token `json:"token"`
-	Epoch member.Epoch `json:"epoch"`
+	Token   member.Token  `json:"token"`
+	Epoch   member.Epoch  `json:"epoch"`
+	Bequest member.Sealed `json:"bequest,omitzero"`
 }
 
 // Fence says that a successor has ended an epoch or, under another name, that a person has taken that back.

@@ -101,9 +101,33 @@ func (s *Shelf) list(kind archive.Kind) *[]archive.Object {
 	}
 }
 
-// Has reports whether the listing had the one object of a kind.
+// Has reports whether the listing had an object of a kind that holds no revision.
 func (s *Shelf) Has(kind archive.Kind) bool {
 	return slices.ContainsFunc(s.Others, func(object archive.Object) bool { return object.Kind == kind })
+}
+
+// NewestOf returns the last object of a kind that holds no revision.
+func (s *Shelf) NewestOf(kind archive.Kind) (archive.Object, bool) {
+	for _, object := range slices.Backward(s.Others) {
+		if object.Kind == kind {
+			return object, true
+		}
+	}
+	return archive.Object{}, false
+}
+
+// Secrets returns the key of the newest secrets in each of a lineage's histories, the oldest first.
+func (c Catalog) Secrets(lineage string) (keys []string) {
+	written := func(s *Shelf) int64 { object, _ := s.NewestOf(archive.KindSecrets); return object.UnixMilli }
+	have := c.only(func(s *Shelf) bool { return s.Lineage == lineage && s.Has(archive.KindSecrets) })
+	slices.SortStableFunc(have, func(a, b *Shelf) int {
+		return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(written(a), written(b)))
+	})
+	for _, shelf := range have {
+		object, _ := shelf.NewestOf(archive.KindSecrets)
+		keys = append(keys, shelf.Key(object))
+	}
+	return keys
 }
 
 func order(a, b archive.Object) int {

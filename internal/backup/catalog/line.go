@@ -95,6 +95,9 @@ func (c Catalog) Ended(self archive.Self) []member.HistoryID {
 // epoch that it has ended, since that is how a restore is undone. The latest point lies in no discarded one.
 func (c Catalog) Line(self archive.Self, to member.Point) Catalog {
 	own, origin := c.undisputed(self.History), self.Origin
+	if to == (member.Point{}) && len(own) > 0 && own[0].Origin.Descent == member.Rollback {
+		return own // Until that has a snapshot, a person must choose between the branch before it and an earlier epoch.
+	}
 	var line Catalog
 	if to != (member.Point{}) || origin.Descent == "" {
 		line = c.only(func(s *Shelf) bool { return c.ends(self, s.first()) && slices.Contains(c.undisputed(s.first()), s) })
@@ -145,7 +148,7 @@ func (c Catalog) tips() (tips []archive.Self) {
 			last := c.branches(other.History).lastSign()
 			return c.ends(other, self.History) && (last.UnixMilli() == 0 || !c.branches(self.History).lastSign().After(last.Add(handOver)))
 		})
-		if !ended && !c.Current(self.History).Released && c.Line(self, member.Point{}).Highest() > 0 {
+		if !ended && !c.Current(self.History).Released && slices.Concat(c.branches(self.History), c.Line(self, member.Point{})).Highest() > 0 {
 			tips = append(tips, self)
 		}
 	}
@@ -295,23 +298,4 @@ func (c Catalog) Alive(lineage string, since time.Time) *Shelf {
 		return alive[0]
 	}
 	return nil
-}
-
-// Newer returns the histories that a cluster would leave behind if it were founded on a point of another, which may
-// be nil. A history that a successor has ended is left behind already.
-func (c Catalog) Newer(from *Shelf, point member.Point) (newer Catalog) {
-	for _, tip := range c.tips() {
-		switch current := c.Current(tip.History); {
-		case from != nil && current.History == from.History && current.End() <= point.Revision:
-		case from != nil && current.History != from.History && !c.branches(tip.History).lastChange().After(point.Time):
-		default:
-			newer = append(newer, current)
-		}
-	}
-	return newer
-}
-
-// Spent reports whether a history has begun at the request.
-func (c Catalog) Spent(request string) bool {
-	return slices.ContainsFunc(c, func(s *Shelf) bool { return s.Origin.Request == member.RequestMark(request) })
 }

@@ -73,9 +73,9 @@ func (s *Shelf) expired(cutoff time.Time, count int) []archive.Object {
 			expired = append(expired, piece)
 		}
 	}
-	for i, head := range s.Others { // The last is the newest.
-		if head.Kind == archive.KindSealedHead && i < len(s.Others)-1 && head.UnixMilli < cutoff.UnixMilli() {
-			expired = append(expired, head)
+	for _, object := range s.Others { // Only heads and secrets come in more than one.
+		if newest, _ := s.NewestOf(object.Kind); object != newest && object.UnixMilli < cutoff.UnixMilli() {
+			expired = append(expired, object)
 		}
 	}
 	return expired

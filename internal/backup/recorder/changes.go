@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,9 @@ type changeStream struct {
 	stream pb.Watch_WatchClient
 	// after is the last revision that next has returned, or that the watch began after.
 	after int64
+	// began is what after was at first. etcd tells the present revision only once the watch runs, and so may send
+	// changes up to it.
+	began int64
 	// partial is the part of a revision that has arrived so far.
 	partial []*mvccpb.Event
 }
@@ -44,7 +48,7 @@ func watchAfter(ctx context.Context, etcd grpc.ClientConnInterface, revision int
 	if revision == 0 {
 		revision = created.Header.Revision
 	}
-	return &changeStream{stream: stream, after: revision}, nil
+	return &changeStream{stream: stream, after: revision, began: revision}, nil
 }
 
 func receive(stream pb.Watch_WatchClient) (*pb.WatchResponse, error) {
@@ -68,7 +72,7 @@ func (s *changeStream) next() ([]*mvccpb.Event, error) {
 		if err != nil {
 			return nil, err
 		}
-		events := response.Events
+		events := slices.DeleteFunc(response.Events, func(event *mvccpb.Event) bool { return event.Kv.ModRevision <= s.began })
 		if len(s.partial) > 0 {
 			events = append(s.partial, events...)
 		}

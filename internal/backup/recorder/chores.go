@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
-	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -52,6 +51,7 @@ func (r *Recorder) doChores(ctx context.Context) {
 	var retryAt time.Time
 	backoff, tidyAt := retryPause, time.Now().Add(min(tidyEvery, r.Policy.KeepFor))
 	for ctx.Err() == nil {
+		r.note(bequeathing, member.BackupStoreFailing, r.tendSecrets(ctx))
 		chain, head := r.newest()
 		settings := r.settings(ctx, head)
 		now := time.Now()
@@ -143,7 +143,7 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 			}
 			head.Snapshot, head.Settings, head.Label = r.history.Key(object), settings, cmp.Or(label, head.Label)
 		})
-		err = errors.Join(r.writeHead(ctx), r.writeSecrets(ctx))
+		err = r.writeHead(ctx)
 	}
 	if r.note(snapshotting, member.BackupSnapshotFailed, err); err != nil {
 		return object, err
@@ -153,21 +153,12 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 	return object, nil
 }
 
-// writeSecrets follows each snapshot, so that they are encrypted to the same recipients.
-func (r *Recorder) writeSecrets(ctx context.Context) error {
-	if len(r.Policy.Recipients) == 0 {
-		return nil
-	}
-	err := repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindSecrets}, archive.Secrets{Token: r.Token, Epoch: r.Epoch})
-	if errors.Is(err, store.ErrRefused) { // A locked store keeps the first.
-		return nil
-	}
-	return err
-}
-
 // tidy deletes only what a fresh listing shows to be expired.
 func (r *Recorder) tidy(ctx context.Context) error {
 	found, err := r.list(ctx)
+	if err == nil {
+		err = r.fenceEnded(ctx, found.Catalog)
+	}
 	if err != nil {
 		return err
 	}

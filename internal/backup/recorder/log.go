@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -81,9 +82,9 @@ func (r *Recorder) skipToPresent(ctx context.Context, why error) error {
 	if err != nil {
 		return err
 	}
-	gap := wentOn(compactionGap(r.received.Load()))
+	gap := wentOn(catalog.CompactionGap(r.received.Load()))
 	if errors.Is(why, errBacklog) {
-		gap = wentOn(backlogGap(r.received.Load(), status))
+		gap = wentOn(catalog.BacklogGap(r.received.Load(), standing(status)))
 	}
 	r.Log.Warn(gap)
 	r.received.Store(status.Header.Revision)
@@ -113,7 +114,7 @@ func (r *Recorder) keepFlushing(ctx context.Context) {
 				head := &r.shelf.Head
 				// The next tick would be too late for the beat.
 				r.headStale = r.headStale || now.Sub(head.At)+tick > r.beat()
-				if r.problems[logging].Reason == "" && r.problems[fencing].Reason == "" && !r.feed.blocked() && status.Header.Revision-r.received.Load() <= oneBatch {
+				if r.problems[logging].Reason == "" && r.problems[fencing].Reason == "" && !r.feed.blocked() && status.Header.Revision-r.received.Load() <= catalog.OneBatch {
 					head.InUse = status.DbSizeInUse
 				}
 			})

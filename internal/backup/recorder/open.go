@@ -32,19 +32,14 @@ func (r *Recorder) open(ctx context.Context) error {
 	if r.note(watching, member.BackupLogBroken, err); err != nil {
 		return err
 	}
-	shelf := found.Current(r.self.History)
-	if shelf == nil {
-		shelf = &catalog.Shelf{History: r.self.History}
-	}
-	origin := r.self.Origin
-	if origin.Branch, _ = shelf.BranchOf(r.self.History); origin.Branch > 0 {
-		origin = shelf.Origin
-	}
-	if parting, err := r.prove(ctx, shelf, status); err != nil {
+	shelf, origin := found.Shelf(r.self)
+	if parting, err := r.prove(ctx, shelf, standing(status)); err != nil {
 		r.note(watching, member.BackupLogBroken, err)
 		return err
-	} else if parting.differs || parting.descent != "" && !r.BesideOlder {
-		shelf, origin = r.branchOff(shelf, parting, status.Header.Revision)
+	} else if parting.Differs || parting.Descent != "" && !r.BesideOlder {
+		shelf, origin = shelf.BranchOff(r.self, parting, status.Header.Revision)
+		shelf.Head.Gap = wentOn(parting.Why)
+		r.Log.Warn(shelf.Head.Gap, "branch", shelf.String())
 	}
 	if !shelf.Has(archive.KindOrigin) {
 		if err := r.introduce(ctx, found.Catalog, shelf.History, origin); err != nil {
@@ -80,49 +75,28 @@ func (r *Recorder) read(ctx context.Context, revision int64) error {
 	return rpctypes.Error(err)
 }
 
-// parting is why a history cannot be carried on. The zero value says that it can.
-type parting struct {
-	descent member.Descent
-	why     string
-	// differs is set if the store was seen to hold something else, and not just left unproved.
-	differs bool
-}
-
 // prove compares the changes of the store's last revision with the cluster's.
-func (r *Recorder) prove(ctx context.Context, shelf *catalog.Shelf, status *pb.StatusResponse) (parting, error) {
+func (r *Recorder) prove(ctx context.Context, shelf *catalog.Shelf, etcd catalog.Standing) (_ catalog.Parting, err error) {
+	if parting, settled := shelf.Screen(r.self, etcd); settled {
+		return parting, nil
+	}
+	var seen catalog.Evidence
 	last := shelf.Last()
-	switch end := last.Last; {
-	case status.Header.Revision < shelf.End():
-		return parting{member.Rollback, fmt.Sprintf("the cluster has gone back from revision %d to %d", shelf.End(), status.Header.Revision), true}, nil
-	case backlogTooLarge(shelf, end, status):
-		return parting{member.Gap, backlogGap(end, status), false}, nil
-	case end <= max(1, r.self.Origin.First): // Every history of the epoch has its first revision.
-		return parting{}, nil
-	}
-	live, err := r.liveProof(ctx, last.Last)
-	if errors.Is(err, errCompacted) {
-		return parting{member.Gap, compactionGap(last.Last), false}, nil
+	if seen.Live, err = r.liveProof(ctx, last.Last); errors.Is(err, errCompacted) {
+		return shelf.Judge(catalog.Evidence{}), nil
 	} else if err != nil {
-		return parting{}, err
+		return catalog.Parting{}, err
 	}
-	switch stored, err := r.storedProof(ctx, shelf, last); {
-	case err != nil:
-		return parting{}, err
-	case stored == live:
-		return parting{}, nil
-	case stored.Revision == 0 && !r.doubted: // The last writer may be between its last piece and its head.
+	if seen.Stored, err = r.storedProof(ctx, shelf, last); err != nil {
+		return catalog.Parting{}, err
+	} else if seen.Stored.Revision == 0 && !r.doubted { // The last writer may be between its last piece and its head.
 		r.doubted = true
-		return parting{}, errors.New("the head does not yet tell of the last piece of log")
-	case stored.Revision == 0:
-		return parting{member.Gap, fmt.Sprintf("nothing in the store shows that revision %d is this cluster's", last.Last), false}, nil
+		return catalog.Parting{}, errors.New("the head does not yet tell of the last piece of log")
 	}
-	// A compaction at that very revision may have taken its deletes.
-	if err := r.read(ctx, last.Last-1); errors.Is(err, rpctypes.ErrCompacted) {
-		return parting{member.Gap, compactionGap(last.Last), true}, nil
-	} else if err != nil {
-		return parting{}, err
+	if err = r.read(ctx, last.Last-1); errors.Is(err, rpctypes.ErrCompacted) {
+		seen.JustCompacted, err = true, nil
 	}
-	return parting{member.Rollback, fmt.Sprintf("the cluster's revision %d is not the one that was backed up", last.Last), true}, nil
+	return shelf.Judge(seen), err
 }
 
 // liveProof reads one revision's changes from etcd's history.
@@ -166,24 +140,22 @@ func (r *Recorder) storedProof(ctx context.Context, shelf *catalog.Shelf, last a
 	return archive.ProofOf(r.Token, last.Last, records), err
 }
 
-func (r *Recorder) branchOff(parent *catalog.Shelf, why parting, revision int64) (*catalog.Shelf, archive.Origin) {
-	branch := &catalog.Shelf{History: parent.Branch(1), Head: archive.Head{Gap: wentOn(why.why), Label: parent.Head.Label, Tried: parent.Head.Tried}}
-	r.Log.Warn(branch.Head.Gap, "branch", branch.String())
-	origin := archive.Origin{Origin: member.Origin{Descent: why.descent, Parent: parent.ID, First: revision}, Ends: r.self.Origin.Ends}
-	if origin.Branch, _ = branch.BranchOf(r.self.History); why.descent == member.Gap {
-		origin.Left = parent.End()
-	}
-	return branch, origin
-}
-
 // introduce writes what a history begins with. The origin comes last, since it shows that the rest is there.
 func (r *Recorder) introduce(ctx context.Context, found catalog.Catalog, history archive.History, origin archive.Origin) error {
+	if err := r.fenceEnded(ctx, found); err != nil {
+		return err
+	}
+	return repo.WriteNote(ctx, r.Repo, history, archive.Object{Kind: archive.KindOrigin}, origin)
+}
+
+// fenceEnded also follows later listings, since an earlier epoch may reach the store only after this one has.
+func (r *Recorder) fenceEnded(ctx context.Context, found catalog.Catalog) error {
 	for _, ended := range found.Ended(r.self) {
 		if err := r.Repo.Fence(ctx, r.Token, r.Epoch, ended); err != nil {
 			return err
 		}
 	}
-	return repo.WriteNote(ctx, r.Repo, history, archive.Object{Kind: archive.KindOrigin}, origin)
+	return nil
 }
 
 var errFenced = errors.New("the epoch has ended")

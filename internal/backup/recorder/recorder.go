@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,8 @@ type Options struct {
 	Log         *slog.Logger
 	// AuthRevision counts the changes to users and roles. Unlike AuthStatus, it must not write to raft's log.
 	AuthRevision func(context.Context) (int64, error)
+	// Bequest reads the member's copy of what clients rely on.
+	Bequest func() member.Sealed
 	// MayVerify says why a verification would put the member or the cluster at risk now.
 	MayVerify func(context.Context) error
 	// Publish is told of every change in how backups are going.
@@ -90,7 +93,9 @@ type Recorder struct {
 	endedBy   int64
 	fork      string
 	locked    bool
-	problems  map[activity]member.BackupProblem
+	// bequeathed is set while the store has the member's bequest.
+	bequeathed bool
+	problems   map[activity]member.BackupProblem
 }
 
 // activity is something that can fail by itself. The first one that does is reported.
@@ -101,6 +106,7 @@ const (
 	listing
 	logging
 	snapshotting
+	bequeathing
 	watching
 	pruning
 	activities
@@ -166,9 +172,9 @@ func (r *Recorder) list(ctx context.Context) (repo.Listing, error) {
 		return found, err
 	}
 	r.update(func() {
-		r.shelf.Snapshots, r.shelf.Log = nil, nil
+		r.shelf.Snapshots, r.shelf.Log, r.shelf.Others = nil, nil, nil
 		if shelf := found.Find(r.history); shelf != nil {
-			r.shelf.Snapshots, r.shelf.Log = append(r.shelf.Snapshots, shelf.Snapshots...), append(r.shelf.Log, shelf.Log...)
+			r.shelf.Snapshots, r.shelf.Log, r.shelf.Others = slices.Clone(shelf.Snapshots), slices.Clone(shelf.Log), slices.Clone(shelf.Others)
 		}
 		for _, object := range r.recent {
 			r.shelf.Add(object)
@@ -255,7 +261,7 @@ func (r *Recorder) update(change func()) {
 	defer r.mu.Unlock()
 	change()
 	head := r.shelf.Head
-	report := member.BackupReport{CurrentAt: r.currentAt, Label: head.Label, Gap: head.Gap, Verified: head.Verified, Fork: r.fork, EndedBy: r.endedBy, Locked: r.locked}
+	report := member.BackupReport{CurrentAt: r.currentAt, Label: head.Label, Gap: head.Gap, Verified: head.Verified, Fork: r.fork, EndedBy: r.endedBy, Locked: r.locked, HasCredentials: r.bequeathed}
 	if chain, ok := r.shelf.Newest(); ok {
 		report.Latest, report.Snapshot = chain.End(), chain.Snapshot.Point()
 		if report.Latest.Revision < r.logged {

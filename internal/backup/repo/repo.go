@@ -2,6 +2,7 @@
 package repo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -83,6 +84,15 @@ func (r *Repo) Read(ctx context.Context, key string, read func(content io.Reader
 // Unseal opens an object that has been fetched.
 func (r *Repo) Unseal(stored io.Reader, key string, read func(content io.Reader) error) error {
 	return archive.Unseal(stored, key, r.identities, read)
+}
+
+// Decrypt opens what was encrypted to the recipients apart from an object.
+func (r *Repo) Decrypt(sealed []byte) ([]byte, error) {
+	plain, err := age.Decrypt(bytes.NewReader(sealed), r.identities...)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(plain)
 }
 
 // Blame names the object in an error.

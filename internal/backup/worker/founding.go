@@ -4,53 +4,46 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
-// found decides what a new cluster is to the backups in its own place. It is a copy unless a person's request,
-// which counts once, makes it their successor. With no request it leaves no newer backups behind.
+// found returns the origin and the epoch of a new cluster, and notes what it inherits.
 func (s *session) found(ctx context.Context) (member.Origin, member.Epoch, error) {
-	origin := member.Origin{Descent: member.Copy}
 	own, held, err := s.ownStore(ctx)
-	if own == nil {
-		return origin, member.Epoch{}, err
+	if err != nil {
+		return member.Origin{}, member.Epoch{}, err
 	}
-	if own != s.place {
+	request, seed := s.Task.Restore, catalog.Seed{Point: s.result.Point}
+	if own == s.place {
+		seed.From, seed.Latest = held.Find(s.from), request.To == member.Point{} && own.Named == archive.History{}
+	} else if own != nil {
 		defer own.Close()
 	}
-	var from *catalog.Shelf
-	if own == s.place {
-		from = held.Find(s.from)
+	if own == nil {
+		request.As = "" // With no place of its own, it can only be a copy.
 	}
-	request := s.Task.Restore
-	if request.As != "" && !held.Spent(request.ID) {
-		origin.Descent, origin.Request = request.As, member.RequestMark(request.ID)
+	origin, lineage, err := held.Found(request, seed)
+	if err != nil {
+		return origin, member.Epoch{}, fmt.Errorf("%s: %w", own.Name, err)
 	}
-	latest := from != nil && request.To == member.Point{} && own.Named == archive.History{}
-	if newer := held.Newer(from, s.result.Point); len(newer) > 0 && !latest && origin.Request == "" {
-		return origin, member.Epoch{}, leftBehind(own.Name, newer, request)
+	if origin.Descent == member.Successor {
+		epoch, err := s.succeed(ctx, own, held, lineage)
+		return origin, epoch, errors.Join(err, s.inherit(ctx, own, held.Secrets(lineage)))
 	}
-	if origin.Descent == member.Copy {
-		if held.Highest() > 0 {
-			s.note("this cluster is a copy: it backs up beside its source in %s, and changes nothing there", own.Name)
-		}
-		return origin, member.Epoch{}, nil
+	if held.Highest() > 0 {
+		s.note("this cluster is a copy: it backs up beside its source in %s, and changes nothing there", own.Name)
 	}
-	epoch, err := s.succeed(ctx, own, held, from)
-	return origin, epoch, err
-}
-
-func leftBehind(place string, newer catalog.Catalog, request member.Restore) error {
-	ask := "set spec.restoreFrom.as to {id: ANY-NEW-NAME, kind: Copy}, or to kind Successor if it is to take that cluster's place"
-	if request.As != "" {
-		ask = fmt.Sprintf("give spec.restoreFrom.as a new id, since %q has been used", request.ID)
+	if request.Credentials == member.InheritCredentials {
+		err = s.inherit(ctx, s.place, s.catalog.Secrets(s.from.Lineage))
+	} else if request.Credentials == "" && len(s.catalog.Secrets(s.from.Lineage)) > 0 {
+		s.note("its clients get a new CA and new passwords, since spec.restoreFrom.credentials is not Inherit")
 	}
-	return fmt.Errorf("%s holds backups that this data lacks: %s. To start from the latest, set spec.restoreFrom to that URL alone. To start from this data, %s", place, newer, ask)
+	return origin, member.Epoch{}, err
 }
 
 // ownStore returns nil if the cluster is to have no backups.
@@ -72,32 +65,51 @@ func (s *session) ownStore(ctx context.Context) (*repo.Repo, catalog.Catalog, er
 	return own, held.Catalog, nil
 }
 
-// succeed returns the epoch that ends every one of the cluster whose backups these are.
-func (s *session) succeed(ctx context.Context, own *repo.Repo, held catalog.Catalog, from *catalog.Shelf) (member.Epoch, error) {
-	if from == nil {
-		self, err := held.Choose()
-		if errors.Is(err, catalog.ErrEmpty) {
-			return member.Epoch{}, fmt.Errorf("%s holds no cluster's backups to be the successor of; remove spec.restoreFrom.as, or correct spec.backup.url", own.Name)
-		} else if err != nil {
-			return member.Epoch{}, fmt.Errorf("%s: %w", own.Name, err)
-		}
-		from = held.Current(self.History)
-	}
-	if alive := held.Alive(from.Lineage, time.Time{}); alive != nil {
-		return member.Epoch{}, fmt.Errorf("a member was writing to %s at %s, so that cluster may be alive. Stop it; this goes on once it has been silent for %s",
-			alive, alive.HeadStored.UTC().Format(time.RFC3339), 2*alive.Head.Beat)
-	}
-	var epoch member.Epoch
-	// The latest epoch's secrets name every earlier one.
-	for _, shelf := range held {
-		secrets, err := repo.ReadNote[archive.Secrets](ctx, own, shelf.Key(archive.Object{Kind: archive.KindSecrets}))
-		if err == nil && shelf.Lineage == from.Lineage {
+// succeed returns the epoch that ends every one of a lineage.
+func (s *session) succeed(ctx context.Context, own *repo.Repo, held catalog.Catalog, lineage string) (epoch member.Epoch, _ error) {
+	for _, key := range held.Secrets(lineage) {
+		secrets, err := repo.ReadNote[archive.Secrets](ctx, own, key)
+		if err == nil {
 			epoch = epoch.Ending(secrets.Token, secrets.Epoch)
+		} else if _, unusable := errors.AsType[*repo.Fault](err); !unusable { // A later epoch's may name this one too.
+			return epoch, err
 		}
 	}
 	if len(epoch.Former) == 0 {
 		s.note("the old members cannot be fenced, since only encrypted backups hold the cluster's secret; wipe their disks before they start again")
 	}
 	s.floor = held.Highest()
-	return epoch.Beyond(from.Lineage, held.LastEpoch(from.Lineage)), nil
+	return epoch.Beyond(lineage, held.LastEpoch(lineage)), nil
+}
+
+// inherit takes only the newest of the secrets, whichever point is restored: clients have the credentials that came
+// last, and an earlier CA may have been replaced because it was stolen.
+func (s *session) inherit(ctx context.Context, from *repo.Repo, keys []string) (err error) {
+	const fresh = "set spec.restoreFrom.credentials to Fresh, and give every client new ones"
+	if s.Task.Restore.Credentials == member.FreshCredentials {
+		return nil
+	}
+	var secrets archive.Secrets
+	if len(keys) > 0 {
+		if secrets, err = repo.ReadNote[archive.Secrets](ctx, from, keys[len(keys)-1]); err != nil {
+			return fmt.Errorf("the clients' CA and passwords cannot be read: %w. Mend that, or %s", err, fresh)
+		}
+	}
+	switch {
+	case secrets.Bequest.Mark != "":
+	case s.Task.Restore.Credentials == member.InheritCredentials:
+		return fmt.Errorf("%s does not hold the clients' CA and passwords, which only backups with recipients do; %s", from.Name, fresh)
+	default:
+		s.note("the backups do not hold the clients' CA and passwords, so unless those were kept elsewhere, every client needs new ones")
+		return nil
+	}
+	bequeathed, err := from.Decrypt(secrets.Bequest.Data)
+	if err != nil {
+		return fmt.Errorf("the clients' CA and passwords cannot be decrypted: %w. Add the key to age.key, or %s", err, fresh)
+	}
+	s.result.Inheritance.Mark = secrets.Bequest.Mark
+	if s.result.Inheritance.Data, err = pki.ForAuthority(pki.Dir(s.Config.CertDir), bequeathed); err == nil {
+		s.note("the clients keep their CA and passwords")
+	}
+	return err
 }

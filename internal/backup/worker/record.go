@@ -69,6 +69,7 @@ func backUp(ctx context.Context, work job.Job, tasks *json.Decoder, out *output,
 			metrics, err := link.Metrics(ctx)
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
 		},
+		Bequest:   func() member.Sealed { return pki.Bequest(pki.Dir(work.Config.CertDir)) },
 		MayVerify: func(ctx context.Context) error { return mayVerify(ctx, link) },
 		// A restore holds every key in memory, and may crash on a bad database. Neither must stop the log.
 		Perform: func(ctx context.Context, task member.Task) member.TaskState {

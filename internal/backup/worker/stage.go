@@ -73,15 +73,13 @@ func (s *session) install(origin member.Origin) error {
 	return nil
 }
 
-// nextEpoch comes after the cluster's own, and after any other of its lineage that its store has.
 func (s *session) nextEpoch(ctx context.Context) member.Epoch {
-	task, lineage := s.Task, archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
 	own, held, _ := s.ownStore(ctx) // A store that is down must not keep a cluster from coming back.
 	if own != nil && own != s.place {
 		own.Close()
 	}
 	s.floor = held.Highest()
-	return task.Epoch.After(task.Token).Beyond(lineage, held.LastEpoch(lineage))
+	return held.NextEpoch(s.Task.Token, s.Task.Epoch)
 }
 
 // recover takes the member's disk unless the backup is newer. At an equal revision the disk is better,

@@ -129,13 +129,13 @@ func (s *session) line(to member.Point) (line catalog.Catalog, err error) {
 		line, err = s.catalog.Named(s.place.Named, to)
 	case s.Task.Token != "" && s.fromOwnStore():
 		line = s.catalog.Line(archive.SelfOf(s.Task.Token, s.Task.Epoch), to)
-		if line.Highest() == 0 && s.catalog.Highest() > 0 {
-			err = fmt.Errorf("it holds no backups of this cluster's history, but only %s. To use one of those, add it to the store's URL", s.catalog)
-		}
 	default:
 		if self, err = s.catalog.Choose(); err == nil {
 			line = s.catalog.Line(self, to)
 		}
+	}
+	if err == nil && line.Highest() == 0 && s.catalog.Highest() > 0 {
+		err = fmt.Errorf("it holds no backups of this cluster's history, but only %s. To use one of those, add it to the store's URL", s.catalog)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.place.Name, err)

@@ -37,6 +37,9 @@ func backupLine(status v1alpha1.EtcdClusterStatus, now time.Time) string {
 		default:
 			parts = append(parts, bad.Render("verification failed "+ago(b.VerifiedTime)+": "+line(verified.Message)))
 		}
+		if !b.HasCredentials {
+			parts = append(parts, "the clients' CA and passwords are not in it: set backup.recipients, or keep the Secret NAME-ca or pki/ elsewhere")
+		}
 		if b.Gap != "" {
 			parts = append(parts, line(b.Gap))
 		}

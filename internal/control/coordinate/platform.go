@@ -35,8 +35,9 @@ type Platform interface {
 
 	// UpdateRoster changes the roster by compare-and-swap. The edit may be called more than once.
 	UpdateRoster(ctx context.Context, edit func(*plan.Roster)) error
-	// AdvanceRotation changes the CAs by compare-and-swap. Members' certificates then follow.
+	// AdvanceRotation and Inherit change the CAs by compare-and-swap. Members' certificates then follow.
 	AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error
+	Inherit(ctx context.Context, step plan.Inherit) error
 	Restart(ctx context.Context, seen Survey, step plan.Restart) error
 	Resize(ctx context.Context, seen Survey, step plan.Resize) error
 	// Discard ends a home that is marked as leaving, and keeps its data.

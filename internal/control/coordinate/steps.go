@@ -24,6 +24,8 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		return c.platform.UpdateRoster(ctx, step.(plan.RosterStep).Edit)
 	case plan.AdvanceRotation:
 		return c.platform.AdvanceRotation(ctx, step)
+	case plan.Inherit:
+		return c.platform.Inherit(ctx, step)
 	case plan.Restart:
 		return c.platform.Restart(ctx, seen, step)
 	case plan.Resize:

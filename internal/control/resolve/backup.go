@@ -54,7 +54,7 @@ func backups(spec *v1alpha1.EtcdClusterSpec) plan.Backups {
 		result.To = Place(spec.Backup.Store)
 	}
 	if from := spec.RestoreFrom; from != nil {
-		result.Initial = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint), Unchecked: from.Unchecked}
+		result.Initial = member.Restore{From: Place(from.Store), To: Point(from.RestorePoint), Unchecked: from.Unchecked, Credentials: member.Credentials(from.Credentials)}
 		if as := from.As; as != nil {
 			result.Initial.ID, result.Initial.As = as.ID, member.Descent(strings.ToLower(string(as.Kind)))
 		}

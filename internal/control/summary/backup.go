@@ -25,7 +25,7 @@ func backupsStatus(survey coordinate.Survey, view plan.View) (status v1alpha1.Ba
 	if writer, found := view.Writer(); found {
 		b := writer.Report.Backup
 		status.Backup = &v1alpha1.BackupStatus{
-			Member: string(writer.Name), Revision: b.Latest.Revision, Gap: b.Gap, Locked: b.Locked,
+			Member: string(writer.Name), Revision: b.Latest.Revision, Gap: b.Gap, Locked: b.Locked, HasCredentials: b.HasCredentials,
 			Time: timeUnlessZero(b.Latest.Time), SnapshotTime: timeUnlessZero(b.Snapshot.Time), VerifiedTime: timeUnlessZero(b.Verified.Time),
 		}
 		// Within two intervals the figures would change with every write, and say nothing.

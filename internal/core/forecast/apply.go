@@ -61,6 +61,8 @@ func (c *cluster) take(step plan.Step) {
 		c.condemn(c.home(step.Name).Report, step.Order.Why)
 	case plan.AdvanceRotation:
 		c.advanceRotation()
+	case plan.Inherit:
+		c.Rotation.Inherited = step.Inheritance.Mark
 	case plan.RunTask:
 		runTask(c.home(step.Name).Report, step.Task)
 	case plan.SettleRestore:

@@ -98,6 +98,8 @@ type BackupReport struct {
 	Fork string `json:"fork,omitempty"`
 	// EndedBy is the number of the epoch that has fenced this one.
 	EndedBy int64 `json:"endedBy,omitempty"`
+	// HasCredentials is set while the store has the clients' present CA and passwords.
+	HasCredentials bool `json:"hasCredentials,omitempty"`
 	// Locked is set once the store has refused to delete what has expired.
 	Locked bool `json:"locked,omitempty"`
 }

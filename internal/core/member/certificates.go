@@ -38,6 +38,15 @@ type Rotation struct {
 	NeedsConsent bool `json:"needsConsent,omitempty"`
 	// OldPeerCA is set while peers chain to the CA of an adopted cluster.
 	OldPeerCA bool `json:"oldPeerCA,omitempty"`
+	// Inherited is the mark of the clients' CA and passwords that came from another cluster's backups.
+	Inherited Digest `json:"inherited,omitempty" needs:"Ancestry"`
+}
+
+// Sealed is the clients' CA and the key of their passwords, encrypted.
+type Sealed struct {
+	// Mark changes with the content.
+	Mark Digest `json:"mark"`
+	Data []byte `json:"data"`
 }
 
 // Certificates describes the files that a member has.

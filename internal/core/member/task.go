@@ -14,7 +14,18 @@ type Restore struct {
 	Disk string `json:"disk,omitempty" needs:"Ancestry"`
 	// Unchecked lets a file be a bare database, which has no checksum.
 	Unchecked bool `json:"unchecked,omitempty" needs:"Ancestry"`
+	// Credentials is empty for the default: a successor inherits them if it can, and a copy does not.
+	Credentials Credentials `json:"credentials,omitempty" needs:"Ancestry"`
 }
+
+// Credentials says which CA and passwords the clients of a new cluster have.
+type Credentials string
+
+// The choices.
+const (
+	InheritCredentials Credentials = "Inherit"
+	FreshCredentials   Credentials = "Fresh"
+)
 
 // TaskKind is what a task does.
 type TaskKind string
@@ -88,4 +99,6 @@ type TaskResult struct {
 	Token         Token `json:"token,omitempty"`
 	Epoch         Epoch `json:"epoch,omitzero"`
 	FirstRevision int64 `json:"firstRevision,omitempty"`
+	// Inheritance is for the cluster's authority to take up before it is founded.
+	Inheritance Sealed `json:"inheritance,omitzero"`
 }

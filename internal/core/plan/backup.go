@@ -51,8 +51,8 @@ func named(task member.Task) member.Task {
 	to := task.Restore.To
 	task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %q %d %d",
 		task.Kind, task.Token, task.Label, task.Restore.ID, task.Restore.Recover, task.Restore.From, to.Revision, to.Time.UnixMilli())))
-	if r := task.Restore; r.As != "" || r.Unchecked {
-		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, r.As, r.Unchecked)))
+	if r := task.Restore; r.As != "" || r.Unchecked || r.Credentials != "" {
+		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, r.As, r.Unchecked, r.Credentials)))
 	}
 	if task.Restore.Recover { // It is prepared again if any disk has moved on since.
 		task.ID = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, task.ID, task.Floor, task.Spare)))
@@ -153,6 +153,9 @@ func (s *situation) foundFromBackup(planned ClusterRecord) *Decision {
 	staged := seat.Report.Staging
 	if staged.Error != "" {
 		return stall(ReasonRestoreFailed, "spec.restoreFrom cannot be restored, and is tried again: %s", staged.Error)
+	}
+	if inheriting := s.inherit(staged.Inheritance); inheriting != nil {
+		return inheriting
 	}
 	founding := ClusterRecord{Restores: planned.Restores}.succeededBy(SettleRestore{FirstMember: seat.Name, Staged: &staged.TaskResult, AuthOff: s.want.AuthOff})
 	return act(RecordFounding{founding}, ReasonRestoring, "recording that the cluster begins with the data on %s", seat.Name)

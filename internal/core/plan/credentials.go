@@ -12,6 +12,25 @@ type AdvanceRotation struct{ Reached member.Issuance }
 func (AdvanceRotation) String() string { return "advance the CA rotation" }
 func (AdvanceRotation) step()          {}
 
+// Inherit gives a cluster that is yet to be founded the clients' CA and passwords of the one that was backed up.
+type Inherit struct{ Inheritance member.Sealed }
+
+func (Inherit) String() string { return "take up the clients' CA and passwords from the backups" }
+func (Inherit) step()          {}
+
+// inherit waits for every member's files, since etcd reads the CAs and the token key only when it starts.
+func (s *situation) inherit(inheritance member.Sealed) *Decision {
+	behind := filter(s.Seats, func(seat Seat) bool { return !seat.Retiring && seat.Lags(s.seen.Rotation.Issuance) })
+	switch {
+	case inheritance.Mark == "":
+	case inheritance.Mark != s.seen.Rotation.Inherited:
+		return act(Inherit{inheritance}, ReasonRestoring, "taking up the clients' CA and passwords, so that no client is turned away")
+	case len(behind) > 0:
+		return wait(ReasonRestoring, "waiting for %s to take up certificates from the clients' CA in the backups", joinNames(behind, seatName))
+	}
+	return nil
+}
+
 // Lags reports whether the member is not seen to use the certificates of a stage.
 func (h Home) Lags(stage member.Issuance) bool {
 	return h.Report == nil || !h.Report.Certificates.Issuance.Reached(stage) || h.Report.Certificates.Unloaded

@@ -63,6 +63,7 @@ func forHost(r hostdir.Rendering, listed v1alpha1.Host, authority pki.Authority,
 	if err != nil {
 		return nil, err
 	}
+	delete(credentials, pki.BequestFile)     // User data is short of room, and the host makes it at start.
 	maps.Copy(credentials, authority.File()) // Each host renews its own certificates.
 	for name, data := range credentials {
 		files[path.Join("pki", name)] = data

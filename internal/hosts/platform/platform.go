@@ -135,8 +135,15 @@ func (p *Platform) Wake(ctx context.Context, seen coordinate.Survey, names []mem
 
 // AdvanceRotation implements coordinate.Platform.
 func (p *Platform) AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error {
-	_, err := p.Update(ctx, func(record *register.Record) error {
-		return record.UpdateAuthority(p.Credentials, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
-	})
+	return p.updateAuthority(ctx, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
+}
+
+// Inherit implements coordinate.Platform.
+func (p *Platform) Inherit(ctx context.Context, step plan.Inherit) error {
+	return p.updateAuthority(ctx, func(a pki.Authority) (pki.Authority, error) { return a.Inherit(step.Inheritance) })
+}
+
+func (p *Platform) updateAuthority(ctx context.Context, update func(pki.Authority) (pki.Authority, error)) error {
+	_, err := p.Update(ctx, func(record *register.Record) error { return record.UpdateAuthority(p.Credentials, update) })
 	return err
 }

@@ -1,6 +1,7 @@
 package register
 
 import (
+	"cmp"
 	"slices"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -10,11 +11,8 @@ import (
 // Certificates is what a host's CertDir holds besides the authority. The record may be nil.
 func Certificates(authority pki.Authority, config member.Config, record *Record) pki.Request {
 	own := []string{config.Address.Host}
-	names := slices.Concat(own, config.Names)
-	if record != nil {
-		names = append(names, record.ExtraNames...)
-	}
-	return authority.Member(names, own)
+	record = cmp.Or(record, &Record{})
+	return authority.Member(slices.Concat(own, config.Names, record.ExtraNames), own).Bequeathing(record.Template.Backup)
 }
 
 // SetAuthority stores changed CAs, which every host then takes up.

@@ -22,7 +22,7 @@ const (
 func (c Cluster) ShapeCertificates(secret *corev1.Secret, name member.Name, authority pki.Authority, clients *corev1.Service, now time.Time) error {
 	own := c.dnsNames(string(name))
 	hosts := slices.Concat(own, c.dnsNames(c.Client()), clients.Spec.ClusterIPs, ExternalHosts(clients), c.Document.Spec.TLS.ExtraNames)
-	return provide(secret, authority.Member(hosts, own), now)
+	return provide(secret, authority.Member(hosts, own).Bequeathing(c.Template().Backup), now)
 }
 
 // ShapeUser fills the Secret that applications mount to be one of the cluster's users.

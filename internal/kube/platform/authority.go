@@ -30,3 +30,8 @@ func (p *Platform) UpdateAuthority(ctx context.Context, update func(pki.Authorit
 func (p *Platform) AdvanceRotation(ctx context.Context, step plan.AdvanceRotation) error {
 	return p.UpdateAuthority(ctx, func(a pki.Authority) (pki.Authority, error) { return a.Advance(step.Reached), nil })
 }
+
+// Inherit implements coordinate.Platform.
+func (p *Platform) Inherit(ctx context.Context, step plan.Inherit) error {
+	return p.UpdateAuthority(ctx, func(a pki.Authority) (pki.Authority, error) { return a.Inherit(step.Inheritance) })
+}

@@ -84,11 +84,17 @@ func (ca Pair) try(hosts []string, now time.Time) error {
 	return nil
 }
 
+// ours reports whether Quorate made the CA.
+func (ca Pair) ours() bool {
+	certs := certificates(ca.Cert)
+	return len(certs) > 0 && strings.HasPrefix(certs[0].Subject.CommonName, ownCAPrefix)
+}
+
 // extended signs an aged CA of Quorate's again with the same key, which keeps all that it issued valid.
 // It returns nil if there is nothing to do.
 func (ca Pair) extended(now time.Time) []byte {
 	certs := certificates(ca.Cert)
-	if len(certs) == 0 || !strings.HasPrefix(certs[0].Subject.CommonName, ownCAPrefix) || !aged(certs[0], now) {
+	if !ca.ours() || !aged(certs[0], now) {
 		return nil
 	}
 	_, signer, err := ca.open()

@@ -55,6 +55,8 @@ type Request struct {
 	authority Authority
 	fixed     Files
 	leaves    []leaf
+	// heirs are the recipients of a bequest, one to a line.
+	heirs string
 }
 
 // Member is what an agent's CertDir holds. The hosts are every name and IP address by which clients and
@@ -126,6 +128,9 @@ func (r Request) Fingerprint() string {
 	for _, l := range r.leaves {
 		parts = append(parts, fmt.Appendf(nil, "%s %s %q %q", l.certFile, l.issuer.Cert, l.commonName, l.hosts))
 	}
+	if r.heirs != "" {
+		parts = append(parts, []byte(r.bequestMark()))
+	}
 	slices.SortFunc(parts, bytes.Compare)
 	return string(r.authority.Issuance()) + " " + digest(parts...)
 }
@@ -135,6 +140,12 @@ func (r Request) Issue(now time.Time) (Files, error) {
 	files := Files{Issued: fmt.Appendf(nil, "%s %s\n", r.Fingerprint(), now.UTC().Format(time.RFC3339Nano))}
 	for name, data := range r.fixed {
 		files[name] = data
+	}
+	if r.heirs != "" {
+		var err error
+		if files[BequestFile], err = r.sealBequest(); err != nil {
+			return nil, err
+		}
 	}
 	return issueAll(files, now, r.leaves...)
 }
@@ -152,7 +163,7 @@ func (r Request) Stale(issued []byte, now time.Time) bool {
 
 // MetBy reports whether the files are fresh and whole.
 func (r Request) MetBy(source Source, now time.Time) bool {
-	if issued, _ := source.Read(Issued); r.Stale(issued, now) {
+	if issued, _ := source.Read(Issued); r.Stale(issued, now) || r.heirs != "" && string(Bequest(source).Mark) != r.bequestMark() {
 		return false
 	}
 	for name, want := range r.fixed {

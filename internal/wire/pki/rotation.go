@@ -24,6 +24,7 @@ func (a Authority) Rotation() member.Rotation {
 	_, clientCA := a.next(clients)
 	return member.Rotation{
 		Issuance: a.Issuance(), Phase: a.phase(), NeedsConsent: clientCA && a[confirmedEntry] == nil, OldPeerCA: a[adoptedPeersEntry] != nil,
+		Inherited: member.Digest(a[inheritedEntry]),
 	}
 }
 

@@ -7,14 +7,21 @@ import (
 	"os"
 
 	"quorate.dev/quorate/test/sim"
+	"quorate.dev/quorate/test/sim/histories"
 )
 
 func main() {
 	first, seeds := flag.Uint64("first", 0, "the first seed"), flag.Uint64("seeds", 1, "how many seeds to try")
 	calm := flag.Bool("calm", false, "run with no faults")
+	atStore := flag.Bool("histories", false, "run people at one store")
 	flag.Parse()
 	for seed := *first; seed < *first+*seeds; seed++ {
-		if result := sim.Run(seed, sim.Options{Calm: *calm}); result.Violation != nil && result.Violation.Invariant == sim.Invariant(flag.Arg(0)) {
+		if *atStore {
+			if result := histories.Run(seed); result.Violation != nil && result.Violation.Invariant == histories.Invariant(flag.Arg(0)) {
+				fmt.Printf("%s\nseed %d breaks it\n", result, seed)
+				return
+			}
+		} else if result := sim.Run(seed, sim.Options{Calm: *calm}); result.Violation != nil && result.Violation.Invariant == sim.Invariant(flag.Arg(0)) {
 			fmt.Println(result)
 			return
 		}

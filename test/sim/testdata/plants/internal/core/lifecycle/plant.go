@@ -40,3 +40,14 @@ func (m *Member) acceptGrant(order member.GrantOrder) {
 	order.Grant.Closed = order.Grant.Closed && planted != "a new epoch opens its gate at once"
 	m.acceptGrantOriginal(order)
 }
+
+func (m *Member) askStore() CallID {
+	if planted == "no member asks the store for a fence" {
+		return 0
+	}
+	return m.askStoreOriginal()
+}
+
+func (m *Member) putBack() bool {
+	return planted != "data that is put back is of no use" && m.putBackOriginal()
+}
