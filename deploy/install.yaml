@@ -930,6 +930,14 @@ spec:
                     - id
                     - kind
                     type: object
+                  credentials:
+                    description: |-
+                      Credentials is Inherit for the clients' CA and passwords that encrypted backups hold, or Fresh for new ones.
+                      By default a successor inherits them where the backups have them, and a copy gets new ones.
+                    enum:
+                    - Inherit
+                    - Fresh
+                    type: string
                   revision:
                     description: Revision is the last one to restore.
                     format: int64
@@ -1131,6 +1139,10 @@ spec:
                   gap:
                     description: Gap says where the log last broke off, and why.
                     type: string
+                  hasCredentials:
+                    description: HasCredentials is set if the store has the clients'
+                      CA and passwords. Otherwise they must be kept elsewhere.
+                    type: boolean
                   locked:
                     description: Locked is set if the store refuses to delete what
                       has expired.

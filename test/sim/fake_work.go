@@ -95,6 +95,9 @@ func (h *fakeHome) ask(work lifecycle.Ask, done func(lifecycle.Result)) {
 		h.after(delay, func() { peers[i] = h.homeAt(address).report(h.apiSide, observe.Freshness(work.Fresh)) })
 	}
 	if work.Fresh {
+		if h.longLeaderless() {
+			h.askedLeaderlessUntil = h.now + slowest + time.Millisecond
+		}
 		h.later(0, h.checkAll)
 	}
 	h.later(slowest+1, func() {

@@ -54,6 +54,9 @@ type record struct {
 	healthySince, healthyAt time.Duration
 	// followedAt is when it last had a leader.
 	followedAt time.Duration
+	// askedLeaderlessUntil is the end of a read of its peers that it began with no leader for long. Nobody can
+	// foresee an election during that.
+	askedLeaderlessUntil time.Duration
 	// yielded is set if its health last ended because it stopped in turn.
 	yielded bool
 	// lostInstance is the pod that ran when its node died.
@@ -108,7 +111,8 @@ func (h *fakeHome) listedAsVoter() bool {
 // mayStopWithNoTurn lists what excuses a stop, by the truth and not by what the lifecycle has made of it.
 func (h *fakeHome) mayStopWithNoTurn() bool {
 	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= member.GracePeriod-15*time.Second
-	return h.shutDown || outOfTime || h.etcd.fenced || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.longLeaderless() || h.thawedLately()
+	return h.shutDown || outOfTime || h.etcd.fenced || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.thawedLately() ||
+		h.longLeaderless() || h.now <= h.askedLeaderlessUntil
 }
 
 // thawedLately allows for the agent's last check, which may have found etcd frozen.

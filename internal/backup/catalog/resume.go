@@ -30,7 +30,8 @@ func (s *Shelf) TooFarBehind(after int64, etcd Standing) bool {
 	}
 	var bytes int64
 	before := s.Head.InUse
-	if s.Head.Began.IsZero() { // There is no head, and the snapshot is the smaller for being compressed.
+	// With no size on record, a stored object's errs on the safe side. A head of format 1 has none, and its log is enough.
+	if before == 0 && (len(s.Log) == 0 || s.Head.Began.IsZero() || s.Head.Beat != 0) {
 		before = s.Last().Size
 	}
 	if stored := s.Last().Last; before > 0 && etcd.Revision > stored {

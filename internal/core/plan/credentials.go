@@ -18,17 +18,20 @@ type Inherit struct{ Inheritance member.Sealed }
 func (Inherit) String() string { return "take up the clients' CA and passwords from the backups" }
 func (Inherit) step()          {}
 
-// inherit waits for every member's files, since etcd reads the CAs and the token key only when it starts.
-func (s *situation) inherit(inheritance member.Sealed) *Decision {
-	behind := filter(s.Seats, func(seat Seat) bool { return !seat.Retiring && seat.Lags(s.seen.Rotation.Issuance) })
+// inherit waits for the first member's files, since etcd reads the CAs and the token key only when it starts.
+func (s *situation) inherit(first Seat, inheritance member.Sealed) *Decision {
 	switch {
 	case inheritance.Mark == "":
 	case inheritance.Mark != s.seen.Rotation.Inherited:
 		return act(Inherit{inheritance}, ReasonRestoring, "taking up the clients' CA and passwords, so that no client is turned away")
-	case len(behind) > 0:
-		return wait(ReasonRestoring, "waiting for %s to take up certificates from the clients' CA in the backups", joinNames(behind, seatName))
+	case s.awaitsInheritance(first):
+		return wait(ReasonRestoring, "waiting for %s to take up certificates from the clients' CA in the backups", first.Name)
 	}
 	return nil
+}
+
+func (s *situation) awaitsInheritance(seat Seat) bool {
+	return s.seen.Rotation.Inherited != "" && seat.Lags(s.seen.Rotation.Issuance)
 }
 
 // Lags reports whether the member is not seen to use the certificates of a stage.

@@ -50,7 +50,7 @@ func join(s *situation) *Decision {
 	if len(joiners) == 0 {
 		return nil
 	}
-	ready := filter(joiners, func(seat Seat) bool { return seat.empty() && !seat.leaving() })
+	ready := filter(joiners, func(seat Seat) bool { return seat.empty() && !seat.leaving() && !s.awaitsInheritance(seat) })
 	if len(ready) == 0 {
 		if seat, ok := first(joiners, Seat.failing); ok {
 			return stallOnFailure(seat)

@@ -34,10 +34,22 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 	if len(members) == 0 {
 		return errors.New("the member list is not known yet")
 	}
+	if !slices.ContainsFunc(everyone, (*member.Report).Healthy) {
+		members = promoted(members)
+	}
 	if err := Count(members, peers).CheckStop(self.ID); err != nil {
 		return err
 	}
 	return clientsCanMove(self, peers)
+}
+
+// promoted is what a list may have become. Only a healthy member reads the list, so any other may have missed a promotion.
+func promoted(members member.Peers) member.Peers {
+	members = slices.Clone(members)
+	for i := range members {
+		members[i].Learner = false
+	}
+	return members
 }
 
 // Exclusive says which peer has announced a turn.

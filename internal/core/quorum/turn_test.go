@@ -58,6 +58,12 @@ func TestMayLeave(t *testing.T) {
 		refusal string
 	}{
 		{"all are healthy", 3, func(cluster) {}, ""},
+		{"a slow cluster's list may have missed a promotion", 3, func(c cluster) {
+			c[0].Members[2].Learner = true
+			for _, r := range c {
+				r.State = member.Isolated
+			}
+		}, "that leaves 0 of 3 voters healthy, and a quorum is 2"},
 		{"a peer does not answer", 3, func(c cluster) { c[2] = nil }, oneOfThree},
 		{"one of five does not answer", 5, func(c cluster) { c[2] = nil }, ""},
 		{"a peer has announced", 5, func(c cluster) { c[2].Turn = member.TurnAnnounced }, "m-2 has the turn"},
