@@ -135,6 +135,16 @@ func (h *fakeHome) fence() {
 	}
 }
 
+// fenceWhileDown leaves no writer to find the fence, and no peer to tell of it.
+func (h *fakeHome) fenceWhileDown() {
+	for _, o := range h.homes {
+		o.diskFull = true
+		o.crash()
+		o.after(min(3*time.Minute, stormLength-h.now), func() { o.diskFull = false })
+	}
+	h.fence()
+}
+
 func (w *world) storeFence(token member.Token, by int64) {
 	if w.fences[token] == 0 {
 		w.fencedAt[token] = w.now

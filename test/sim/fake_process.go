@@ -36,7 +36,7 @@ func (h *fakeHome) startEtcd(launch lifecycle.Launch) {
 		h.template = templateOf(launch.Template)
 	}
 	if !h.old {
-		h.checkStart(launch.Grant)
+		h.checkStart(h.disk.state().Grant)
 	}
 	p := &fakeProcess{loading: true, leaderSince: h.now, trust: h.files.trust(), plain: launch.PlainPeer}
 	h.process, h.launched, h.onExit = p, launch.Run, nil

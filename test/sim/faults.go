@@ -49,6 +49,7 @@ func allFaults() []fault {
 		{"disk is moved away and back", destroying((*fakeHome).moveAway)},
 		{"writes commit slowly", (*fakeHome).slowWrites},
 		{"a successor fences the cluster", (*fakeHome).fence},
+		{"a successor fences a cluster that is down", (*fakeHome).fenceWhileDown},
 		{"quota fills", (*fakeHome).fillQuota},
 		{"database fragments", (*fakeHome).fragment},
 		{"etcd takes a peer for inactive", everywhere((*fakeHome).markPeerInactive)},

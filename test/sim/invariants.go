@@ -39,6 +39,7 @@ const (
 	FencedDataStaysDown  Invariant = "a member with no healthy peer starts no data that the store has fenced"
 	NoRequestLiesInWait  Invariant = "no request stays pending through a pause"
 	ClientsAreKept       Invariant = "a cluster that inherits credentials starts no member without them"
+	RecoveryIsNeeded     Invariant = "no recovery is prepared while a member that answers has a steady leader"
 	RecoveryLosesNoMore  Invariant = "no member that a recovery has compared takes a write afterwards"
 	UsersComeFirst       Invariant = "a new epoch takes no client until spec.auth holds"
 	VotersKeepTheirData  Invariant = "the data of a voter is never set aside"
@@ -162,6 +163,16 @@ func (h *fakeHome) checkUsers() {
 	}
 }
 
+// checkQuorumLost passes over an etcd that has a leader, and lately could not tell its agent so.
+func (w *world) checkQuorumLost(s *survey) {
+	for i, h := range s.homes {
+		if r, p := s.seen.Homes[i].Report, h.process; r != nil && r.Run == h.launched && h.group() == w.etcd && h.follows() &&
+			p.leaderSince+10*time.Second < s.startedAt && !p.frozen && !p.thawed && !p.defragmenting && !p.clientless && r.CheckedAt.After(h.wall().Add(-10*time.Second)) {
+			w.violate(RecoveryIsNeeded, "%s has had a leader for %s", h.name, w.since(p.leaderSince))
+		}
+	}
+}
+
 // checkRecovery runs as a recovery's epoch is recorded. A seal lapses, and is lost with its agent.
 func (w *world) checkRecovery(s *survey) {
 	for i, h := range s.homes {
@@ -269,6 +280,10 @@ func (w *world) checkStep(s *survey, step plan.Step) {
 		w.checkReadable(s, s.home(step.Name))
 	case plan.SetProgress:
 		w.checkFloor(s, step)
+	case plan.RunTask:
+		if step.Task.Restore.Recover && step.Task.Token == w.store.Founding.Token {
+			w.checkQuorumLost(s)
+		}
 	case plan.ChangeMembership:
 		if h := w.etcd.homeOf(step.Order.ID); step.Order.Change == member.Remove && h != nil {
 			w.checkRemoval(s, h)

@@ -51,7 +51,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"every peer secured at once", sim.PeersCanDial, 24},
 		{"Join taken for TakeOver", sim.OldMembersStay, 6},
 		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 6},
-		{"a slow leader is taken for none", sim.RecoveryLosesNoMore, 0},
+		{"a slow leader is taken for none", sim.RecoveryIsNeeded, 0},
 		{"a request outlasts a pause", sim.NoRequestLiesInWait, 0},
 		{"a restore that is never spent", sim.EpochsAreAskedFor, 0},
 	} {
