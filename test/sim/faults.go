@@ -245,6 +245,7 @@ func (h *fakeHome) drain() {
 }
 
 func (h *fakeHome) wipe() {
+	h.wipedDisk, h.wipedAt = h.disk.state().Disk, h.now
 	h.disk.stored, h.disk.staged = nil, member.TaskState{}
 	if h.disk.unlinked = true; h.process == nil {
 		h.dropData()

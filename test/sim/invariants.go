@@ -58,6 +58,9 @@ type record struct {
 	// askedLeaderlessUntil is the end of a read of its peers that it began with no leader for long. Nobody can
 	// foresee an election during that.
 	askedLeaderlessUntil time.Duration
+	// wipedDisk is the ID that a wipe has last taken from it, and wipedAt when.
+	wipedDisk member.DiskID
+	wipedAt   time.Duration
 	// yielded is set if its health last ended because it stopped in turn.
 	yielded bool
 	// lostInstance is the pod that ran when its node died.
@@ -245,10 +248,14 @@ func (h *fakeHome) checkFounder(grant *member.Grant) {
 	if h.groupOf(grant.Token) != h.etcd { // The record of its epoch is gone.
 		return
 	}
+	disk := h.disk.state().Disk
+	if disk == "" && h.since(h.wipedAt) < time.Second { // It was empty anyway, and the start was under way.
+		disk = h.wipedDisk
+	}
 	recorded := founding != nil && founding.Token == grant.Token && len(founding.Founders) == len(grant.Members) &&
-		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Name == h.name && f.Disk == h.disk.state().Disk })
+		slices.ContainsFunc(founding.Founders, func(f plan.Founder) bool { return f.Name == h.name && f.Disk == disk })
 	if !recorded {
-		h.violate(EmptyDiskWaits, "%s founds a cluster on %s, which is not on record", h.name, h.disk.state().Disk)
+		h.violate(EmptyDiskWaits, "%s founds a cluster on %s, which is not on record", h.name, disk)
 	}
 }
 

@@ -93,3 +93,10 @@ func TestOnlyWholeRevisionsInOrderAreRead(t *testing.T) {
 		t.Fatal("a skipped revision went unnoticed")
 	}
 }
+
+func TestAWatchMayBeginEarly(t *testing.T) {
+	stream := changeStream{after: 7, began: 7, stream: &fakeWatch{responses: []*pb.WatchResponse{{Events: events(0, 6)}, {Events: events(0, 7, 8)}}}}
+	if got, err := stream.next(); err != nil || len(got) != 1 || stream.after != 8 {
+		t.Errorf("got %v and %v, want revision 8", got, err)
+	}
+}
