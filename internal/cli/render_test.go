@@ -181,6 +181,20 @@ func TestRenderingAgainKeepsTheCAsAndDropsFormerHosts(t *testing.T) {
 	}
 }
 
+func TestRenderingUsesTheCAsThatWereKeptOfALostCluster(t *testing.T) {
+	dir := t.TempDir()
+	mustRender(t, header+threeHosts, "hosts", "render", "--dir", dir)
+	kept := readText(t, dir, "pki", pki.AuthorityFile)
+	dir = t.TempDir()
+	if err := pki.Dir(filepath.Join(dir, "pki")).Write(pki.Files{pki.AuthorityFile: []byte(kept)}); err != nil {
+		t.Fatal(err)
+	}
+	mustRender(t, header+threeHosts, "hosts", "render", "--dir", dir)
+	if readText(t, dir, "hosts", "main-10-0-0-20", "pki", pki.AuthorityFile) != kept {
+		t.Error("a host has other CAs")
+	}
+}
+
 func TestAStackKeepsEveryMachineUntilItsMemberHasLeft(t *testing.T) {
 	dir := t.TempDir()
 	listing := func(last string) string {

@@ -51,14 +51,19 @@ func TestASuccessorServesTheOldClients(t *testing.T) {
 		t.Error("a copy has taken its source's CA, unasked")
 	}
 	copied.Stop()
+	successor := fmt.Sprintf("%s\nrestoreFrom: {url: %q, as: {id: disaster, kind: Successor}}", spec, store.url())
 	for _, manifest := range []string{
 		fmt.Sprintf("%srestoreFrom: {url: %q, secretDir: %q, credentials: Inherit}", users, store.url(), secrets),
-		fmt.Sprintf("%s\nrestoreFrom: {url: %q, as: {id: disaster, kind: Successor}}", spec, store.url()),
+		successor,
+		successor, // Its request is spent.
 	} {
 		heir := local.Up(t, manifest)
 		check(t, serves(heir))
 		mustHold(heir, t, want)
 		local.Says(t, heir.Run("status"), "the clients keep their CA and passwords")
+		if manifest == successor {
+			awaitBackup(heir, 1)
+		}
 		heir.Stop()
 	}
 }

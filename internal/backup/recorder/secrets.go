@@ -18,11 +18,12 @@ func (r *Recorder) tendSecrets(ctx context.Context) error {
 	bequest := r.Bequest()
 	mark := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, bequest.Mark, r.Policy.Recipients)))
 	r.mu.Lock()
-	last, stored := r.shelf.NewestOf(archive.KindSecrets)
-	stored = stored && r.shelf.Head.Secrets == mark
+	last, some := r.shelf.NewestOf(archive.KindSecrets)
+	stored := some && r.shelf.Head.Secrets == mark
 	r.mu.Unlock()
 	r.update(func() { r.bequeathed = stored && bequest.Mark != "" })
-	if stored {
+	// A member loses its bequest as soon as backups are turned off, and that must not hide the store's.
+	if stored || some && bequest.Mark == "" {
 		return nil
 	}
 	if err := r.checkFence(ctx); err != nil {

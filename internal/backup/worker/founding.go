@@ -38,7 +38,8 @@ func (s *session) found(ctx context.Context) (member.Origin, member.Epoch, error
 	if held.Highest() > 0 {
 		s.note("this cluster is a copy: it backs up beside its source in %s, and changes nothing there", own.Name)
 	}
-	if request.Credentials == member.InheritCredentials {
+	// A spent request for a successor founds only a copy, but still shows that the clients are to be kept.
+	if request.Credentials == member.InheritCredentials || request.As == member.Successor {
 		err = s.inherit(ctx, s.place, s.catalog.Secrets(s.from.Lineage))
 	} else if request.Credentials == "" && len(s.catalog.Secrets(s.from.Lineage)) > 0 {
 		s.note("its clients get a new CA and new passwords, since spec.restoreFrom.credentials is not Inherit")

@@ -34,10 +34,13 @@ func (d Dir) User(name member.UserName) pki.Dir {
 // Authority reads the cluster's CAs.
 func (d Dir) Authority() (pki.Authority, error) { return d.Credentials().Authority() }
 
-// createCredentials makes the CAs of a new cluster. Its first record gets no key, since it is passed
-// around as a seed.
+// createCredentials makes the CAs of a new cluster, unless a person has put a lost one's in place. Its first
+// record gets no key, since it is passed around as a seed.
 func (d Dir) createCredentials(record *register.Record, document *v1alpha1.EtcdCluster) error {
-	authority, err := pki.NewAuthority(time.Now())
+	authority, err := d.Authority()
+	if errors.Is(err, fs.ErrNotExist) {
+		authority, err = pki.NewAuthority(time.Now())
+	}
 	if err == nil {
 		authority, err = withUsersOwn(authority, document, nil)
 	}

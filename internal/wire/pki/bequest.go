@@ -25,6 +25,8 @@ const (
 	BequestFile = "bequest"
 	// inheritedEntry has the mark of the bequest that an authority has taken up.
 	inheritedEntry = "inherited"
+	// displacedPrefix keeps what an inheritance has replaced. It may have been the only copy of a CA that clients use.
+	displacedPrefix = "displaced-"
 	// inheritanceInfo keeps this use of the peer CA's key apart from any other.
 	inheritanceInfo = "quorate inheritance"
 )
@@ -151,6 +153,8 @@ func (a Authority) Inherit(inheritance member.Sealed) (Authority, error) {
 	}
 	own, next := a.signer(clients, member.Trusting), a.withoutNextClientCA()
 	delete(next, confirmedEntry)
+	next.set(displacedPrefix, clients, a.current(clients))
+	next[displacedPrefix+TokenKey] = a[TokenKey]
 	next[TokenKey], next[inheritedEntry] = left[TokenKey], []byte(inheritance.Mark)
 	next.set("", clients, left.current(clients))
 	switch coming, rotating := left.next(clients); {

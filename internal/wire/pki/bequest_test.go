@@ -42,6 +42,9 @@ func TestAnHeirServesTheOldClientsAndNoOldPeer(t *testing.T) {
 	for i, old := range olds {
 		for name, own := range map[string]pki.Authority{"its own CA": fresh, "a user's CA": must(fresh.Bring(team, true, start))} {
 			heir := inherit(t, old, own)
+			if name == "a user's CA" { // The operator offers it again at every pass.
+				heir = must(heir.Bring(team, true, start))
+			}
 			files, client := must(heir.ForMember(nil, nil, start)), must(old.Client(user, true, pki.Mounted).Issue(start))
 			if err := serves(files, files, client); err != nil {
 				t.Errorf("old cluster %d, heir with %s: %v", i, name, err)

@@ -69,10 +69,12 @@ func (a Authority) Bring(source Source, unused bool, now time.Time) (Authority, 
 	}
 	next := a.Reissued()
 	switch {
-	case unused || ca.sameAs(a.current(clients)):
+	case unused && a[inheritedEntry] == nil || ca.sameAs(a.current(clients)):
 		next.set("", clients, ca)
 	case ca.sameAs(coming):
 		next.set(nextPrefix, clients, ca)
+	case a.phase() != "" && unused: // An inherited rotation goes first, and must not hold the founding up.
+		return a, nil
 	case a.phase() != "":
 		return nil, ErrRotating
 	default:

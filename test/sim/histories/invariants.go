@@ -33,7 +33,9 @@ func (w *world) checkStore() {
 	}
 }
 
-func (c *fakeCluster) hasStored() bool { return c.stored.state != nil && c.stored.revision >= c.self.Origin.First }
+func (c *fakeCluster) hasStored() bool {
+	return c.stored.state != nil && c.stored.revision >= c.self.Origin.First
+}
 
 func (c *fakeCluster) checkDeletion(held catalog.Catalog, object fakeObject) {
 	next := held.Find(object.history.Branch(1))
