@@ -122,8 +122,11 @@ func TestVolumesThatGoBackInTimeBeginABranch(t *testing.T) {
 	whileStopped(`rm -r "$1"; mv "$1.earlier" "$1"`)
 	c.awaitCondition(v1alpha1.ConditionForked, metav1.ConditionTrue, "HistoriesCompete")
 	revision := c.set("new")
-	c.await("the branch is current", func(s status) bool {
-		return meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionBackedUp) && s.Backup.Revision == revision
+	eventually(t, "the branch to be current", func() error {
+		if s := c.awaitBackup(revision); s.Backup.Revision != revision || !meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionBackedUp) {
+			return fmt.Errorf("the status is %+v", s)
+		}
+		return nil
 	})
 	contains(t, c.quorate("backup", "verify", "main"), "the hash that the live cluster recorded")
 	c.quorate("restore", "main", "--confirm", "main")

@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -28,7 +30,15 @@ func (c *cluster) storeSecret(name string, key *age.X25519Identity) {
 
 func (c *cluster) awaitBackup(revision int64) status {
 	c.t.Helper()
-	return c.await(fmt.Sprint("a backup of revision ", revision), func(s status) bool { return s.Backup != nil && s.Backup.Revision >= revision })
+	var s status
+	eventually(c.t, fmt.Sprint("a backup of revision ", revision), func() error {
+		output, _ := c.try("quorate", "status", c.Cluster, "-o", "json") // The stored figures may be minutes old.
+		if s = (status{}); json.Unmarshal([]byte(output), &s) != nil || s.Backup == nil || s.Backup.Revision < revision {
+			return errors.New(output)
+		}
+		return nil
+	})
+	return s
 }
 
 // set writes the one key of these tests, and returns its revision.

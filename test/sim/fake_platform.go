@@ -82,6 +82,12 @@ func (p fakePlatform) Align(_ context.Context, seen coordinate.Survey, step plan
 	if !p.kubernetes && seen.Generation == p.store.spec.generation && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current }) {
 		p.store.rolledOut = seen.Template.Digest()
 	}
+	// A template that a pod never took up is taken back after a revert.
+	for _, h := range p.last.homes {
+		if p.kubernetes && h.instance != "" && seen.Generation == p.store.spec.generation && drift(h.template, p.last.template) != plan.NeedsRestart {
+			h.nextTemplate = h.template
+		}
+	}
 	return nil, nil
 }
 

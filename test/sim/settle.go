@@ -74,6 +74,11 @@ func (w *world) followRemedies() {
 			h.respawn()
 		}
 	}
+	w.replaceLostHomes()
+	w.after(healAfter, w.followRemedies)
+}
+
+func (w *world) replaceLostHomes() {
 	for _, h := range w.homesThat(func(h *fakeHome) bool { return h.lost() && (!h.retiring() || h.store.Home(h.name).Returning) && !h.old }) {
 		unplaceable := !h.listedAsVoter() && h.problem().Kind != plan.NoProblem
 		unseen := w.store.adopting() && w.countHomes(func(o *fakeHome) bool { return o.answers(0) }) == 0
@@ -85,7 +90,6 @@ func (w *world) followRemedies() {
 			h.replace()
 		}
 	}
-	w.after(healAfter, w.followRemedies)
 }
 
 // needsNewEpoch reports whether only a recovery or a restore can help, and there is something to make it from.

@@ -160,7 +160,7 @@ type DowngradeOrder struct {
 // ForOne reports whether no other member ever sees the order, so that only its receiver need know its fields.
 // These are the orders of a recovery, which cannot wait for members that are down.
 func ForOne(order Order) bool {
-	switch order.(type) {
+	switch order.(type) { //nolint:gochecksumtype // A new order waits for every member unless it is listed here.
 	case Task, SealOrder, LiftOrder, StartEpochOrder, DeleteSetAsideOrder:
 		return true
 	default:

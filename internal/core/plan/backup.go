@@ -154,7 +154,7 @@ func (s *situation) foundFromBackup(planned ClusterRecord) *Decision {
 	if staged.Error != "" {
 		return stall(ReasonRestoreFailed, "spec.restoreFrom cannot be restored, and is tried again: %s", staged.Error)
 	}
-	if inheriting := s.inherit(seat, staged.Inheritance); inheriting != nil {
+	if inheriting := s.inherit(staged.Inheritance); inheriting != nil {
 		return inheriting
 	}
 	founding := ClusterRecord{Restores: planned.Restores}.succeededBy(SettleRestore{FirstMember: seat.Name, Staged: &staged.TaskResult, AuthOff: s.want.AuthOff})

@@ -18,20 +18,16 @@ type Inherit struct{ Inheritance member.Sealed }
 func (Inherit) String() string { return "take up the clients' CA and passwords from the backups" }
 func (Inherit) step()          {}
 
-// inherit waits for the first member's files, since etcd reads the CAs and the token key only when it starts.
-func (s *situation) inherit(first Seat, inheritance member.Sealed) *Decision {
-	switch {
-	case inheritance.Mark == "":
-	case inheritance.Mark != s.seen.Rotation.Inherited:
-		return act(Inherit{inheritance}, ReasonRestoring, "taking up the clients' CA and passwords, so that no client is turned away")
-	case s.awaitsInheritance(first):
-		return wait(ReasonRestoring, "waiting for %s to take up certificates from the clients' CA in the backups", first.Name)
+func (s *situation) inherit(inheritance member.Sealed) *Decision {
+	if inheritance.Mark == "" || inheritance.Mark == s.seen.Rotation.Inherited {
+		return nil
 	}
-	return nil
+	return act(Inherit{inheritance}, ReasonRestoring, "taking up the clients' CA and passwords, so that no client is turned away")
 }
 
+// awaitsInheritance holds a first start back, since etcd reads the CAs and the token key only when it starts.
 func (s *situation) awaitsInheritance(seat Seat) bool {
-	return s.seen.Rotation.Inherited != "" && seat.Lags(s.seen.Rotation.Issuance)
+	return s.seen.Rotation.Inherited != "" && !seat.Report.Certificates.Issuance.Reached(s.seen.Rotation.Issuance)
 }
 
 // Lags reports whether the member is not seen to use the certificates of a stage.

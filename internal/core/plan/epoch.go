@@ -55,6 +55,9 @@ func startEpoch(s *situation) *Decision {
 		// It may hang on a template that has been corrected since.
 		return cmp.Or(updateSickMembers(s), wait(ReasonRestoring, "waiting for the new epoch's first member: %s", seat.condition()))
 	case found && r.Staging != nil && r.Staging.Token == founding.Token:
+		if s.awaitsInheritance(seat) {
+			return wait(ReasonRestoring, "waiting for %s to take up certificates from the clients' CA in the backups", seat.Name)
+		}
 		return act(StartEpoch{seat.Name, founding.Token, s.auth().Enabled && seat.has(member.Ancestry)}, ReasonRestoring, "starting %s on the new epoch's data", seat.Name)
 	}
 	return stall(ReasonDataLost, "%s has lost the new epoch's data; %s", founding.Restores.FirstMember, remedy)

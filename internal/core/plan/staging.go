@@ -67,7 +67,12 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 			return RunTask{source.Member, named(task)}, nil
 		}
 	}
-	chosen := slices.MinFunc(candidates, func(a, b Seat) int {
+	return RunTask{fittest(candidates, request).Name, named(task)}, nil
+}
+
+// fittest has the newest sound disk for a recovery, and otherwise is the one that the work would harm least.
+func fittest(candidates []Seat, request member.Restore) Seat {
+	return slices.MinFunc(candidates, func(a, b Seat) int {
 		newest := 0
 		if request.Recover && a.Fit() && b.Fit() {
 			newest = cmp.Or(cmp.Compare(b.Report.DataRevision, a.Report.DataRevision), cmp.Compare(b.Report.Applied, a.Report.Applied))
@@ -80,7 +85,6 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 			preferring(!a.Report.Leads(), !b.Report.Leads()),
 		)
 	})
-	return RunTask{chosen.Name, named(task)}, nil
 }
 
 // checkQuorumLost does not go by health: a member whose reads time out is not healthy, and may well take writes.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +32,9 @@ const (
 
 // leaseSilence is how long an operator goes on acting without renewing its Lease.
 const leaseSilence = 10 * time.Second
+
+// refreshTimeout is how long a status waits for figures that it can do without.
+const refreshTimeout = 3 * time.Second
 
 var (
 	errNotInstalled = errors.New("this Kubernetes cluster does not know the kind EtcdCluster; install Quorate's operator")
@@ -58,7 +63,21 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 		}
 	}
 	qualify(document, absence, time.Now())
+	if document.Status.Backup != nil && absence == nil && !meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReconciling) {
+		h.refreshBackup(ctx, document)
+	}
 	return document, nil
+}
+
+// refreshBackup asks the members, since the operator stores the figures of a cluster at rest only every few minutes.
+// The stored ones stay for a user who may not reach the members.
+func (h *handle) refreshBackup(ctx context.Context, document *v1alpha1.EtcdCluster) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
+	defer cancel()
+	if survey, err := h.platform.Survey(ctx, observe.Fresh); err == nil {
+		live := summary.Status(document.DeepCopy(), coordinate.Assess(survey), time.Now())
+		document.Status.Backup = cmp.Or(live.Backup, document.Status.Backup)
+	}
 }
 
 // stored returns the document with its defaults.
