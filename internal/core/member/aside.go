@@ -19,5 +19,5 @@ const MaxSetAsides = 32
 
 // DeleteSetAsideOrder deletes data that a person has named.
 type DeleteSetAsideOrder struct {
-	Name string `json:"name" needs:"Ancestry"`
+	Name string `json:"name,omitempty" needs:"Ancestry"`
 }

@@ -37,13 +37,13 @@ func (e Epoch) Secret(token Token) []byte { return []byte(e.FirstToken(token)) }
 
 // LiftOrder has a member serve data again that a record in the backup store has fenced.
 type LiftOrder struct {
-	Token Token `json:"token" needs:"Ancestry"`
+	Token Token `json:"token,omitempty" needs:"Ancestry"`
 }
 
 // SealOrder keeps clients away from a member with no turn, so that it acknowledges no write while a recovery
 // compares the disks. It lapses unless it is renewed. An empty Request ends it.
 type SealOrder struct {
-	Token   Token  `json:"token" needs:"Ancestry"`
+	Token   Token  `json:"token,omitempty" needs:"Ancestry"`
 	Request string `json:"request,omitempty" needs:"Ancestry"`
 }
 
