@@ -62,7 +62,7 @@ func (c Catalog) NextEpoch(token member.Token, epoch member.Epoch) member.Epoch 
 }
 
 // Newer returns the histories that a cluster would leave behind if it were founded on a point of another, which may
-// be nil. A history that a successor has ended is left behind already.
+// be nil. Any other history that a successor has ended is left behind already.
 func (c Catalog) Newer(from *Shelf, point member.Point) (newer Catalog) {
 	for _, tip := range c.tips() {
 		switch current := c.Current(tip.History); {
@@ -71,6 +71,10 @@ func (c Catalog) Newer(from *Shelf, point member.Point) (newer Catalog) {
 		default:
 			newer = append(newer, current)
 		}
+	}
+	// Within the point's own epoch the revisions tell, whatever the clocks say.
+	if from != nil && len(newer) == 0 && !c.Current(from.first()).Released && c.undisputed(from.first()).Highest() > point.Revision {
+		return Catalog{c.Current(from.first())}
 	}
 	return newer
 }
