@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"filippo.io/age"
@@ -115,5 +116,7 @@ func TestUpgradingTheOperatorFromTheBaseline(t *testing.T) {
 	c.quorate("restore", "main", "--revision", fmt.Sprint(good), "--confirm", "main")
 	c.await("a whole cluster in epoch 1", func(s status) bool { return isReady(s) && s.Epoch == 1 && s.ReadyReplicas == 3 })
 	c.expectValue("good", good)
-	surface.Kept(t, "the ledger's fields, once it has been written again", surface.Fields(t, ledger), surface.Fields(t, c.ledger()))
+	fields := surface.Fields(t, ledger)
+	maps.DeleteFunc(fields, func(path string, _ bool) bool { return strings.HasPrefix(path, ".founding.founders[]") }) // Only a first epoch has any.
+	surface.Kept(t, "the ledger's fields, once it has been written again", fields, surface.Fields(t, c.ledger()))
 }

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -92,6 +93,8 @@ func TestPauseHoldsAChangeBack(t *testing.T) {
 	t.Parallel()
 	c := local.Up(t, "replicas: 1")
 	before, changed := c.Status(), c.File("replicas: 1\netcd: {quota: 1Gi}")
+	// A new etcd has the data format of 3.5 for some seconds, and a restart would wait for that.
+	local.Eventually(t, "etcd to convert its data", func() bool { return !strings.Contains(c.Run("plan", "-f", changed), "ChangingVersion") })
 	local.Says(t, c.Run("plan", "-f", changed), `+ spec.etcd.quota: "1Gi"`, "1. restart main-0", "requests pause")
 	c.Run("pause")
 	c.Refused([]string{"apply", "--wait", "-f", changed}, "paused", "quorate resume")

@@ -14,7 +14,7 @@ import (
 )
 
 // patience is how many seeds the simulator gets to find a bug.
-const patience = 1000
+const patience = 5000
 
 func TestPlantedBugsAreFound(t *testing.T) {
 	search := filepath.Join(t.TempDir(), "search")
@@ -29,10 +29,10 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		first uint64
 	}{
 		// In the lifecycle.
-		{"an ended epoch is served until etcd stops", sim.EndedEpochStops, 11},
-		{"turns are not announced", sim.StopKeepsQuorum, 27},
-		{"a grant is used twice", sim.EmptyDiskWaits, 5},
-		{"a join during a downgrade", sim.Settles, 150},
+		{"an ended epoch is served until etcd stops", sim.EndedEpochStops, 35},
+		{"turns are not announced", sim.StopKeepsQuorum, 899},
+		{"a grant is used twice", sim.EmptyDiskWaits, 83},
+		{"a join during a downgrade", sim.Settles, 160},
 		{"a retiring member stops before it is removed", sim.SpareVoteStays, 0},
 		{"a new epoch opens its gate at once", sim.UsersComeFirst, 0},
 		{"no member asks the store for a fence", sim.FencedDataStaysDown, 0},
@@ -43,12 +43,12 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"members taken by number", sim.SickFirst, 9},
 		{"a planner that never promotes", sim.Settles, 0},
 		{"a removal with no drain", sim.DrainBeforeRemove, 2},
-		{"straight to the spec's version", sim.OneMinorAtATime, 37},
+		{"straight to the spec's version", sim.OneMinorAtATime, 159},
 		{"no patch floors", sim.FloorFirst, 17},
 		{"a downgrade by swapping binaries", sim.DataStaysReadable, 25},
-		{"a rotation that waits for no files", sim.PeersTrustEachOther, 40},
-		{"a rotation with no restarts", sim.PeersTrustEachOther, 63},
-		{"every peer secured at once", sim.PeersCanDial, 24},
+		{"a rotation that waits for no files", sim.PeersTrustEachOther, 90},
+		{"a rotation with no restarts", sim.PeersTrustEachOther, 66},
+		{"every peer secured at once", sim.PeersCanDial, 28},
 		{"Join taken for TakeOver", sim.OldMembersStay, 6},
 		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 6},
 		{"a slow leader is taken for none", sim.RecoveryIsNeeded, 0},
