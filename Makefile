@@ -27,7 +27,7 @@ verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
 
-build: ## Build quorate and quorate-agent into bin/
+build: ## Build the programs into bin/
 	CGO_ENABLED=0 go build -o bin/ ./cmd/...
 
 $(GOTESTSUM): tools/gotestsum/go.mod
@@ -118,7 +118,7 @@ bench: bench-local bench-compat bench-backup bench-kubernetes bench-fleet ## Run
 bench-local: $(GOTESTSUM) ## Measure Quorate beside bare etcd, and draw docs/rollout.svg; needs only Go
 	$(call verbose_test,bench) -timeout 2h ./test/bench
 
-bench-compat: $(GOTESTSUM) ## Measure a rollout and the agent's memory beside commit 6f19925; needs only Go
+bench-compat: $(GOTESTSUM) ## Measure a rollout, memory, the build and what a pod copies beside commit 6f19925; needs only Go
 	$(call verbose_test,bench) -timeout 1h ./test/bench/regression $(BENCH_FLAGS)
 
 include kubernetes.mk

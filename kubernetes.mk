@@ -34,7 +34,7 @@ manifest: ## Write deploy/install.yaml from the chart; needs helm
 	mv bin/install.yaml deploy/install.yaml
 
 image: ## Write dist/quorate-image.tar, named $(IMAGE), with no Docker daemon
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -buildvcs=false -ldflags=-s -o bin/linux-$(IMAGE_ARCH)/ ./cmd/quorate ./cmd/quorate-agent
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -buildvcs=false -ldflags=-s -o bin/linux-$(IMAGE_ARCH)/ ./cmd/...
 	CGO_ENABLED=0 go run ./deploy/image -name $(IMAGE) -arch $(IMAGE_ARCH) -programs bin/linux-$(IMAGE_ARCH)
 
 lab: image

@@ -75,19 +75,21 @@ func (p platform) archiveName() string {
 	return fmt.Sprintf("quorate_%s_%s_%s.tar.gz", version.Version, p.os, p.arch)
 }
 
-// build makes the agent too for Linux, where members run.
+// build makes the agent and its worker too for Linux, where members run.
 func (p platform) build() (tree, error) {
 	log.Printf("building for %s/%s", p.os, p.arch)
-	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", p.programsDir() + "/", "./cmd/quorate"}
+	args := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-tags=allclouds,disable_grpc_modules", "-o", p.programsDir() + "/", "./cmd/quorate"}
 	if p.os == "linux" {
-		args = append(args, "./cmd/quorate-agent")
+		args = append(args, "./cmd/quorate-agent", "./cmd/quorate-backup")
 	}
 	cmd := exec.CommandContext(context.Background(), "go", args...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.os, "GOARCH="+p.arch), os.Stderr
 	if err := errors.Join(os.RemoveAll(p.programsDir()), cmd.Run()); err != nil {
 		return nil, err
 	}
-	return readTree(p.programsDir(), "")
+	programs, err := readTree(p.programsDir(), "")
+	delete(programs, "quorate-backup") // Only pods need it. Elsewhere quorate is at hand, and an old worker might be left behind.
+	return programs, err
 }
 
 func (r release) addPlatform(p platform) error {

@@ -11,7 +11,7 @@ import (
 
 func main() {
 	name := flag.String("name", "quorate.dev/quorate:"+version.Version, "the image's name and tag")
-	programs := flag.String("programs", "bin", "directory of quorate and quorate-agent, built for Linux with no cgo")
+	programs := flag.String("programs", "bin", "directory of quorate, quorate-agent and quorate-backup, built for Linux with no cgo")
 	arch := flag.String("arch", "", "GOARCH that they were built for (default: this machine's)")
 	output := flag.String("output", "dist/quorate-image.tar", "tarball to write")
 	flag.Parse()

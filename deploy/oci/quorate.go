@@ -7,9 +7,10 @@ func Quorate(name, arch, programs string) Spec {
 	return Spec{
 		Name: name, Arch: arch, Entrypoint: []string{"/quorate"}, User: "65532:65532",
 		Files: map[string]string{
-			"/quorate":       filepath.Join(programs, "quorate"),
-			"/quorate-agent": filepath.Join(programs, "quorate-agent"),
-			"/LICENSE":       "LICENSE",
+			"/quorate":        filepath.Join(programs, "quorate"),
+			"/quorate-agent":  filepath.Join(programs, "quorate-agent"),
+			"/quorate-backup": filepath.Join(programs, "quorate-backup"),
+			"/LICENSE":        "LICENSE",
 		},
 		Labels: map[string]string{"org.opencontainers.image.title": "quorate", "org.opencontainers.image.licenses": "Apache-2.0"},
 	}

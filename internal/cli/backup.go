@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/backup/worker"
 	"quorate.dev/quorate/internal/cli/display"
 	"quorate.dev/quorate/internal/control/cluster"
@@ -137,7 +138,7 @@ func (a *app) readStore(cmd *cobra.Command, name string, store *storeFlags, task
 		homes := survey.Observation.Homes
 		i := slices.IndexFunc(homes, func(home plan.Home) bool { return home.Report != nil })
 		if i < 0 || store.secretDir != "" {
-			result, err = performHere(ctx, ofCluster(survey, task))
+			result, err = performHere(ctx, job.Job{Task: ofCluster(survey, task)})
 			return err
 		}
 		if task.Restore.From = survey.Template.Backup.Place; task.Kind == member.TaskVerify {
@@ -151,13 +152,15 @@ func (a *app) readStore(cmd *cobra.Command, name string, store *storeFlags, task
 	return result, err
 }
 
-func performHere(ctx context.Context, task member.Task) (member.TaskResult, error) {
-	scratch, err := os.MkdirTemp("", "quorate-")
-	if err != nil {
+func performHere(ctx context.Context, work job.Job) (_ member.TaskResult, err error) {
+	if work.Scratch, err = os.MkdirTemp("", "quorate-"); err != nil {
 		return member.TaskResult{}, err
 	}
-	defer os.RemoveAll(scratch)
-	return outcomeOf(worker.Perform(ctx, job.Job{Task: task, Scratch: scratch}))
+	defer os.RemoveAll(work.Scratch)
+	if store.LeftOut(work.Task.Restore.From.URL) {
+		return outcomeOf(job.Perform(ctx, work, os.Stderr))
+	}
+	return outcomeOf(worker.Perform(ctx, work))
 }
 
 func (a *app) backupListCommand() *cobra.Command {
@@ -198,7 +201,8 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := worker.Export(cmd.Context(), ofCluster(survey, member.Task{Restore: member.Restore{From: place, To: resolve.Point(point)}}), args[0])
+			task := ofCluster(survey, member.Task{Kind: job.TaskExport, Restore: member.Restore{From: place, To: resolve.Point(point)}})
+			result, err := performHere(cmd.Context(), job.Job{Task: task, Export: args[0]})
 			return output.show(display.NewScreen(cmd.OutOrStdout()), result, err, func(result member.TaskResult) string { return display.Exported(result, args[0]) })
 		})
 	}

@@ -37,7 +37,7 @@ func (c *cluster) open() remotecluster.Handle {
 	c.t.Helper()
 	flags := genericclioptions.NewConfigFlags(false)
 	flags.Namespace = &c.Namespace
-	handle, err := remote.Open(flags, c.Cluster)
+	handle, err := remote.Open(flags.ToRawKubeConfigLoader(), c.Cluster)
 	must(c.t, err)
 	c.t.Cleanup(handle.Close)
 	return handle

@@ -58,5 +58,10 @@ func Quorate(ctx context.Context, race bool) (string, error) {
 	if _, err := (target{module: ".", pkg: "./cmd/quorate-agent", output: filepath.Join(dir, "quorate-agent"), race: race}).build(ctx); err != nil {
 		return "", err
 	}
+	if !race { // So some tests have quorate for a worker.
+		if _, err := Build(ctx, "./cmd/quorate-backup"); err != nil {
+			return "", err
+		}
+	}
 	return target{module: ".", pkg: "./cmd/quorate", output: filepath.Join(dir, "quorate")}.build(ctx)
 }

@@ -13,7 +13,7 @@ import (
 
 const usage = `Usage:
   quorate-agent run [--config FILE]   run one member; the default is the JSON in $QUORATE_AGENT_CONFIG
-  quorate-agent install DIR           copy this program and quorate into DIR
+  quorate-agent install DIR           copy this program and the backup worker into DIR
   quorate-agent version
 
 SIGTERM stops the member at its turn. SIGINT stops it at once.`

@@ -6,20 +6,26 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"quorate.dev/quorate/internal/backup/job"
 )
 
 const copyStep = 2 << 20
 
-// install copies this program, for an image that has no cp, and quorate from beside it. That is the backup
-// worker, and is there even with backups off: a pod cannot be changed while a recovery waits for it.
+// install copies this program, for an image that has no cp, and the backup worker from beside it. That is there
+// even with backups off: a pod cannot be changed while a recovery waits for it.
 func install(dir string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program: %w", err)
 	}
+	worker := job.Program
+	if _, err := os.Stat(filepath.Join(filepath.Dir(self), worker)); err != nil { // A user's own image may lack it.
+		worker = "quorate"
+	}
 	return errors.Join(
 		copyProgram(self, filepath.Join(dir, "quorate-agent")),
-		copyProgram(filepath.Join(filepath.Dir(self), "quorate"), filepath.Join(dir, "quorate")),
+		copyProgram(filepath.Join(filepath.Dir(self), worker), filepath.Join(dir, worker)),
 	)
 }
 

@@ -1,13 +1,11 @@
-// Package clouds links the object stores. Only a program's main package imports it, since they are slow to compile.
+// Package clouds links S3. Only a program's main package imports it, since that is slow to compile.
 package clouds
 
 import (
 	"github.com/aws/aws-sdk-go-v2/feature/s3/transfermanager"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/gcsblob"   // gs://
-	_ "gocloud.dev/blob/s3blob"    // s3://
+	_ "gocloud.dev/blob/s3blob" // s3://
 
 	"quorate.dev/quorate/internal/backup/store"
 )

@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	// Program is the worker's own.
+	Program = "quorate-backup"
 	// Verb is the argument that makes quorate a worker.
 	Verb = "backup-worker"
 	// Protocol is the version of Job and Message. The two programs may be replaced at different times.
@@ -45,7 +47,12 @@ type Job struct {
 	Leaderless time.Duration `json:"leaderless,omitempty"`
 	// Scratch is a directory that the worker may fill. A staged member is left in it, as StagedDir.
 	Scratch string `json:"scratch"`
+	// Export is the file that TaskExport writes.
+	Export string `json:"export,omitempty"`
 }
+
+// TaskExport is the command line's alone: no member is ever given it.
+const TaskExport member.TaskKind = "Export"
 
 // StagedDir is the etcd data directory that staging makes.
 const StagedDir = "etcd"
@@ -69,18 +76,22 @@ func readMessages(from io.Reader, visit func(Message)) error {
 	return lines.Err()
 }
 
-// findProgram finds quorate: this program, if it is running as `quorate agent`, or else the one beside it.
+// findProgram prefers the worker's own program, which is smaller and has every store. quorate can stand in for it.
 func findProgram() (string, error) {
 	self, err := os.Executable()
-	if err != nil || len(os.Args) > 1 && (os.Args[1] == "agent" || os.Args[1] == Verb) {
+	if err != nil || len(os.Args) > 1 && os.Args[1] == Verb {
 		return self, err
 	}
-	for _, name := range []string{"quorate", "kubectl-quorate"} {
+	names := []string{Program, "quorate", "kubectl-quorate"}
+	if len(os.Args) > 1 && os.Args[1] == "agent" { // This is quorate, whatever its name.
+		names = []string{Program, filepath.Base(self)}
+	}
+	for _, name := range names {
 		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), name)); err == nil {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("backups need the program quorate beside %s; install it there", self)
+	return "", fmt.Errorf("backups need the program quorate or %s beside %s; install it there", Program, self)
 }
 
 // Run returns when the worker has exited. Ending ctx asks it to.

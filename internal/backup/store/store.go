@@ -69,6 +69,8 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 		}
 		s.path = strings.Trim(s.dir, "/")
 		s.bucket, err = fileblob.OpenBucket("/", &fileblob.Options{NoTempDir: true, DirFileMode: 0o700, Metadata: fileblob.MetadataDontWrite})
+	} else if LeftOut(place.URL) {
+		err = errors.New("this quorate was built without that kind of store; install quorate-backup beside it, or build it with -tags allclouds")
 	} else {
 		parsed.Path, parsed.RawPath = "", ""
 		s.bucket, err = blob.OpenBucket(ctx, parsed.String())
@@ -77,6 +79,12 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 		return nil, fmt.Errorf("open %s: %w", s.Name, err)
 	}
 	return s, nil
+}
+
+// LeftOut reports whether the URL is of a kind that Quorate supports, and that this program does not link.
+func LeftOut(text string) bool {
+	scheme, _, _ := strings.Cut(text, "://")
+	return (scheme == "gs" || scheme == "azblob") && !blob.DefaultURLMux().ValidBucketScheme(scheme)
 }
 
 // SamePlace reports whether two URLs differ at most in how they are spelled and how the store is spoken to.

@@ -45,6 +45,8 @@ func Perform(ctx context.Context, work job.Job) member.TaskState {
 		err = s.verify(ctx)
 	case member.TaskRehearse, member.TaskStage:
 		err = s.stage(ctx)
+	case job.TaskExport:
+		s.result, err = Export(ctx, work.Task, work.Export)
 	default:
 		err = fmt.Errorf("this release of Quorate has no task %q", work.Task.Kind)
 	}

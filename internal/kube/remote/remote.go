@@ -12,8 +12,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
@@ -33,13 +33,13 @@ type server struct {
 	clock     *serverClock
 }
 
-func connect(flags *genericclioptions.ConfigFlags) (*server, error) {
-	config, err := flags.ToRESTConfig()
+func connect(kubeconfig clientcmd.ClientConfig) (*server, error) {
+	config, err := kubeconfig.ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("find the Kubernetes cluster (set KUBECONFIG, or use --dir for a local cluster): %w", err)
 	}
 	s := &server{config: config, clock: &serverClock{}}
-	if s.namespace, _, err = flags.ToRawKubeConfigLoader().Namespace(); err != nil {
+	if s.namespace, _, err = kubeconfig.Namespace(); err != nil {
 		return nil, fmt.Errorf("find the namespace: %w", err)
 	}
 	timed := rest.CopyConfig(config)
@@ -66,8 +66,8 @@ func (s *server) list(ctx context.Context, namespace string) ([]v1alpha1.EtcdClu
 
 // List returns the clusters of one namespace or of all, ordered by namespace and name. A status that no
 // operator vouches for is Unknown.
-func List(ctx context.Context, flags *genericclioptions.ConfigFlags, allNamespaces bool) ([]v1alpha1.EtcdCluster, error) {
-	s, err := connect(flags)
+func List(ctx context.Context, kubeconfig clientcmd.ClientConfig, allNamespaces bool) ([]v1alpha1.EtcdCluster, error) {
+	s, err := connect(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +96,8 @@ func List(ctx context.Context, flags *genericclioptions.ConfigFlags, allNamespac
 
 // Open returns a handle on the named cluster, which need not exist yet. With no name, it is the only
 // cluster in the namespace.
-func Open(flags *genericclioptions.ConfigFlags, name string) (cluster.Handle, error) {
-	s, err := connect(flags)
+func Open(kubeconfig clientcmd.ClientConfig, name string) (cluster.Handle, error) {
+	s, err := connect(kubeconfig)
 	if err != nil {
 		return nil, err
 	}
