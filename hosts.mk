@@ -35,6 +35,12 @@ e2e-hosts: $(GOTESTSUM) hosts-root $(if $(filter ci,$(TAGS)),,$(HOST_TOOLS)/kube
 e2e-aws: $(GOTESTSUM) $(HOST_TOOLS)/aws/bin/moto_server $(HOST_TOOLS)/cfn-lint/bin/cfn-lint ## Check the templates with cfn-lint, and create their stacks in moto
 	QUORATE_AWS_TOOLS=$(HOST_TOOLS) $(e2e_test) ./test/hosts/aws
 
-e2e-clients: $(GOTESTSUM) $(HOST_TOOLS)/kubernetes/bin/kube-apiserver ## Take kube-apiserver and Patroni through a rollout and a replacement; needs root
-	$(call need_debian,patroni python3-etcd python3-idna postgresql)
-	$(e2e_test) ./test/clients
+$(HOST_TOOLS)/node/node_modules:
+	npm install --silent --ignore-scripts --prefix $(@D) @grpc/grpc-js@1.13.4
+
+# As in `make e2e-clients CLIENTS_FLAGS="-etcd 3.5.36"`.
+CLIENTS_FLAGS ?=
+
+e2e-clients: $(GOTESTSUM) $(HOST_TOOLS)/kubernetes/bin/kube-apiserver $(HOST_TOOLS)/node/node_modules ## Take real clients through rollouts and a change of listeners; needs root, npm and a JDK
+	$(call need_debian,patroni python3-etcd python3-idna postgresql python3-grpcio libgrpc-java libnetty-java libperfmark-java libnetty-tcnative-java libnetty-tcnative-jni prometheus curl)
+	NODE_PATH=$(HOST_TOOLS)/node/node_modules $(e2e_test) ./test/clients $(CLIENTS_FLAGS)

@@ -413,6 +413,15 @@ spec:
                       or booleans. Flags that Quorate sets itself are refused.
                     maxProperties: 100
                     type: object
+                  listeners:
+                    description: |-
+                      Listeners is Shared (the default) or Split, which gives gRPC a faster listener of its own behind the same
+                      port. Split does not suit an HTTP client that offers only h2, nor a gRPC client that also offers http/1.1.
+                      With no TLS it changes nothing.
+                    enum:
+                    - Shared
+                    - Split
+                    type: string
                   quota:
                     anyOf:
                     - type: integer

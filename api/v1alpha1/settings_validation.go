@@ -54,6 +54,12 @@ func (s *EtcdClusterSpec) validateFlagsForVersion(path *field.Path) field.ErrorL
 	for _, name := range slices.Sorted(maps.Keys(lacking)) {
 		errs = append(errs, field.Forbidden(path.Child("etcd", "flags").Key(name), lacking[name]))
 	}
+	at := path.Child("etcd", "listeners")
+	if choices := []Listeners{ListenersShared, ListenersSplit}; s.Etcd.Listeners != "" && !slices.Contains(choices, s.Etcd.Listeners) {
+		errs = append(errs, field.NotSupported(at, s.Etcd.Listeners, choices))
+	} else if err := release.CheckSplit(flags, version); err != nil && s.Etcd.Listeners == ListenersSplit {
+		errs = append(errs, field.Forbidden(at, err.Error()))
+	}
 	return errs
 }
 

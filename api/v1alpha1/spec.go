@@ -103,7 +103,22 @@ type EtcdSettings struct {
 	// +optional
 	// +kubebuilder:validation:MaxProperties=100
 	Flags map[string]FlagValue `json:"flags,omitempty"`
+	// Listeners is Shared (the default) or Split, which gives gRPC a faster listener of its own behind the same
+	// port. Split does not suit an HTTP client that offers only h2, nor a gRPC client that also offers http/1.1.
+	// With no TLS it changes nothing.
+	// +optional
+	Listeners Listeners `json:"listeners,omitempty"`
 }
+
+// Listeners says whether gRPC and HTTP share one of etcd's listeners.
+// +kubebuilder:validation:Enum=Shared;Split
+type Listeners string
+
+// The choices.
+const (
+	ListenersShared Listeners = "Shared"
+	ListenersSplit  Listeners = "Split"
+)
 
 // ClientTLSMode says how clients connect.
 type ClientTLSMode string

@@ -24,6 +24,7 @@ func TestValidUpkeepIsAccepted(t *testing.T) {
 	for _, spec := range []string{
 		`compaction: {keep: 1s}, defragmentation: {minFree: 1Mi, window: "Sat,Sun 23:00-01:00"}`,
 		`version: 3.7.4, etcd: {flags: {experimental-initial-corrupt-check: true, enable-v2: false}}`,
+		`version: 3.6.13, etcd: {listeners: Split, flags: {client-crl-file: revoked}}`,
 		`version: 3.5.36, etcd: {flags: {feature-gates: LeaseCheckpoint=true}}`,
 		`tls: {ca: ours, extraNames: ["*.db.example", 10.0.0.1, "fd00::1"]}`,
 		`auth: {users: [{name: app, permissions: [{prefix: ""}, {prefix: /a, access: Read}]}]}`,
@@ -41,6 +42,8 @@ func TestInvalidUpkeepNamesItsField(t *testing.T) {
 		`defragmentation: {minFree: 100m}`:                                               "defragmentation.minFree",
 		`defragmentation: {window: nightly}`:                                             "defragmentation.window",
 		`version: 3.6.17, etcd: {flags: {enable-v2: true}}`:                              "etcd.flags[enable-v2]",
+		`version: 3.6.12, etcd: {listeners: Split, flags: {--client-crl-file: revoked}}`: "etcd.listeners",
+		`etcd: {listeners: split}`:                                                       "etcd.listeners",
 		`version: 3.5.36, etcd: {flags: {max-learners: 2}}`:                              "etcd.flags[max-learners]",
 		`tls: {ca: ours, issuer: {name: theirs}}`:                                        "tls.issuer",
 		`tls: {extraNames: ["https://db.example"]}`:                                      "tls.extraNames[0]",

@@ -4,6 +4,7 @@ apiVersion: quorate.dev/v1alpha1
 kind: EtcdCluster
 metadata: {name: main}
 spec:
+  etcd: {listeners: Split}
   hosts:
   - address: 10.0.10.10
   - address: 10.0.11.10

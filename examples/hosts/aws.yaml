@@ -4,6 +4,7 @@ apiVersion: quorate.dev/v1alpha1
 kind: EtcdCluster
 metadata: {name: main}
 spec:
+  etcd: {listeners: Split}
   replicas: 3
   storage: {size: 20Gi}
   aws:

@@ -3,6 +3,7 @@ apiVersion: quorate.dev/v1alpha1
 kind: EtcdCluster
 metadata: {name: main}
 spec:
+  etcd: {listeners: Split}
   hosts:
   - {address: 10.0.0.20, zone: a, dataDevice: /dev/disk/by-id/virtio-etcd}
   - {address: 10.0.1.20, zone: b, dataDevice: /dev/disk/by-id/virtio-etcd}

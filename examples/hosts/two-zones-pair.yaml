@@ -4,6 +4,7 @@ apiVersion: quorate.dev/v1alpha1
 kind: EtcdCluster
 metadata: {name: main}
 spec:
+  etcd: {listeners: Split}
   hosts:
   - {name: east-1, address: east-1.example.com, zone: east}
   - {name: east-2, address: east-2.example.com, zone: east}

@@ -4,6 +4,7 @@ kind: EtcdCluster
 metadata:
   name: main
 spec:
+  etcd: {listeners: Split}
   drainDelay: 45s # as long as the balancer takes to drop a target
   service:
     type: LoadBalancer

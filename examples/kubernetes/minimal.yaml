@@ -2,3 +2,5 @@ apiVersion: quorate.dev/v1alpha1
 kind: EtcdCluster
 metadata:
   name: main
+spec:
+  etcd: {listeners: Split}

@@ -6,6 +6,7 @@ metadata:
 spec:
   replicas: 5
   etcd:
+    listeners: Split
     quota: 4Gi
     flags:
       snapshot-count: 20000

@@ -21,7 +21,6 @@ import (
 	"quorate.dev/quorate/internal/agent/gate"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/etcd/etcdproc"
 	"quorate.dev/quorate/internal/wire/agentapi"
 	"quorate.dev/quorate/internal/wire/pki"
 )
@@ -94,7 +93,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 		// A sequence that starts from the clock differs from any that an earlier agent gave out.
 		published: member.Report{Sequence: uint64(now.UnixMicro())}, changed: make(chan struct{}),
 	}
-	a.gate = gate.New(a.listenAddress().Client(), etcdproc.ClientSocket)
+	a.gate = gate.New(a.listenAddress().Client())
 	if a.disk, err = disk.Open(config.DataDir); err != nil {
 		return nil, err
 	}
@@ -133,6 +132,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	<-a.exitNow
 	a.save()
+	a.awaitHangUps(running)
 	stop()
 	return group.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/agent/gate"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
@@ -74,6 +75,11 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 		r.link.Close()
 		return member.Rejected, err
 	}
+	sockets := gate.Sockets{GRPC: etcdproc.ClientSocket}
+	if etcdproc.Splits(work.Template) {
+		sockets.HTTP = etcdproc.HTTPSocket
+	}
+	a.gate.Route(sockets)
 	a.update(func(f *facts) { f.run = r })
 	a.metrics.starts.Inc()
 	return "", nil

@@ -96,7 +96,7 @@ func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (resul
 	case lifecycle.AwaitExit:
 		result.Exit, result.Disk = a.awaitExit(r), a.disk.Look()
 	case lifecycle.Stop:
-		a.stop(ctx, r, work.Mode)
+		a.stop(ctx, r, work)
 	case lifecycle.CountClients:
 		result.Clients = a.gate.Connections()
 	case lifecycle.HandOff:

@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/lifecycle"
+	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/etcdproc"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 const (
@@ -16,13 +19,15 @@ const (
 	// replyLimit is how long a client may take to acknowledge GOAWAY.
 	replyLimit = 2 * time.Second
 	replyPoll  = 2 * time.Millisecond
-	exitLimit  = 10 * time.Second
+	// divertLimit bounds the pause of the other members' clients, where this one's never fall silent.
+	divertLimit = 600 * time.Millisecond
+	exitLimit   = 10 * time.Second
 	// haltLimit is short, since a leader whose peers have gone waits in vain for a successor.
 	haltLimit = 2 * time.Second
 )
 
-// awaitReplies is for clients with no TLS. etcd's first GOAWAY to them names no last call, and a ping follows
-// it. A call that a client makes before it has answered that would fail at a cut, where with TLS it is tried again.
+// awaitReplies is for a listener that is gRPC's own. Its first GOAWAY names no last call, and a ping follows it.
+// A call that a client makes before it has answered that would fail at a cut.
 func (a *Agent) awaitReplies(ctx context.Context, r *run) {
 	ctx, cancel := context.WithTimeout(ctx, replyLimit)
 	defer cancel()
@@ -40,6 +45,10 @@ func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	defer cancel()
 	// A call that crossed the GOAWAY may not be counted yet, so one quiet look is not enough.
 	for quiet := 0; quiet < 2 && a.gate.Connections() > 0 && sleep(ctx, callsPoll); {
+		if a.gate.Flowing() {
+			quiet = 0
+			continue
+		}
 		select {
 		case <-r.process.Done():
 			return
@@ -56,19 +65,30 @@ func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	}
 }
 
+// awaitHangUps keeps the agent from exiting under a client that has not read its GOAWAY. Its next request would be
+// answered with a reset, which a proxy passes on in place of what it still holds.
+func (a *Agent) awaitHangUps(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, replyLimit)
+	defer cancel()
+	for a.gate.Connections() > 0 && ctx.Err() == nil {
+		sleep(ctx, replyPoll)
+	}
+}
+
 // stop returns once etcd has ended or, in the mode UntilRemoved, once its clients have gone.
-func (a *Agent) stop(ctx context.Context, r *run, mode lifecycle.StopMode) {
+func (a *Agent) stop(ctx context.Context, r *run, work lifecycle.Stop) {
 	if r == nil {
 		return
 	}
+	mode := work.Mode
 	if mode == lifecycle.UntilRemoved && r.link.KeepDraining(ctx) != nil {
 		mode = lifecycle.Gracefully
 	}
 	switch mode {
 	case lifecycle.UntilRemoved:
-		a.sendClientsAway(ctx, r, func() {})
+		a.sendClientsAway(ctx, r, work.Gates, func() {})
 	case lifecycle.Gracefully:
-		a.sendClientsAway(ctx, r, r.link.Close)
+		a.sendClientsAway(ctx, r, work.Gates, r.link.Close)
 		r.process.AwaitExit(exitLimit)
 	case lifecycle.WithCluster:
 		a.backups.Finish()
@@ -86,13 +106,57 @@ func (a *Agent) stop(ctx context.Context, r *run, mode lifecycle.StopMode) {
 }
 
 // sendClientsAway calls hangUp once etcd has been signalled, which waits for the agent's own calls too.
-func (a *Agent) sendClientsAway(ctx context.Context, r *run, hangUp func()) {
+func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Address, hangUp func()) {
 	sleep(ctx, handshakeTime-time.Since(a.gate.Close()))
-	a.gate.Unheard(true)
-	r.process.Terminate()
-	if hangUp(); !r.template.ClientTLS {
+	ending, cancel := context.WithTimeout(ctx, replyLimit)
+	a.gate.EndHTTP(ending)
+	cancel()
+	terminate := func() {
+		a.gate.Unheard(true)
+		r.process.Terminate()
+		hangUp()
+	}
+	switch {
+	case !r.template.ClientTLS || etcdproc.Splits(r.template):
+		terminate()
 		a.awaitReplies(ctx, r)
+	case a.gate.SawBulk() && len(gates) > 0:
+		a.whileCallersWaitElsewhere(ctx, r, gates, terminate)
+	default:
+		terminate()
 	}
 	a.awaitShortCalls(ctx, r)
 	a.gate.Cut()
+}
+
+// whileCallersWaitElsewhere is for the shared listener. Its one GOAWAY refuses every call that is on its way, and
+// a client cannot send a large one again. Callers that go round the members soon all wait at the other gates, and
+// have no call on its way here.
+func (a *Agent) whileCallersWaitElsewhere(ctx context.Context, r *run, others []member.Address, terminate func()) {
+	gates, hold := a.agentsAt(others), member.Random[member.RunID]()
+	_ = everyGate(ctx, gates, agentapi.Hold, nothing, member.HoldOrder{HandOff: hold})
+	quiet, cancel := context.WithTimeout(ctx, divertLimit)
+	defer cancel()
+	for calm := 0; calm < 2 && sleep(quiet, callsPoll/4); {
+		if metrics, err := r.link.Metrics(quiet); err != nil || metrics.Writes() > 0 {
+			calm = 0
+		} else {
+			calm++
+		}
+	}
+	terminate()
+	a.awaitGoAway(ctx, r)
+	_ = everyGate(ctx, gates, agentapi.Release, nothing, member.ReleaseOrder{HandOff: hold})
+}
+
+func nothing[Order any](context.Context, Order) error { return nil }
+
+// awaitGoAway ends when etcd has sent it, and the clients have had time to read it.
+func (a *Agent) awaitGoAway(ctx context.Context, r *run) {
+	ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
+	defer cancel()
+	for r.link.Listening() && ctx.Err() == nil {
+		sleep(ctx, replyPoll)
+	}
+	sleep(ctx, callsPoll)
 }

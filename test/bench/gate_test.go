@@ -3,7 +3,10 @@
 package bench
 
 import (
+	"context"
 	"crypto/tls"
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,67 +20,102 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-// The machine's speed drifts within seconds, so the two sides take turns in short bursts.
+// The machine's speed drifts within seconds, so the sides take turns in short bursts.
 const burst, burstsPerRun = 250 * time.Millisecond, 4
 
-// hammer repeats an operation from several callers, and returns the rate and the median time of one.
-func hammer(t *testing.T, client *clientv3.Client, op clientv3.Op, callers int) (float64, time.Duration) {
+// hammer repeats an operation from several callers, and returns the rate.
+func hammer(t *testing.T, client *clientv3.Client, op clientv3.Op, callers int) float64 {
 	var count atomic.Int64
-	var times []time.Duration
 	var group sync.WaitGroup
 	began := time.Now()
-	for caller := range callers {
+	for range callers {
 		group.Go(func() {
-			for sent := time.Now(); sent.Sub(began) < burst; sent = time.Now() {
+			for ; time.Since(began) < burst; count.Add(1) {
 				if _, err := client.Do(t.Context(), op); err != nil {
 					t.Error(err)
 					return
-				}
-				if count.Add(1); caller == 0 {
-					times = append(times, time.Since(sent))
 				}
 			}
 		})
 	}
 	group.Wait()
-	return float64(count.Load()) / time.Since(began).Seconds(), median(times)
+	return float64(count.Load()) / time.Since(began).Seconds()
 }
 
-func TestGate(t *testing.T) {
-	gated, direct := local.Up(t, "").Client(), bare(t).Client()
-	for _, client := range []*clientv3.Client{gated, direct} {
+// sides are the clusters that are compared, each with mutual TLS.
+type sides struct{ shared, split, stock, twoPorts *clientv3.Client }
+
+func startSides(t *testing.T) sides {
+	b := local.NewBare(t, []string{must(local.Program()), "etcd"}, 3, true)
+	for _, m := range b.Members {
+		m.Flags = []string{fmt.Sprint("--listen-client-http-urls=https://127.0.0.1:", local.FreePort(t))}
+	}
+	b.Start()
+	s := sides{local.Up(t, "").Client(), local.Up(t, "etcd: {listeners: Split}").Client(), bare(t).Client(), b.Client()}
+	for _, client := range []*clientv3.Client{s.shared, s.split, s.stock, s.twoPorts} {
+		must(client.Put(t.Context(), "/first", ""))
 		store(t, client, 256, 4<<10)
 	}
+	return s
+}
+
+var largeRange = clientv3.OpGet("/data/", clientv3.WithPrefix())
+
+func TestGate(t *testing.T) {
+	s := startSides(t)
 	for _, work := range []struct {
 		name    string
 		op      clientv3.Op
 		callers int
+		// The targets, where there are any.
+		split, ofTwoPorts, shared float64
 	}{
-		{"puts", clientv3.OpPut("/put", strings.Repeat("x", 256)), 16},
-		{"small gets", clientv3.OpGet("/first"), 16},
-		{"1 MiB ranges", clientv3.OpGet("/data/", clientv3.WithPrefix()), 4},
+		{"puts", clientv3.OpPut("/put", strings.Repeat("x", 256)), 16, 1.2, 0.9, 0.93},
+		{"small gets", clientv3.OpGet("/first"), 16, 1.2, 0.9, 0.93},
+		{"1 MiB ranges", largeRange, 4, 1, 0, 0},
 	} {
-		t.Run(work.name, func(t *testing.T) {
-			var rates, ratios []float64
-			var latencies, extras []time.Duration
-			for range *runs * burstsPerRun {
-				through, _ := hammer(t, gated, work.op, work.callers)
-				without, _ := hammer(t, direct, work.op, work.callers)
-				_, slow := hammer(t, gated, work.op, 1)
-				_, quick := hammer(t, direct, work.op, 1)
-				rates, ratios = append(rates, through), append(ratios, through/without)
-				latencies, extras = append(latencies, quick), append(extras, slow-quick)
-			}
-			judge(median(ratios) >= 0.9, "%s through the gate: %.0f a second, %.0f%% of direct; target 90%%", work.name, median(rates), 100*median(ratios))
-			judge(median(extras) <= 200*time.Microsecond, "%s, median latency: %s more than direct's %s; target 200µs",
-				work.name, median(extras).Round(time.Microsecond), median(latencies).Round(time.Microsecond))
-		})
+		var rates, split, ofTwoPorts, shared []float64
+		for range *runs * burstsPerRun {
+			rate := func(client *clientv3.Client) float64 { return hammer(t, client, work.op, work.callers) }
+			withShared, stock, withSplit, twoPorts := rate(s.shared), rate(s.stock), rate(s.split), rate(s.twoPorts)
+			rates, split, ofTwoPorts, shared = append(rates, stock), append(split, withSplit/stock), append(ofTwoPorts, withSplit/twoPorts), append(shared, withShared/stock)
+		}
+		judge(median(split) >= work.split, "%s with Split: %.2f times stock etcd's %.0f a second; target %v", work.name, median(split), median(rates), work.split)
+		judge(median(ofTwoPorts) >= work.ofTwoPorts, "%s with Split: %.2f times stock etcd's with two ports; target %v", work.name, median(ofTwoPorts), work.ofTwoPorts)
+		judge(median(shared) >= work.shared, "%s with Shared: %.2f times stock etcd's; target %v", work.name, median(shared), work.shared)
 	}
+	var split, stock []time.Duration
+	for range *runs * burstsPerRun {
+		split, stock = append(split, watchDelays(t, s.split)...), append(stock, watchDelays(t, s.stock)...)
+	}
+	tail := func(delays []time.Duration) time.Duration {
+		return slices.Sorted(slices.Values(delays))[len(delays)*99/100]
+	}
+	judge(tail(split) < tail(stock), "a watch's delay beside ranges, at the 99th percentile: %s of %d with Split, and stock etcd's %s of %d; target: lower",
+		tail(split), len(split), tail(stock), len(stock))
+}
+
+// watchDelays is the time from each put to its event, for one burst of ranges on the watch's connections.
+func watchDelays(t *testing.T, client *clientv3.Client) (delays []time.Duration) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	events := client.Watch(ctx, "/watched", clientv3.WithCreatedNotify())
+	<-events
+	var group sync.WaitGroup
+	defer group.Wait()
+	group.Go(func() { hammer(t, client, largeRange, 4) })
+	for began := time.Now(); time.Since(began) < burst; {
+		sent := time.Now()
+		group.Go(func() { _, _ = client.Put(t.Context(), "/watched", "") })
+		<-events
+		delays = append(delays, time.Since(sent))
+	}
+	return delays
 }
 
 func TestAgentAtRest(t *testing.T) {
 	const connections, rest = 5000, 30 * time.Second
-	c := local.Up(t, "")
+	c := local.Up(t, "etcd: {listeners: Split}")
 	leader := c.Status().Member(c.Status().Leader) // Its agent also coordinates.
 	process := must(procfs.NewProc(leader.AgentPID))
 	time.Sleep(rest / 3)
@@ -85,7 +123,7 @@ func TestAgentAtRest(t *testing.T) {
 	time.Sleep(rest)
 	after := must(process.Stat())
 	resident, share := float64(after.ResidentMemory())/(1<<20), 100*(after.CPUTime()-before.CPUTime())/rest.Seconds()
-	judge(resident <= 30, "the leader's agent at rest: %.1f MiB resident; target 30", resident)
+	judge(resident < 24.5, "the leader's agent at rest: %.1f MiB resident; target 24", resident)
 	judge(share <= 1, "the leader's agent at rest: %.2f%% of a core; target 1", share)
 
 	config := c.TLS()

@@ -4,7 +4,10 @@ package bench
 
 import (
 	"flag"
+	"fmt"
+	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -54,7 +57,7 @@ func (s series) slowest() (times []time.Duration) {
 func (s series) typical() load.Result { return s[slices.Index(s.slowest(), median(s.slowest()))] }
 
 func TestRollout(t *testing.T) {
-	c, b := local.Up(t, ""), bare(t)
+	c, b := local.Up(t, "etcd: {listeners: Split}"), bare(t)
 	var ours, theirs series
 	for range *runs {
 		ours = append(ours, under(t, c.Client(), func() { c.Run("restart", "--wait") }))
@@ -67,10 +70,49 @@ func TestRollout(t *testing.T) {
 		}))
 	}
 	require(t, slices.Max(ours.failed()) == 0, "failed requests per rollout: %v; bare etcd %v; target 0", ours.failed(), theirs.failed())
-	judge(median(ours.slowest()) <= 250*time.Millisecond, "slowest request: median %s of %v; bare etcd %s of %v; target 250ms",
+	judge(median(ours.slowest()) <= 100*time.Millisecond, "slowest request: median %s of %v; bare etcd %s of %v; target 100ms",
 		median(ours.slowest()), ours.slowest(), median(theirs.slowest()), theirs.slowest())
 	if err := os.WriteFile(*plotPath, plot(panel{"quorate restart", ours.typical()}, panel{"bare etcd, restarted by number", theirs.typical()}), 0o644); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestScalingAndReplacement(t *testing.T) {
+	const split = "etcd: {listeners: Split}\n"
+	c := local.Up(t, split)
+	var growing, shrinking, replacing series
+	for range *runs {
+		growing = append(growing, under(t, c.Client(), func() { c.Apply(split + "replicas: 5") }))
+		shrinking = append(shrinking, under(t, c.Client(), func() { c.Apply(split + "replicas: 3") }))
+		replacing = append(replacing, under(t, c.Client(), func() { c.Run("member", "replace", c.Status().Leader, "--wait") }))
+	}
+	for what, s := range map[string]series{"3 to 5": growing, "5 to 3": shrinking, "the leader's replacement": replacing} {
+		require(t, slices.Max(s.failed()) == 0, "failed requests in %s: %v; target 0", what, s.failed())
+		judge(median(s.slowest()) <= 250*time.Millisecond, "slowest request in %s: median %s of %v; target 250ms", what, median(s.slowest()), s.slowest())
+	}
+}
+
+func TestRolloutsWithLargeWrites(t *testing.T) {
+	for _, listeners := range []string{"Split", "Shared"} {
+		for _, size := range []int{300_000, 1_400_000} {
+			t.Run(fmt.Sprint(listeners, "/", size), func(t *testing.T) {
+				var all series
+				for range 4 * *runs { // Each has a new cluster, since gigabytes of history would slow every later start.
+					c := local.Up(t, "etcd: {listeners: "+listeners+"}")
+					pause := time.Duration(size) * time.Second / 6e6 // That makes some 20 MB a second.
+					traffic := c.LoadThrough(c.Client(), load.Options{Writers: 4, Pause: pause, ValueSize: size, LargeWrites: math.MaxInt})
+					c.Run("restart", "--wait")
+					if all = append(all, traffic.Finish()); !all[len(all)-1].Clean() {
+						t.Log(all[len(all)-1])
+					}
+					_ = traffic.Client.Close()
+					c.Stop()
+					_ = os.RemoveAll(filepath.Join(c.Dir, "data"))
+				}
+				require(t, slices.Max(all.failed()) == 0, "failed requests in each rollout, with %s and writes of %d bytes: %v; target 0; the slowest is typically %s",
+					listeners, size, all.failed(), median(all.slowest()))
+			})
+		}
 	}
 }
 

@@ -12,10 +12,13 @@ import (
 	"quorate.dev/quorate/test/local"
 )
 
-// disturb is a rollout, and then the replacement of the leader.
+const split = "etcd: {listeners: Split}"
+
+// disturb is a rollout that splits the listeners, another, and then the replacement of the leader.
 func disturb(t *testing.T, c *local.Cluster) {
 	t.Helper()
-	c.Apply("etcd: {flags: {snapshot-count: 20000}}")
+	c.Apply(split)
+	c.Run("restart", "--wait")
 	leader := c.AwaitHealthy().Leader
 	c.Run("member", "replace", leader, "--wait")
 	if c.AwaitHealthy().Member(leader).ID != "" {

@@ -1,5 +1,5 @@
-// Package gate is the TCP pass-through before etcd's private client socket. It never looks at the bytes,
-// so TLS stays end to end. It can be closed to new clients, cut, and held.
+// Package gate is the TCP pass-through before etcd's private client sockets. It reads no more than a TLS
+// hello, so TLS stays end to end. It can be closed to new clients, cut, and held.
 package gate
 
 import (
@@ -20,18 +20,25 @@ const (
 
 // Gate is closed until it is opened.
 type Gate struct {
-	address, socket string
-	hold            hold
+	address            string
+	hold               hold
+	lastBulk, lastFlow moment
 
 	mu         sync.Mutex
+	sockets    Sockets
 	listener   net.Listener
 	links      map[*link]struct{}
 	lastAccept time.Time
 }
 
-// New returns a gate from a TCP address to a Unix socket.
-func New(address, socket string) *Gate {
-	return &Gate{address: address, socket: socket, links: map[*link]struct{}{}}
+// New returns a gate on a TCP address.
+func New(address string) *Gate { return &Gate{address: address, links: map[*link]struct{}{}} }
+
+// Route says where new clients go.
+func (g *Gate) Route(sockets Sockets) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.sockets = sockets
 }
 
 // Open starts to take connections. It does nothing if the gate is open.
@@ -64,11 +71,13 @@ func (g *Gate) Close() (lastAccept time.Time) {
 }
 
 // Cut ends every connection. What etcd has already answered still reaches the client.
-func (g *Gate) Cut() {
+func (g *Gate) Cut() { g.each((*link).cut) }
+
+func (g *Gate) each(visit func(*link)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for l := range g.links {
-		l.cut()
+		visit(l)
 	}
 }
 
@@ -86,17 +95,15 @@ func (g *Gate) Connections() int {
 	return len(g.links)
 }
 
-// Unheard counts the clients that have sent nothing since it was last called with forget set.
+// Unheard counts the gRPC clients that have sent nothing since it was last called with forget set.
 func (g *Gate) Unheard(forget bool) (silent int) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for l := range g.links {
-		if !l.heard.Load() {
+	g.each(func(l *link) {
+		if !l.heard.Load() && !l.http {
 			silent++
 		} else if forget {
 			l.heard.Store(false)
 		}
-	}
+	})
 	return silent
 }
 
@@ -109,13 +116,17 @@ func (g *Gate) accept(listener net.Listener) {
 		case err != nil:
 			time.Sleep(acceptPause)
 		default:
-			g.admit(listener, client)
+			go g.admit(listener, client)
 		}
 	}
 }
 
+// admit drops a client whose hello comes after the gate has closed. It has made no request yet.
 func (g *Gate) admit(listener net.Listener, client net.Conn) {
-	l, err := connect(client, g.socket)
+	g.mu.Lock()
+	sockets := g.sockets
+	g.mu.Unlock()
+	l, err := connect(client, sockets)
 	if err != nil {
 		_ = client.Close()
 		return
@@ -127,8 +138,8 @@ func (g *Gate) admit(listener net.Listener, client net.Conn) {
 		return
 	}
 	g.links[l], g.lastAccept = struct{}{}, time.Now()
-	go func() {
-		l.relay(&g.hold)
+	go func() { // Reading a hello has grown this goroutine's stack, which an idle client must not keep.
+		l.relay(g)
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.links, l)

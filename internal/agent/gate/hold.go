@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"sync/atomic"
 	"time"
 )
@@ -10,7 +11,11 @@ type hold struct {
 	released atomic.Pointer[chan struct{}]
 }
 
-func (h *hold) wait() {
+func (h *hold) delay(p *parcel) {
+	if h.released.Load() != nil { // Thousands of held clients must not pin a whole buffer each.
+		p.data = bytes.Clone(p.data)
+		p.returnBuffer()
+	}
 	for released := h.released.Load(); released != nil; released = h.released.Load() {
 		<-*released
 	}

@@ -3,14 +3,19 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// dialLimit is how long etcd's queue of new connections may stay full.
-const dialLimit = time.Second
+const (
+	// dialLimit is how long etcd's queue of new connections may stay full.
+	dialLimit = time.Second
+	// lingerLimit is how long a slow reader may take over an answer after etcd has hung up.
+	lingerLimit = 10 * time.Second
+)
 
 type stream interface {
 	net.Conn
@@ -20,20 +25,49 @@ type stream interface {
 
 // link is one client's connection and its counterpart to etcd.
 type link struct {
-	client, etcd stream
+	client, etcd      stream
+	requests, answers parcel
 	// heard is set whenever the client sends something.
 	heard atomic.Bool
+	// burst counts the bytes of the request that is arriving.
+	burst int
+	ended chan struct{}
+
+	// http is set behind etcd's HTTP listener. asking is then set while the client has spoken last, and ending
+	// until somebody has seen to the link's end.
+	http           bool
+	asking, ending atomic.Bool
 }
 
-func connect(client net.Conn, socket string) (*link, error) {
+func connect(client net.Conn, sockets Sockets) (_ *link, err error) {
 	front, ok := client.(stream)
 	if !ok {
 		return nil, fmt.Errorf("%T cannot be half-closed", client)
 	}
+	l, socket := &link{client: front, ended: make(chan struct{})}, sockets.GRPC
+	var hello []byte
+	if sockets.HTTP != "" {
+		var isGRPC bool
+		if hello, isGRPC, err = readHello(client, helloLimit); err != nil {
+			return nil, err
+		} else if !isGRPC {
+			l.http, socket = true, sockets.HTTP
+		}
+	}
+	if l.etcd, err = dial(socket); err != nil || hello == nil {
+		return l, err
+	}
+	if _, err = l.etcd.Write(hello); err != nil {
+		l.close()
+	}
+	return l, err
+}
+
+func dial(socket string) (stream, error) {
 	for deadline := time.Now().Add(dialLimit); ; time.Sleep(time.Millisecond) {
 		etcd, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
 		if err == nil {
-			return &link{client: front, etcd: etcd}, nil
+			return etcd, nil
 		}
 		if !errors.Is(err, syscall.EAGAIN) || time.Now().After(deadline) {
 			return nil, fmt.Errorf("connect to etcd: %w", err)
@@ -42,17 +76,30 @@ func connect(client net.Conn, socket string) (*link, error) {
 }
 
 // relay returns when both directions have ended.
-func (l *link) relay(h *hold) {
+func (l *link) relay(g *Gate) {
 	defer l.close()
 	requests := make(chan struct{})
 	go func() {
 		defer close(requests)
-		_ = pump(l.etcd, l.client, h, &l.heard)
+		_ = l.requests.pump(l.etcd, l.client, func() {
+			l.heard.Store(true)
+			l.asking.Store(true)
+			g.measureRequest(l, len(l.requests.data))
+			g.hold.delay(&l.requests)
+		})
 		_ = l.etcd.CloseWrite()
+		_, _ = io.Copy(io.Discard, l.client) // etcd may have gone first.
 	}()
-	_ = pump(l.client, l.etcd, nil, new(atomic.Bool))
+	_ = l.answers.pump(l.client, l.etcd, func() {
+		g.measureAnswer(len(l.answers.data))
+		l.beforeAnswer()
+	})
+	close(l.ended)
 	// Closing with bytes unread would reset the connection, and could take the last answers with it.
 	_ = l.client.CloseWrite()
+	for deadline := time.Now().Add(lingerLimit); l.backlogged() && time.Now().Before(deadline); {
+		time.Sleep(flushLimit / 10)
+	}
 	_ = l.client.SetReadDeadline(time.Now().Add(flushLimit))
 	<-requests
 }

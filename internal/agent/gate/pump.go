@@ -1,11 +1,9 @@
 package gate
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"sync"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -21,8 +19,8 @@ type parcel struct {
 	err    error
 }
 
-// pump copies until either end fails. The hold may be nil.
-func pump(to, from stream, h *hold, heard *atomic.Bool) error {
+// pump copies until either end fails. It calls visit between each read and its write.
+func (p *parcel) pump(to, from stream, visit func()) error {
 	source, err := from.SyscallConn()
 	if err != nil {
 		return err
@@ -31,18 +29,12 @@ func pump(to, from stream, h *hold, heard *atomic.Bool) error {
 	if err != nil {
 		return err
 	}
-	p := &parcel{}
 	defer p.returnBuffer()
 	for read, write := p.read, p.write; ; p.returnBuffer() {
 		if err := source.Read(read); err != nil || p.err != nil {
 			return errors.Join(err, p.err)
 		}
-		if heard.Store(true); h != nil && h.released.Load() != nil {
-			// Thousands of held clients must not pin a whole buffer each.
-			p.data = bytes.Clone(p.data)
-			p.returnBuffer()
-			h.wait()
-		}
+		visit()
 		if err := sink.Write(write); err != nil || p.err != nil {
 			return errors.Join(err, p.err)
 		}

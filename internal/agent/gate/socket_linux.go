@@ -3,6 +3,8 @@ package gate
 import (
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // These sockets never block, so Go's scheduler is not told of the calls. Telling it wakes its monitor
@@ -18,4 +20,9 @@ func transfer(call, fd uintptr, data []byte) (int, error) {
 		return 0, errno
 	}
 	return int(n), nil
+}
+
+func unsent(fd uintptr) int {
+	size, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
+	return size
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -34,6 +35,8 @@ type Options struct {
 	Writers int
 	// Pause is each writer's rest between two requests.
 	Pause time.Duration
+	// ValueSize is the least size of a value, in bytes. History fills the quota, so only LargeWrites have it.
+	ValueSize, LargeWrites int
 }
 
 // Dial returns a client with etcd's default settings, as most applications have. TLS may be nil.
@@ -69,6 +72,9 @@ type Run struct {
 	prefix  string
 	lease   clientv3.LeaseID
 	started time.Time
+	// begun counts the writes so far.
+	begun       atomic.Int64
+	largeWrites int
 
 	stopWriters, stopStreams context.CancelFunc
 	writing, streaming       sync.WaitGroup
@@ -78,7 +84,7 @@ type Run struct {
 
 // Start returns once the traffic flows. The caller must call Finish.
 func Start(ctx context.Context, client *clientv3.Client, options Options) (*Run, error) {
-	run := &Run{client: client, prefix: KeyPrefix + string(member.Random[member.RunID]()) + "/", started: time.Now()}
+	run := &Run{client: client, prefix: KeyPrefix + string(member.Random[member.RunID]()) + "/", started: time.Now(), largeWrites: options.LargeWrites}
 	setup, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	lease, err := client.Grant(setup, leaseSeconds)
@@ -111,7 +117,7 @@ func Start(ctx context.Context, client *clientv3.Client, options Options) (*Run,
 	for i := range options.Writers {
 		w := &writer{key: fmt.Sprintf("%swriter-%d", run.prefix, i), limit: maxWrites / options.Writers}
 		run.writers = append(run.writers, w)
-		run.writing.Go(func() { w.write(writes, run, options.Pause) })
+		run.writing.Go(func() { w.write(writes, run, options) })
 	}
 	return run, nil
 }
@@ -124,7 +130,7 @@ func (r *Run) Finish(ctx context.Context) (Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, 6*requestTimeout)
 	defer cancel()
 	result, err := r.check(ctx)
-	result.Duration = duration
+	result.Duration, result.Large = duration, min(result.Requests, r.largeWrites)
 	r.stopStreams()
 	r.streaming.Wait()
 	if _, removeErr := r.client.Delete(ctx, r.prefix, clientv3.WithPrefix()); removeErr != nil {

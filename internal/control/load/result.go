@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -14,6 +13,8 @@ import (
 type Result struct {
 	Requests int `json:"requests"`
 	Failed   int `json:"failed"`
+	// Large counts the requests that had the value size that was asked for.
+	Large int `json:"large,omitempty"`
 	// Errors counts the failed requests by message.
 	Errors   map[string]int `json:"errors,omitempty"`
 	Median   time.Duration  `json:"median"`
@@ -57,7 +58,7 @@ func (r *Run) check(ctx context.Context) (Result, error) {
 			result.LeaseExpired = false
 			continue
 		}
-		values[string(kv.Key)], _ = strconv.Atoi(string(kv.Value))
+		values[string(kv.Key)] = countIn(kv.Value)
 		versions[string(kv.Key)] = int(kv.Version)
 		newest = max(newest, kv.ModRevision)
 	}

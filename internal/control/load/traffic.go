@@ -1,8 +1,10 @@
 package load
 
 import (
+	"bytes"
 	"context"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,16 +30,20 @@ type writer struct {
 	errors       map[string]int
 }
 
-func (w *writer) write(ctx context.Context, run *Run, pause time.Duration) {
+func (w *writer) write(ctx context.Context, run *Run, options Options) {
 	w.acknowledged, w.errors = map[int64]int{}, map[string]int{}
 	for value := 1; ctx.Err() == nil && value <= w.limit; value++ {
 		// A request in flight is left to finish, so that stopping fails none.
 		request, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		text := strconv.Itoa(value)
+		if run.begun.Add(1) <= int64(run.largeWrites) {
+			text += strings.Repeat(" ", max(0, options.ValueSize-len(text)))
+		}
 		sent := time.Now()
-		response, err := run.client.Put(request, w.key, strconv.Itoa(value))
+		response, err := run.client.Put(request, w.key, text)
 		cancel()
 		w.samples = append(w.samples, Sample{At: sent.Sub(run.started), Took: time.Since(sent), Failed: err != nil})
-		rest := pause
+		rest := options.Pause
 		if err != nil {
 			w.errors[err.Error()]++
 			rest = max(rest, 10*time.Millisecond)
@@ -46,6 +52,12 @@ func (w *writer) write(ctx context.Context, run *Run, pause time.Duration) {
 		}
 		time.Sleep(rest)
 	}
+}
+
+func countIn(value []byte) int {
+	text, _, _ := bytes.Cut(value, []byte(" "))
+	count, _ := strconv.Atoi(string(text))
+	return count
 }
 
 type event struct {
@@ -75,8 +87,7 @@ func (w *watcher) follow(responses clientv3.WatchChan) {
 			if e.Kv.ModRevision <= w.newest {
 				w.disorder++
 			}
-			value, _ := strconv.Atoi(string(e.Kv.Value))
-			w.events[e.Kv.ModRevision] = event{key: string(e.Kv.Key), value: value}
+			w.events[e.Kv.ModRevision] = event{key: string(e.Kv.Key), value: countIn(e.Kv.Value)}
 			w.newest = max(w.newest, e.Kv.ModRevision)
 		}
 		w.mu.Unlock()

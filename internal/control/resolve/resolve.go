@@ -65,6 +65,7 @@ func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 		KeepHistory: keepHistory(s.Compaction),
 		Adoption:    adoption(s.Adopt),
 	}
+	template.SplitListeners = template.ClientTLS && s.Etcd.Listeners == v1alpha1.ListenersSplit
 	if s.Etcd.Quota != nil {
 		template.QuotaBytes = s.Etcd.Quota.Value()
 	}

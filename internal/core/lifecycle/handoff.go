@@ -60,6 +60,14 @@ func (m *Member) gatesOf(leader *member.Report, peers []*member.Report) []member
 	})
 }
 
+func (m *Member) servingGates(peers []*member.Report) []member.Address {
+	return addressesOf(m.knownMembers(), func(entry member.Peer) bool {
+		return slices.ContainsFunc(peers, func(r *member.Report) bool {
+			return r != nil && r.ID == entry.ID && r.State == member.Serving && !r.Agentless && r.Name != m.config.Name
+		})
+	})
+}
+
 // compareSuccessors prefers a member that is not about to leave, then one that serves, then the most caught up.
 func compareSuccessors(a, b *member.Report) int {
 	rank := func(r *member.Report) int {

@@ -191,7 +191,11 @@ func (m *Member) stop(mode StopMode) CallID {
 	} else {
 		m.setGate(GateCut)
 	}
-	return m.call(Stop{mode})
+	work := Stop{Mode: mode}
+	if e := m.errand; e != nil && e.announced && mode <= Gracefully {
+		work.Gates = m.servingGates(e.peers)
+	}
+	return m.call(work)
 }
 
 // haltIfBarred stops etcd under any errand. It takes no turn: the quorum that it breaks is the point.

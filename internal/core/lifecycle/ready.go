@@ -112,8 +112,11 @@ type Launch struct {
 // AwaitExit returns when etcd has ended, and sets Exit and Disk.
 type AwaitExit struct{}
 
-// Stop ends etcd.
-type Stop struct{ Mode StopMode }
+// Stop ends etcd. Gates are the other members' that may be held meanwhile, to keep large requests away from this one.
+type Stop struct {
+	Mode  StopMode
+	Gates []member.Address
+}
 
 // CountClients sets Clients to the number of connections through the gate.
 type CountClients struct{}

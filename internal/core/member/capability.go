@@ -28,10 +28,12 @@ const (
 	KeepsTransitions Capability = "KeepsTransitions"
 	// Ancestry agents tell a successor from a copy, can be sealed, and can recover from data that was set aside.
 	Ancestry Capability = "Ancestry"
+	// Split agents route each client to one of two listeners.
+	Split Capability = "Split"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

@@ -26,6 +26,8 @@ type Template struct {
 	Flags      map[string]string `json:"flags,omitempty"`
 	QuotaBytes int64             `json:"quotaBytes,omitempty"`
 	ClientTLS  bool              `json:"clientTLS"`
+	// SplitListeners gives gRPC and HTTP a listener each, behind the gate's one port.
+	SplitListeners bool `json:"splitListeners,omitempty" needs:"Split"`
 	// DrainDelay is how long load balancers need to notice that the member is unready.
 	DrainDelay time.Duration `json:"drainDelay,omitempty"`
 	// RestartedAt changes the digest and nothing else.

@@ -1,11 +1,13 @@
 package etcdproc
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/release"
@@ -15,6 +17,7 @@ import (
 // etcd's private listeners are sockets in its working directory. etcd insists on the form host:port.
 const (
 	ClientSocket  = "client:0"
+	HTTPSocket    = "http:0"
 	MetricsSocket = "metrics:0"
 )
 
@@ -37,6 +40,20 @@ func (l Launch) peerURL(address member.Address) string {
 	return address.PeerURL()
 }
 
+// Splits reports whether HTTP has a listener of its own. A release that is only a stop on the way to the spec's
+// may be unfit for that.
+func Splits(template member.Template) bool {
+	version, err := release.ParseVersion(template.Version)
+	return template.SplitListeners && err == nil && release.CheckSplit(template.Flags, version) == nil
+}
+
+// progressEvery moves a quiet watch on, if its client has asked for that, well before compaction passes it.
+// etcd's own ten minutes are longer than kube-apiserver keeps history.
+func progressEvery(template member.Template) time.Duration {
+	const usual, shortest = 5 * time.Second, 100 * time.Millisecond
+	return max(shortest, min(usual, cmp.Or(template.KeepHistory/4, usual)))
+}
+
 // Args returns etcd's arguments. etcd must run in Config.RunDir.
 func Args(l Launch) ([]string, error) {
 	version, err := release.ParseVersion(l.Template.Version)
@@ -44,8 +61,13 @@ func Args(l Launch) ([]string, error) {
 		return nil, err
 	}
 	// What a release lacks is left out: the spec's own has it, and this one is a stop on the way.
-	flags, _ := release.Translate(l.Template.Flags, version)
-	if _, own := flags["auto-compaction-retention"]; !own && l.Template.KeepHistory > 0 {
+	own, _ := release.Translate(l.Template.Flags, version)
+	flags, _ := release.Translate(map[string]string{"watch-progress-notify-interval": progressEvery(l.Template).String()}, version)
+	if Splits(l.Template) { // The shared listener lets a client ping as often as it likes.
+		flags["listen-client-http-urls"], flags["grpc-keepalive-min-time"] = "unixs://"+HTTPSocket, "1ms"
+	}
+	maps.Copy(flags, own)
+	if _, set := own["auto-compaction-retention"]; !set && l.Template.KeepHistory > 0 {
 		flags["auto-compaction-mode"], flags["auto-compaction-retention"] = "periodic", l.Template.KeepHistory.String()
 	}
 	maps.Copy(flags, l.addressFlags())

@@ -55,8 +55,11 @@ func (h *handle) createProbePod(ctx context.Context, options load.Options) (*cor
 	if len(members.Items) == 0 {
 		return nil, errors.New("the cluster has no running member to send traffic to")
 	}
-	pod, err := manifest.For(document, manifest.Settings{}).
-		ProbePod(&members.Items[0].Spec, probeVerb, fmt.Sprint("--writers=", options.Writers), fmt.Sprint("--pause=", options.Pause))
+	args := []string{probeVerb, fmt.Sprint("--writers=", options.Writers), fmt.Sprint("--pause=", options.Pause)}
+	if options.ValueSize > 0 { // The members' image may be older than the flag.
+		args = append(args, fmt.Sprint("--value-size=", options.ValueSize), fmt.Sprint("--large-writes=", options.LargeWrites))
+	}
+	pod, err := manifest.For(document, manifest.Settings{}).ProbePod(&members.Items[0].Spec, args...)
 	if err == nil {
 		err = h.client.Create(ctx, pod)
 	}

@@ -68,6 +68,8 @@ func ProbeCommand() *cobra.Command {
 		},
 	}
 	command.Flags().IntVar(&options.Writers, "writers", 1, "concurrent writers")
+	command.Flags().IntVar(&options.ValueSize, "value-size", 0, "the size of a large value")
+	command.Flags().IntVar(&options.LargeWrites, "large-writes", 0, "how many values are large")
 	command.Flags().DurationVar(&options.Pause, "pause", 0, "each writer's rest between two requests")
 	return command
 }
