@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/keyutil"
 
-	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -38,12 +38,12 @@ type Server struct {
 func Start(t testing.TB, etcdFlags []string) *Server {
 	t.Helper()
 	dir, token, port := t.TempDir(), rand.Text(), local.FreePort(t)
-	authority, err := pki.NewAuthority(time.Now())
+	signingKey, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
 		t.Fatal(err)
 	}
 	key, tokens := filepath.Join(dir, "signing.key"), filepath.Join(dir, "tokens.csv")
-	if err := errors.Join(os.WriteFile(key, authority[pki.TokenKey], 0o600), os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
+	if err := errors.Join(os.WriteFile(key, signingKey, 0o600), os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	local.Background(t, exec.CommandContext(context.Background(), "kube-apiserver", append(etcdFlags,
