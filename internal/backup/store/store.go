@@ -32,11 +32,7 @@ const (
 // TuneUpload sets what only a cloud's own library can. The package that links the clouds replaces it.
 var TuneUpload = func(*blob.Bucket, func(any) bool) {}
 
-const (
-	cloudPage = 1000
-	// filePage is large because each page of a directory's listing walks it from the start.
-	filePage = 50_000
-)
+const pageSize = 1000
 
 // Store is safe for concurrent use.
 type Store struct {
@@ -207,19 +203,18 @@ type Entry struct {
 
 // List visits every object whose key starts with the prefix.
 func (s *Store) List(ctx context.Context, prefix string, visit func(Entry) error) error {
-	size := cloudPage
 	if s.dir != "" {
-		// fileblob takes a directory that it cannot read for an empty one.
-		if _, err := os.ReadDir(s.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+		entries, err := listDirectory(ctx, s.dir, prefix)
+		for i := 0; err == nil && i < len(entries); i++ {
+			err = visit(entries[i])
 		}
-		size = filePage
+		return err
 	}
 	watch := watchProgress(ctx)
 	defer watch.stop()
 	options := &blob.ListOptions{Prefix: s.at(prefix)}
 	for token := blob.FirstPageToken; len(token) > 0; watch.note() {
-		page, next, err := s.bucket.ListPage(watch.ctx, token, size, options)
+		page, next, err := s.bucket.ListPage(watch.ctx, token, pageSize, options)
 		if err != nil {
 			return watch.explain(err)
 		}

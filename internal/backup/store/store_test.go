@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -39,6 +41,37 @@ func TestADirectoryBehindALinkAndAFailedWrite(t *testing.T) {
 	}
 	if err := s.Get(t.Context(), "a/broken", nil); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a failed write is read as %v", err)
+	}
+}
+
+func TestADirectoryIsListedWhileFilesComeAndGo(t *testing.T) {
+	dir := t.TempDir()
+	s, err := Open(t.Context(), member.Place{URL: "file://" + dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	stay := []string{"a-1", "a/1", "a/2", "a0"}
+	for _, key := range append([]string{"b/1"}, stay...) {
+		if _, err := s.Put(t.Context(), key, func(io.Writer) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	churning, stop := context.WithCancel(t.Context())
+	var churn sync.WaitGroup
+	defer churn.Wait()
+	defer stop()
+	churn.Go(func() {
+		for path := filepath.Join(dir, "a", "passing"); churning.Err() == nil; {
+			_ = errors.Join(os.WriteFile(path, nil, 0o600), os.Remove(path))
+		}
+	})
+	for range 2000 {
+		var keys []string
+		err := s.List(t.Context(), "a", func(entry Entry) error { keys = append(keys, entry.Key); return nil })
+		if keys = slices.DeleteFunc(keys, func(key string) bool { return key == "a/passing" }); err != nil || !slices.Equal(keys, stay) {
+			t.Fatalf("the store holds %v, %v", keys, err)
+		}
 	}
 }
 
