@@ -93,7 +93,11 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 		// A sequence that starts from the clock differs from any that an earlier agent gave out.
 		published: member.Report{Sequence: uint64(now.UnixMicro())}, changed: make(chan struct{}),
 	}
-	a.gate = gate.New(a.listenAddress().Client())
+	clients, err := gate.SafeLimit()
+	if err != nil {
+		return nil, fmt.Errorf("read the limit on open files: %w", err)
+	}
+	a.gate = gate.New(a.listenAddress().Client(), clients)
 	if a.disk, err = disk.Open(config.DataDir); err != nil {
 		return nil, err
 	}

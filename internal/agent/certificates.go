@@ -5,14 +5,20 @@ import (
 )
 
 // InspectCertificates reads the member's certificates again if they have been issued anew.
-func (a *Agent) InspectCertificates() {
+// What cannot be read is not taken for changed, which would restart etcd: the last reading stands.
+func (a *Agent) InspectCertificates() { _ = a.inspectCertificates() }
+
+func (a *Agent) inspectCertificates() error {
 	a.inspecting.Lock()
 	defer a.inspecting.Unlock()
 	dir := pki.Dir(a.config.CertDir)
 	issued, _ := dir.Read(pki.Issued)
 	if known := a.known(); string(issued) == known.issued && known.certificates.Trust != "" {
-		return
+		return nil
 	}
-	found := pki.Inspect(dir)
-	a.update(func(f *facts) { f.issued, f.certificates = string(issued), found })
+	found, err := pki.Inspect(dir)
+	if err == nil {
+		a.update(func(f *facts) { f.issued, f.certificates = string(issued), found })
+	}
+	return err
 }

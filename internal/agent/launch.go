@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/internal/agent/gate"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 	"quorate.dev/quorate/internal/etcd/etcdproc"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -65,7 +66,9 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 	if err = cmp.Or(missing, err); err != nil {
 		return member.Rejected, err
 	}
-	a.InspectCertificates()
+	if err := a.inspectCertificates(); err != nil {
+		return member.Crashed, err
+	}
 	r := &run{id: work.Run, template: work.Template, trust: a.known().certificates.Trust}
 	if r.link, err = etcdlink.Dial(pki.Dir(a.config.CertDir), work.Template.ClientTLS); err != nil {
 		return member.Crashed, err
@@ -88,6 +91,10 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 func (a *Agent) awaitExit(r *run) lifecycle.Exit {
 	exit := r.process.Exit()
 	r.link.Close()
+	// A failing disk gives the same last words, and may fail under every member.
+	if exit.Detail == etcdproc.MemoryFault && dbfile.CutShort(a.disk.Database()) {
+		exit.Fault, exit.Detail = member.Corrupt, "its database file is cut short"
+	}
 	a.update(func(f *facts) { f.run, f.usage = nil, member.Usage{} })
 	return exit
 }

@@ -47,6 +47,9 @@ func newMetrics(a *Agent) *metrics {
 	}
 	gauge("gate_open", "1 while the gate takes connections.", nil, func() float64 { return oneIf(a.gate.IsOpen()) })
 	gauge("gate_connections", "Client connections through the gate.", nil, func() float64 { return float64(a.gate.Connections()) })
+	gauge("gate_connection_limit", "The most client connections that the gate takes.", nil, func() float64 { return float64(a.gate.Limit()) })
+	factory.NewCounterFunc(prometheus.CounterOpts{Namespace: namespace, Name: "gate_refusals_total", Help: "Client connections refused at that limit."},
+		func() float64 { return float64(a.gate.Refused()) })
 	gauge("check_age_seconds", "Age of the check that probes are answered from.", nil, func() float64 {
 		return time.Since(cmp.Or(a.Report().CheckedAt, time.Now())).Seconds()
 	})

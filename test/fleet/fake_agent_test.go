@@ -38,10 +38,14 @@ func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
 	if err != nil {
 		return nil, err
 	}
+	certificates, err := pki.Inspect(files)
+	if err != nil {
+		return nil, err
+	}
 	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
 		Name: config.Name, Sequence: 1, State: member.Waiting,
 		OnDisk:  member.OnDisk{Disk: member.Random[member.DiskID]()},
-		Process: member.Process{Run: member.Random[member.RunID](), Template: config.Template.Digest(), Version: config.Template.Version, Certificates: pki.Inspect(files)},
+		Process: member.Process{Run: member.Random[member.RunID](), Template: config.Template.Digest(), Version: config.Template.Version, Certificates: certificates},
 	}}, nil
 }
 

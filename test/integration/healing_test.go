@@ -14,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -79,6 +80,30 @@ func TestDamagedDiskIsSetAsideAndReplaced(t *testing.T) {
 	}
 	whileDown(t, c, rolledBack, func() error { return errors.Join(os.RemoveAll(etcdDir), os.Rename(old, etcdDir)) })
 	replaced(rolledBack, member.RolledBack)
+	check()
+}
+
+func TestADatabaseThatIsCutShortHealsAtOnce(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "")
+	check, cut := c.Seed(), c.Status().Followers()[0]
+	database, client := filepath.Join(cut.DataDir, "etcd/member/snap/db"), c.Client(cut.ClientURL)
+	for i := range 10 {
+		if _, err := client.Put(c.Context(), "/large/"+strconv.Itoa(i), strings.Repeat("x", 80_000)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	written, err := client.Get(c.Context(), "/large/9")
+	if err != nil {
+		t.Fatal(err)
+	}
+	local.Eventually(t, "the writes to reach the file", func() bool {
+		revision, _, _ := dbfile.File(database)
+		return revision >= written.Header.Revision
+	})
+	whileDown(t, c, cut, func() error { return os.Truncate(database, 64<<10) })
+	awaitSuccessor(c, cut)
+	local.Says(t, c.Log(cut.Name), `"fault":"`+string(member.Corrupt)+`"`)
 	check()
 }
 

@@ -23,6 +23,7 @@ type Gate struct {
 	address            string
 	hold               hold
 	lastBulk, lastFlow moment
+	places             places
 
 	mu         sync.Mutex
 	sockets    Sockets
@@ -31,8 +32,10 @@ type Gate struct {
 	lastAccept time.Time
 }
 
-// New returns a gate on a TCP address.
-func New(address string) *Gate { return &Gate{address: address, links: map[*link]struct{}{}} }
+// New returns a gate on a TCP address, for at most limit connections at once.
+func New(address string, limit int) *Gate {
+	return &Gate{address: address, links: map[*link]struct{}{}, places: places{limit: int64(limit)}}
+}
 
 // Route says where new clients go.
 func (g *Gate) Route(sockets Sockets) {
@@ -115,8 +118,10 @@ func (g *Gate) accept(listener net.Listener) {
 			return
 		case err != nil:
 			time.Sleep(acceptPause)
-		default:
+		case g.places.take():
 			go g.admit(listener, client)
+		default: // Left in the queue, it would wait instead of trying another member.
+			_ = client.Close()
 		}
 	}
 }
@@ -129,17 +134,20 @@ func (g *Gate) admit(listener net.Listener, client net.Conn) {
 	l, err := connect(client, sockets)
 	if err != nil {
 		_ = client.Close()
+		g.places.free()
 		return
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.listener != listener {
 		l.close()
+		g.places.free()
 		return
 	}
 	g.links[l], g.lastAccept = struct{}{}, time.Now()
 	go func() { // Reading a hello has grown this goroutine's stack, which an idle client must not keep.
 		l.relay(g)
+		g.places.free()
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		delete(g.links, l)

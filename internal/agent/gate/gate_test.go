@@ -22,7 +22,7 @@ func newRig(t *testing.T) rig {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	socket := must(new(net.ListenConfig).Listen(t.Context(), "unix", "socket"))
-	r := rig{Gate: New("127.0.0.1:0")}
+	r := rig{Gate: New("127.0.0.1:0", 1000)}
 	r.Route(Sockets{GRPC: "socket"})
 	if err := r.Open(); err != nil {
 		t.Fatal(err)

@@ -52,6 +52,19 @@ func Whole(path string) (revision int64, whole bool) {
 	return revision, err == nil && !d.failed
 }
 
+// CutShort reports whether a database is seen to be shorter than it says that it is.
+func CutShort(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	d := &database{from: file}
+	size := d.page(d.meta()[40:])
+	info, err := file.Stat()
+	return err == nil && !d.failed && info.Size() < size
+}
+
 // Read reads a database. Whatever it holds, that takes at most 5,000 small reads.
 func Read(from io.ReaderAt) (revision int64, version Version, err error) {
 	d := &database{from: from}

@@ -16,6 +16,9 @@ const (
 	maxDetail = 400
 )
 
+// MemoryFault is the detail of an exit in which etcd touched a part of its database that the kernel could not read.
+const MemoryFault = "fatal error: fault"
+
 // causes is tried in order on etcd's last words. Faults of the machine come first: they can look like damage.
 var causes = []struct {
 	fault   member.Fault

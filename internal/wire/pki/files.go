@@ -3,7 +3,9 @@ package pki
 import (
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -195,10 +197,13 @@ func (a Authority) ForCoordinator(now time.Time) (Files, error) { return a.Coord
 // Inspected are the files of a member whose expiry is reported.
 var Inspected = []string{ServerCert, PeerCert, RootCert, ClientCACert, PeerCACert}
 
-// Inspect describes a member's files.
-func Inspect(source Source) member.Certificates {
+// Inspect describes a member's files. A missing file shows as a missing entry, and one that cannot be read is an error.
+func Inspect(source Source) (_ member.Certificates, unread error) {
 	read := func(name string) []byte {
-		data, _ := source.Read(name) // A missing file shows as a missing entry.
+		data, err := source.Read(name)
+		if !errors.Is(err, fs.ErrNotExist) {
+			unread = errors.Join(unread, err)
+		}
 		return data
 	}
 	stage, _, _ := strings.Cut(string(read(Issued)), " ")
@@ -208,5 +213,5 @@ func Inspect(source Source) member.Certificates {
 			found.Expiries[name] = expiry
 		}
 	}
-	return found
+	return found, unread
 }

@@ -2,6 +2,8 @@ package pki_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -23,7 +25,7 @@ func TestLeavesAreRenewedEarlyAndWithNoRestart(t *testing.T) {
 		t.Error("the files meet another request")
 	}
 	later := start.Add(245 * day)
-	if pki.Inspect(memberFiles(a.Extended(later), later)).Trust != pki.Inspect(files).Trust {
+	if must(pki.Inspect(memberFiles(a.Extended(later), later))).Trust != must(pki.Inspect(files)).Trust {
 		t.Error("a renewal changes the trusted CAs")
 	}
 }
@@ -78,5 +80,18 @@ func TestConcurrentRenewalsLeaveAMatchingPair(t *testing.T) {
 		if err := errors.Join(errs...); err != nil || key != keys[0] || !request.MetBy(dir, start) {
 			t.Fatalf("the files were issued more than once, or not at all: %v", err)
 		}
+	}
+}
+
+func TestAFileThatCannotBeReadIsNotAMissingOne(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := pki.Inspect(pki.Dir(dir)); err != nil {
+		t.Errorf("with no files: %v", err)
+	}
+	if err := os.Mkdir(filepath.Join(dir, pki.ClientCACert), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := pki.Inspect(pki.Dir(dir)); err == nil {
+		t.Error("a CA that cannot be read passes for another CA")
 	}
 }

@@ -166,7 +166,7 @@ func TestRevertingABroughtCAEndsItsRotation(t *testing.T) {
 		t.Errorf("a third CA gives %v", err)
 	}
 	back := must(trusting.Bring(first, false, start))
-	if back.Rotation().Phase != "" || back.Serial() <= trusting.Serial() || pki.Inspect(memberFiles(back, start)).Trust != pki.Inspect(memberFiles(before, start)).Trust {
+	if back.Rotation().Phase != "" || back.Serial() <= trusting.Serial() || must(pki.Inspect(memberFiles(back, start))).Trust != must(pki.Inspect(memberFiles(before, start))).Trust {
 		t.Errorf("after the revert it is at %+v", back.Rotation())
 	}
 	reissuing := trusting.Advance(trusting.Issuance())
