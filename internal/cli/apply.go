@@ -63,7 +63,7 @@ func (a *app) applyCommand() *cobra.Command {
 				screen.Printf("%s: unchanged", proposed.Name)
 			}
 			screen.Print(display.Warnings(proposed))
-			return waiting.follow(ctx, handle, screen, change.Generation)
+			return waiting.followFile(ctx, handle, screen, change.Generation, proposed)
 		})
 	}
 	return cmd

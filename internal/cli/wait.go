@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -35,14 +36,37 @@ func addWaitFlags(cmd *cobra.Command) *waiting {
 }
 
 func (w *waiting) follow(ctx context.Context, handle cluster.Handle, screen *display.Screen, generation int64) error {
+	_, err := w.settled(ctx, handle, screen, generation)
+	return err
+}
+
+// followFile also fails if the cluster has settled on another spec than the file's.
+func (w *waiting) followFile(ctx context.Context, handle cluster.Handle, screen *display.Screen, generation int64, file *v1alpha1.EtcdCluster) error {
+	c, err := w.settled(ctx, handle, screen, generation)
+	if err != nil || c == nil || c.Generation == generation {
+		return err
+	}
+	preview, err := handle.Preview(ctx, file)
+	if err != nil {
+		return fmt.Errorf("another change, generation %d, came after this one, and the file cannot be compared with it: %w", c.Generation, err)
+	}
+	if lost := display.Changes(c, preview.Proposed.Spec); len(lost) > 0 {
+		screen.Print("\nApplying the file again would change:\n  " + strings.Join(lost, "\n  ") + "\n")
+		return fmt.Errorf("another change, generation %d, has overwritten this one; find out whose it is before you apply again", c.Generation)
+	}
+	return nil
+}
+
+// settled returns no cluster unless the user asked to wait.
+func (w *waiting) settled(ctx context.Context, handle cluster.Handle, screen *display.Screen, generation int64) (*v1alpha1.EtcdCluster, error) {
 	if !w.wait {
-		return nil
+		return nil, nil
 	}
 	c, err := awaitSettled(ctx, handle, screen, w.timeout, func(c *v1alpha1.EtcdCluster) bool { return c.Status.ObservedGeneration >= generation })
 	if err == nil {
 		screen.Print("\n" + display.Status(c, time.Now()))
 	}
-	return err
+	return c, err
 }
 
 // awaitSettled shows progress until the cluster has seen a change and matches its spec.

@@ -58,7 +58,7 @@ func leaving(then ...Stage) []Stage {
 
 var routes = map[Errand]route{
 	Start: {stages: []Stage{Looking, Consulting, Inquiring, Launching}},
-	Leave: {leaving(Stopping), quorum.MayLeave, Gracefully},
+	Leave: {leaving(Stopping), quorum.MayExit, Gracefully},
 	// These two take no turn: one has no time, and the other's vote is worth nothing. Their clients still get
 	// to move in good order.
 	LastCall: {stages: []Stage{Consulting, HandingOff, Stopping}, stop: Gracefully},

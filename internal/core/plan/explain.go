@@ -77,6 +77,10 @@ func (s *situation) prospect(seat Seat) string {
 }
 
 func (s *situation) stallOnStranger() *Decision {
+	if seat, ok := first(s.Seats, Seat.misaddressed); ok {
+		return stall(ReasonUnknownMember, "etcd lists %s at %s, where its peers cannot reach it; put that right with `etcdctl member update %s --peer-urls=%s`",
+			seat.Name, seat.Peer.PeerURL, seat.Peer.ID, seat.Address.PeerURL())
+	}
 	for _, stranger := range s.Strangers {
 		if !stranger.Learner {
 			return stall(ReasonUnknownMember, "the voter %s (%s) is not managed by Quorate and counts as down; remove it with `etcdctl member remove %s`", stranger.ID, stranger.PeerURL, stranger.ID)

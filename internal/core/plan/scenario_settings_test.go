@@ -108,6 +108,11 @@ func (s *story) runRarer(t *testing.T, d *datadriven.TestData) {
 		s.want.Zones, s.want.Pinned = slices.Sorted(maps.Keys(s.seen.Room)), false
 	case "place":
 		s.homes(t, d.CmdArgs[0].Key)[0].Zone = member.Zone(d.CmdArgs[1].Key)
+	case "readdress":
+		id := s.homes(t, d.CmdArgs[0].Key)[0].Report.ID
+		for _, r := range s.seen.Reports() {
+			r.Members[slices.IndexFunc(r.Members, func(peer member.Peer) bool { return peer.ID == id })].PeerURL = d.Input
+		}
 	case "listed":
 		s.seen.Listed = true
 	case "rejoin":

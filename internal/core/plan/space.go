@@ -49,6 +49,20 @@ func (s *situation) alarmed(alarm string) bool {
 
 func nearlyFull(size, quota int64) bool { return size >= quota/10*9 }
 
+// checkQuota holds back a restart that lowers a member's quota to its file's size, and so stops every write.
+func (s *situation) checkQuota(seat Seat) *Decision {
+	switch r, quota := seat.Report, s.want.Quota; {
+	case quota == 0 || quota >= r.Quota || !nearlyFull(r.DBSize, quota):
+		return nil
+	case nearlyFull(r.DBSizeInUse, quota):
+		return stall(ReasonQuotaFull, "not lowering the quota of %s to %s: keys and their history take %s, and etcd would refuse writes. Raise spec.etcd.quota, or delete keys and run `quorate defrag --compact`",
+			seat.Name, member.Size(quota), member.Size(r.DBSizeInUse))
+	default:
+		return stall(ReasonQuotaFull, "not lowering the quota of %s to %s: its file takes %s, and etcd would refuse writes. `quorate defrag` shrinks it to about %s",
+			seat.Name, member.Size(quota), member.Size(r.DBSize), member.Size(r.DBSizeInUse))
+	}
+}
+
 // repairSpace answers NOSPACE with no regard to the window: writes are failing already.
 func repairSpace(s *situation) *Decision {
 	if !s.alarmed(member.AlarmNoSpace) {

@@ -129,7 +129,7 @@ func updateHealthyMembers(s *situation) *Decision {
 	if s.betweenMinors() && parseRelease(s.want.Version).Minor != parseRelease(s.progress().Version).Minor {
 		return nil // The next release restarts every member anyway.
 	}
-	if blocked := s.checkStorage(seat); blocked != nil {
+	if blocked := cmp.Or(s.checkStorage(seat), s.checkQuota(seat)); blocked != nil {
 		return blocked
 	}
 	if seat.Peer.Plain() && (seat.Name != s.Leader.Name || len(s.Tally) == 1) {

@@ -66,6 +66,8 @@ func NewView(seen Observation) View {
 			view.Seats[i].Peer = peer
 		} else if seen.Founding == nil && len(old) > 0 || seen.Founding.adopts(peer.ID) {
 			view.Old = append(view.Old, oldSeat(peer, old))
+		} else if i := slices.IndexFunc(view.Seats, func(s Seat) bool { return s.runsAs(peer, view.Members) }); i >= 0 {
+			view.Seats[i].Peer = peer
 		} else {
 			view.Strangers = append(view.Strangers, peer)
 		}
@@ -73,6 +75,15 @@ func NewView(seen Observation) View {
 	view.Leader = latestLeader(view.Seats)
 	return view
 }
+
+// runsAs reports whether the home runs a member that is listed under another address. As no member, it would
+// have its data set aside.
+func (s Seat) runsAs(peer member.Peer, members member.Peers) bool {
+	return s.Report != nil && s.Report.Running && s.Report.ID == peer.ID && !s.Foreign && !s.Outlived &&
+		!slices.ContainsFunc(members, func(other member.Peer) bool { return other.PeerURL == s.Address.PeerURL() })
+}
+
+func (s Seat) misaddressed() bool { return s.Member() && s.Peer.PeerURL != s.Address.PeerURL() }
 
 // startedUnderOldTrust reports whether etcd must restart to load other CAs, or to listen with TLS.
 func startedUnderOldTrust(r *member.Report, founding *ClusterRecord) bool {

@@ -26,7 +26,8 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 		return err
 	}
 	for _, peer := range peers {
-		if peer.Turn == member.TurnWanted && compareTurns(peer, self) < 0 {
+		// One that serves alone may be waiting for this very member to come back.
+		if peer.Turn == member.TurnWanted && compareTurns(peer, self) < 0 && !servesAlone(peer, everyone) {
 			return fmt.Errorf("%s goes first", peer.Name)
 		}
 	}
@@ -177,6 +178,22 @@ func MayDrain(self *member.Report, peers []*member.Report) error {
 		return fmt.Errorf("%s is the last member that serves clients", self.Name)
 	}
 	return MayLeave(self, peers)
+}
+
+// MayExit is MayLeave for a member that has been told to end. Only a cluster of one or two voters pauses for that.
+func MayExit(self *member.Report, peers []*member.Report) error {
+	if err := MayLeave(self, peers); err != nil {
+		return err
+	}
+	everyone := append(fellows(self, peers), self)
+	if len(Count(Membership(everyone), nil)) > 2 && servesAlone(self, everyone) {
+		return fmt.Errorf("%s is the last member that serves clients", self.Name)
+	}
+	return nil
+}
+
+func servesAlone(r *member.Report, everyone []*member.Report) bool {
+	return serves(r) && !slices.ContainsFunc(everyone, func(other *member.Report) bool { return other != r && serves(other) })
 }
 
 // MayWithdraw is for a drain that can wait, as before a defragmentation.

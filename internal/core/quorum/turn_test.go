@@ -93,6 +93,22 @@ func TestMayLeave(t *testing.T) {
 	}
 }
 
+func TestTheLastMemberThatServesStaysAndHoldsNobodyUp(t *testing.T) {
+	c := healthyCluster(3)
+	c[0].State, c[2].State = member.Maintenance, member.Maintenance
+	c[1].Turn, c[2].Turn = member.TurnWanted, member.TurnWanted
+	expect(t, quorum.MayExit(c[1], c.without(1)), "m-1 is the last member that serves clients")
+	expect(t, quorum.MayExit(c[2], c.without(2)), "")
+
+	c[0].State = member.Serving
+	expect(t, quorum.MayExit(c[1], c.without(1)), "")
+	expect(t, quorum.MayExit(c[2], c.without(2)), "m-1 goes first")
+
+	pair := healthyCluster(2)
+	pair[0].State = member.Maintenance
+	expect(t, quorum.MayExit(pair[1], pair.without(1)), "")
+}
+
 func TestMayChange(t *testing.T) {
 	const behind = "the learner has not applied the leader's log"
 	for _, test := range []struct {
