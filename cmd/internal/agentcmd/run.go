@@ -6,17 +6,22 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"quorate.dev/quorate/internal/agent"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/hosts/node"
+	"quorate.dev/quorate/internal/sys/child"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // The gate needs about a tenth of etcd's CPU. A spare thread is woken for each message only to find no
 // work, so an agent takes one for every coresPerThread, up to maxThreads.
 const coresPerThread, maxThreads = 4, 4
+
+// gcPercent also halves the least heap that Go keeps. Passing bytes on makes no garbage, so it costs little.
+const gcPercent = 50
 
 func run(config member.Config) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -28,6 +33,11 @@ func run(config member.Config) error {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(min(max(runtime.GOMAXPROCS(0)/coresPerThread, 1), maxThreads))
 	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	// On a busy machine the gate then passes on several messages at each turn, instead of interrupting etcd for each.
+	child.Yield()
 
 	output := &recentLog{}
 	log := slog.New(slog.NewJSONHandler(output, nil)).With("logger", "quorate-agent", "member", config.Name)

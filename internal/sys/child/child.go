@@ -15,7 +15,9 @@ func Start(cmd *exec.Cmd) (<-chan error, error) {
 		// Linux signals the child when the thread that started it ends, not the process.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
+		resume := stopYielding()
 		err := cmd.Start()
+		resume()
 		started <- err
 		if err == nil {
 			exited <- cmd.Wait()
