@@ -21,7 +21,9 @@ const (
 	replyPoll  = 2 * time.Millisecond
 	// divertLimit bounds the pause of the other members' clients, where this one's never fall silent.
 	divertLimit = 600 * time.Millisecond
-	exitLimit   = 10 * time.Second
+	// restLimit is how long a caller may rest between two large requests, and still be waited for.
+	restLimit = 300 * time.Millisecond
+	exitLimit = 10 * time.Second
 	// haltLimit is short, since a leader whose peers have gone waits in vain for a successor.
 	haltLimit = 2 * time.Second
 )
@@ -137,8 +139,11 @@ func (a *Agent) whileCallersWaitElsewhere(ctx context.Context, r *run, others []
 	_ = everyGate(ctx, gates, agentapi.Hold, nothing, member.HoldOrder{HandOff: hold})
 	quiet, cancel := context.WithTimeout(ctx, divertLimit)
 	defer cancel()
+	sleep(quiet, restLimit) // A caller that rests is at no gate yet, and its next request may come here.
 	for calm := 0; calm < 2 && sleep(quiet, callsPoll/4); {
-		if metrics, err := r.link.Metrics(quiet); err != nil || metrics.Writes() > 0 {
+		if a.gate.SawBulkWithin(restLimit) {
+			calm = 0
+		} else if metrics, err := r.link.Metrics(quiet); err != nil || metrics.Writes() > 0 {
 			calm = 0
 		} else {
 			calm++

@@ -51,6 +51,9 @@ func (g *Gate) measureAnswer(read int) {
 // SawBulk reports whether a client has lately sent a request that it may be unable to send again.
 func (g *Gate) SawBulk() bool { return g.lastBulk.within(bulkMemory) }
 
+// SawBulkWithin is SawBulk for a span of the caller's.
+func (g *Gate) SawBulkWithin(span time.Duration) bool { return g.lastBulk.within(span) }
+
 // Flowing reports whether a large message is on its way, or an answer waits for a slow reader. etcd counts a call
 // only from when it has the whole request until it has queued the answer.
 func (g *Gate) Flowing() (flowing bool) {
