@@ -19,6 +19,8 @@ const (
 	// replyLimit is how long a client may take to acknowledge GOAWAY.
 	replyLimit = 2 * time.Second
 	replyPoll  = 2 * time.Millisecond
+	// bulkMemory is how long a large request is remembered.
+	bulkMemory = time.Minute
 	// divertLimit bounds the pause of the other members' clients, where this one's never fall silent.
 	divertLimit = 600 * time.Millisecond
 	// restLimit is how long a caller may rest between two large requests, and still be waited for.
@@ -122,7 +124,7 @@ func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Addr
 	case !r.template.ClientTLS || etcdproc.Splits(r.template):
 		terminate()
 		a.awaitReplies(ctx, r)
-	case a.gate.SawBulk() && len(gates) > 0:
+	case a.gate.SawBulk(bulkMemory) && len(gates) > 0:
 		a.whileCallersWaitElsewhere(ctx, r, gates, terminate)
 	default:
 		terminate()
@@ -141,7 +143,7 @@ func (a *Agent) whileCallersWaitElsewhere(ctx context.Context, r *run, others []
 	defer cancel()
 	sleep(quiet, restLimit) // A caller that rests is at no gate yet, and its next request may come here.
 	for calm := 0; calm < 2 && sleep(quiet, callsPoll/4); {
-		if a.gate.SawBulkWithin(restLimit) {
+		if a.gate.SawBulk(restLimit) {
 			calm = 0
 		} else if metrics, err := r.link.Metrics(quiet); err != nil || metrics.Writes() > 0 {
 			calm = 0

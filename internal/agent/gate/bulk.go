@@ -10,8 +10,6 @@ const (
 	bulkSize = 200 << 10
 	// fullRead is less than any whole packet. A smaller read is the end of a request.
 	fullRead = 1000
-	// bulkMemory is how long a large request is remembered.
-	bulkMemory = time.Minute
 
 	// flowSize bytes in a row are part of a large message, and flowPause is longer than its sender waits for a window.
 	flowSize  = 8 << 10
@@ -48,11 +46,8 @@ func (g *Gate) measureAnswer(read int) {
 	}
 }
 
-// SawBulk reports whether a client has lately sent a request that it may be unable to send again.
-func (g *Gate) SawBulk() bool { return g.lastBulk.within(bulkMemory) }
-
-// SawBulkWithin is SawBulk for a span of the caller's.
-func (g *Gate) SawBulkWithin(span time.Duration) bool { return g.lastBulk.within(span) }
+// SawBulk reports whether, within the last span, a client has sent a request that it may be unable to send again.
+func (g *Gate) SawBulk(span time.Duration) bool { return g.lastBulk.within(span) }
 
 // Flowing reports whether a large message is on its way, or an answer waits for a slow reader. etcd counts a call
 // only from when it has the whole request until it has queued the answer.

@@ -126,11 +126,11 @@ func TestOnlyALargeRequestIsBulk(t *testing.T) {
 	for range bulkSize / 500 * 2 {
 		passes(t, r.client, r.etcd, string(make([]byte, 500)))
 	}
-	if r.SawBulk() {
+	if r.SawBulk(time.Minute) {
 		t.Error("small requests are taken for a large one")
 	}
 	go func() { _, _ = r.client.Write(make([]byte, 4*bulkSize)) }()
-	if arrives(t, r.etcd, string(make([]byte, 4*bulkSize))); !r.SawBulk() {
+	if arrives(t, r.etcd, string(make([]byte, 4*bulkSize))); !r.SawBulk(time.Minute) {
 		t.Error("a large request went unnoticed")
 	}
 }

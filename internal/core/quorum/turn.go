@@ -175,7 +175,7 @@ func MayUpdate(self *member.Report, peers []*member.Report) error {
 // MayDrain is MayLeave for a member that will take no clients afterwards.
 func MayDrain(self *member.Report, peers []*member.Report) error {
 	if !slices.ContainsFunc(peers, serves) {
-		return fmt.Errorf("%s is the last member that serves clients", self.Name)
+		return lastToServe(self)
 	}
 	return MayLeave(self, peers)
 }
@@ -186,10 +186,14 @@ func MayExit(self *member.Report, peers []*member.Report) error {
 		return err
 	}
 	everyone := append(fellows(self, peers), self)
-	if len(Count(Membership(everyone), nil)) > 2 && servesAlone(self, everyone) {
-		return fmt.Errorf("%s is the last member that serves clients", self.Name)
+	if len(Membership(everyone).Voters()) > 2 && servesAlone(self, everyone) {
+		return lastToServe(self)
 	}
 	return nil
+}
+
+func lastToServe(r *member.Report) error {
+	return fmt.Errorf("%s is the last member that serves clients", r.Name)
 }
 
 func servesAlone(r *member.Report, everyone []*member.Report) bool {

@@ -47,8 +47,7 @@ func Whole(path string) (revision int64, whole bool) {
 	defer file.Close()
 	revision, _, err = Read(file)
 	d := &database{from: file}
-	pages := d.meta()[40:]
-	d.read(d.page(pages)-1, 1)
+	d.read(d.size()-1, 1)
 	return revision, err == nil && !d.failed
 }
 
@@ -60,7 +59,7 @@ func CutShort(path string) bool {
 	}
 	defer file.Close()
 	d := &database{from: file}
-	size := d.page(d.meta()[40:])
+	size := d.size()
 	info, err := file.Stat()
 	return err == nil && !d.failed && info.Size() < size
 }
@@ -111,6 +110,9 @@ func (d *database) meta() []byte {
 	}
 	return meta
 }
+
+// size is the length that the database says that it has.
+func (d *database) size() int64 { return d.page(d.meta()[40:]) }
 
 func (d *database) page(id []byte) int64 { return int64(u64(id)) * d.pageSize }
 
