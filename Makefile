@@ -68,8 +68,9 @@ lint: lint-go check-generated ## Run golangci-lint, and check that generated fil
 reference: ## Write docs/api.md and docs/cli.md
 	CGO_ENABLED=0 go run ./tools/reference
 
+# The linter's cache holds absolute paths, so two checkouts that shared one would get each other's findings.
 lint-go: $(LINT)
-	CGO_ENABLED=0 $(LINT) run $(PACKAGES)
+	CGO_ENABLED=0 GOLANGCI_LINT_CACHE=$(CURDIR)/bin/_lint-cache $(LINT) run $(PACKAGES)
 
 bin/golangci-lint-$(LINT_VERSION):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
