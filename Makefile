@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local soak-simulator fuzz bench bench-local bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local soak-simulator fuzz bench bench-local bench-slow bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -86,7 +86,7 @@ FUZZ_INPUTS ?= 200000
 e2e: e2e-local e2e-kubernetes ## Strike local clusters with faults, and test the operator on real kubelets; needs root
 
 local-tools:
-	$(call need_debian,nftables haproxy iproute2 util-linux)
+	$(call need_debian,nftables haproxy iproute2 util-linux e2fsprogs mount strace)
 
 e2e-local: local-tools $(GOTESTSUM)
 	$(campaign) -parallel 2 -seed $(SEED) -clusters 1
@@ -114,10 +114,13 @@ fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
 		CGO_ENABLED=0 go test -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x "./$${file%/*}" || exit; done
 
-bench: bench-local bench-compat bench-backup bench-kubernetes bench-fleet ## Run every benchmark; the last two need root
+bench: bench-local bench-compat bench-backup bench-slow bench-kubernetes bench-fleet ## Run every benchmark; the last three need root
 
 bench-local: $(GOTESTSUM) ## Measure Quorate beside bare etcd, and draw docs/rollout.svg; needs only Go
 	$(call verbose_test,bench) -timeout 2h ./test/bench
+
+bench-slow: local-tools $(GOTESTSUM) ## Slow a member's disk or link beside bare etcd, and draw docs/slow.svg; needs root
+	$(call verbose_test,e2e bench) -timeout 1h ./test/campaign/local $(if $(TEST_FLAGS),,-run=BesideBareEtcd)
 
 bench-compat: $(GOTESTSUM) ## Measure a rollout, memory, the build and what a pod copies beside commit 6f19925; needs only Go
 	$(call verbose_test,bench) -timeout 1h ./test/bench/regression $(BENCH_FLAGS)

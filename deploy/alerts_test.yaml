@@ -141,6 +141,59 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
             exp_annotations: {summary: "The disk of shop/main-0 takes over 100 ms for one sync in a hundred."}
+  - name: a slow member is named with its cause and its figure
+    interval: 1m
+    input_series:
+      - series: 'quorate_agent_slow{namespace="shop", etcd_cluster="main", member="main-1", cause="Syncs"}'
+        values: '1+0x5'
+      - series: 'quorate_agent_pace_seconds{namespace="shop", etcd_cluster="main", member="main-1", cause="Syncs"}'
+        values: '0.12+0x5'
+      - series: 'quorate_agent_slow{namespace="shop", etcd_cluster="main", member="main-1", cause="Applies"}'
+        values: '0+0x5'
+      - series: 'quorate_agent_pace_seconds{namespace="shop", etcd_cluster="main", member="main-1", cause="Applies"}'
+        values: '0.3+0x5'
+      - series: 'quorate_agent_gate_refusals_total{namespace="shop", etcd_cluster="main", member="main-0"}'
+        values: '0+5x5'
+      - series: 'quorate_agent_gate_refusals_total{namespace="shop", etcd_cluster="main", member="main-1"}'
+        values: '7+0x5'
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: QuorateSlowMember
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-1, cause: Syncs}
+            exp_annotations: {summary: "shop/main-1 is far slower than its peers: Syncs take 120ms."}
+      - eval_time: 3m
+        alertname: QuorateConnectionsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: main, member: main-0}
+            exp_annotations: {summary: "shop/main-0 is at its limit of connections, and turns clients away."}
+  - name: a member that runs and is not reached is a broken link, and one that is down is not
+    interval: 1m
+    input_series:
+      - series: 'quorate_agent_peers{namespace="shop", etcd_cluster="cut", member="cut-0"}'
+        values: '2+0x7'
+      - series: 'quorate_agent_peers_unreached{namespace="shop", etcd_cluster="cut", member="cut-0"}'
+        values: '1+0x7'
+      - series: 'etcd_server_has_leader{namespace="shop", etcd_cluster="cut", member="cut-0"}'
+        values: '1+0x7'
+      - series: 'etcd_server_has_leader{namespace="shop", etcd_cluster="cut", member="cut-1"}'
+        values: '1+0x7'
+      - series: 'etcd_server_has_leader{namespace="shop", etcd_cluster="cut", member="cut-2"}'
+        values: '1+0x7'
+      - series: 'quorate_agent_peers{namespace="shop", etcd_cluster="down", member="down-0"}'
+        values: '2+0x7'
+      - series: 'quorate_agent_peers_unreached{namespace="shop", etcd_cluster="down", member="down-0"}'
+        values: '1+0x7'
+      - series: 'etcd_server_has_leader{namespace="shop", etcd_cluster="down", member="down-0"}'
+        values: '1+0x7'
+      - series: 'etcd_server_has_leader{namespace="shop", etcd_cluster="down", member="down-1"}'
+        values: '1+0x7'
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: QuorateLinkDown
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: cut, member: cut-0}
+            exp_annotations: {summary: "shop/cut-0 cannot reach the raft port of a member that runs."}
   - name: a disk needs room for a copy
     interval: 1m
     input_series:

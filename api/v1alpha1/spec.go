@@ -75,7 +75,7 @@ type EtcdClusterSpec struct {
 	// Placement says in which zones members run.
 	// +optional
 	Placement Placement `json:"placement,omitzero"`
-	// Healing says when a member that stays down is replaced.
+	// Healing says when a member that stays down or slow is replaced.
 	// +optional
 	Healing Healing `json:"healing,omitzero"`
 	// DrainDelay is how long a leaving member goes on serving after it turns unready, so that load
@@ -181,18 +181,32 @@ type Placement struct {
 	LeaderZone string `json:"leaderZone,omitempty"`
 }
 
-// Healing says when a member that stays down is replaced. A wiped or corrupt disk is always replaced at once.
+// Healing says when a member that stays down or slow is replaced. A wiped or corrupt disk is always replaced at once.
 type Healing struct {
 	// Enabled is true by default.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
-	// After is how long a member may be down, while the rest have quorum. 10m by default, and at least 10s.
+	// After is how long a member may be down or slow, while the rest have quorum. 10m by default, and at least 10s.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('10s')",message="use 10s or more; to turn healing off, set healing.enabled to false"
 	After *metav1.Duration `json:"after,omitempty"`
+	// SlowMembers is Act by default: a slow member hands off leadership, moves its clients away and, if healing is
+	// enabled, is replaced. With Report it is only named. A change restarts the members, in the safe order.
+	// +optional
+	SlowMembers SlowMembers `json:"slowMembers,omitempty"`
 }
+
+// SlowMembers says what is done about a slow member.
+// +kubebuilder:validation:Enum=Act;Report
+type SlowMembers string
+
+// The choices.
+const (
+	SlowMembersAct    SlowMembers = "Act"
+	SlowMembersReport SlowMembers = "Report"
+)
 
 // UpkeepSettings is the part of a spec that is about routine work, users and adoption.
 type UpkeepSettings struct {

@@ -9,6 +9,10 @@ const (
 	ConditionStalled       = "Stalled"
 	ConditionQuorate       = "Quorate"
 	ConditionZoneResilient = "ZoneResilient"
+	// ConditionResponsive is false while a member is slow, or refuses connections.
+	ConditionResponsive = "Responsive"
+	// ConditionConnected is false while one member that runs cannot reach another.
+	ConditionConnected = "Connected"
 )
 
 // Role is a member's part in raft.
@@ -101,6 +105,12 @@ type MemberStatus struct {
 	// Detail says what is the matter, in etcd's own words where it has any.
 	// +optional
 	Detail string `json:"detail,omitempty"`
+	// Slow is set while the member is far slower than a quorum of the others.
+	// +optional
+	Slow *Slowness `json:"slow,omitempty"`
+	// Unreached are the members whose raft port does not answer this one.
+	// +optional
+	Unreached []string `json:"unreached,omitempty"`
 	// UpToDate is true if the member is known to run the current spec.
 	// +optional
 	UpToDate bool `json:"upToDate"`
@@ -131,4 +141,19 @@ type MemberStatus struct {
 	// SetAsideBytes is the size of the old data that the member keeps; `quorate member set-aside` lists it.
 	// +optional
 	SetAsideBytes int64 `json:"setAsideBytes,omitempty"`
+}
+
+// Slowness is why a member counts as slow. The figures are those of when it was found to be.
+type Slowness struct {
+	// Cause is Syncs, RoundTrips or Applies.
+	Cause string `json:"cause"`
+	// Own is the time that the member takes.
+	Own metav1.Duration `json:"own"`
+	// Others is the time that a quorum of the others meets or beats.
+	Others metav1.Duration `json:"others"`
+	// Since is when it was found to be slow.
+	Since metav1.Time `json:"since"`
+	// Shed is true while it takes no clients for that reason.
+	// +optional
+	Shed bool `json:"shed,omitempty"`
 }

@@ -56,6 +56,9 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 	if d := s.Healing.After; d != nil && d.Duration < MinHealAfter {
 		errs = append(errs, field.Invalid(path.Child("healing", "after"), d.Duration.String(), "use 10s or more; to turn healing off, set healing.enabled to false"))
 	}
+	if choices := []SlowMembers{SlowMembersAct, SlowMembersReport}; s.Healing.SlowMembers != "" && !slices.Contains(choices, s.Healing.SlowMembers) {
+		errs = append(errs, field.NotSupported(path.Child("healing", "slowMembers"), s.Healing.SlowMembers, choices))
+	}
 	return slices.Concat(errs,
 		validateSize(path.Child("etcd", "quota"), s.Etcd.Quota),
 		validateFlags(path.Child("etcd", "flags"), s.Etcd.Flags),

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,6 +41,8 @@ type Agent struct {
 
 	old        oldMembers
 	inspecting sync.Mutex
+	// hashing counts the hashes that etcd is making for the agent.
+	hashing atomic.Int32
 	// serving is closed once the agent has its ports, which no second agent on the same disk gets.
 	serving chan struct{}
 	// These wake the check loop, the choice of who writes backups, and Run.
@@ -119,6 +122,13 @@ func (a *Agent) Peers() *agentapi.Pool { return a.peers }
 // Leave is what SIGTERM does: etcd stops in its turn, and Run then returns.
 func (a *Agent) Leave() { a.step(lifecycle.Terminated{}) }
 
+// GracePeriod is how long Run may take to return after Leave.
+func (a *Agent) GracePeriod() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.member.GracePeriod()
+}
+
 // Run serves until the member has left. If ctx ends first, etcd stops with no turn.
 func (a *Agent) Run(ctx context.Context) error {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -128,7 +138,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	close(a.serving)
-	for _, loop := range []func(context.Context){a.watch, a.watchOld, a.measure, a.followPeers, a.tendBackups} {
+	for _, loop := range []func(context.Context){a.watch, a.watchOld, a.measure, a.gauge, a.followPeers, a.tendBackups} {
 		group.Go(func() error { loop(running); return nil })
 	}
 	for _, ending := range []context.Context{ctx, running} {

@@ -6,12 +6,11 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/lifecycle"
-	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
 const (
-	checkTimeout = time.Second
+	checkTimeout = lifecycle.CheckLimit
 	// interregnum is how long a check waits for a member that has just lost its leader to find the next.
 	interregnum = 400 * time.Millisecond
 )
@@ -49,29 +48,60 @@ func (a *Agent) check(caller context.Context) {
 			a.step(c)
 		}
 	}
-	if c.Alive {
-		c.Status, c.Members = askEtcd(ctx, r.link, wasCurrent)
+	if c.NoSpace = r.process.LacksSpace(); c.Alive {
+		c = a.awaitAnswers(ctx, c, askEtcd(r.link, c, wasCurrent, phase == lifecycle.Answering))
 	}
 	if c.Status == nil {
 		c.Copying, c.Effort = a.disk.Defragmenting(), r.process.Effort()
 	}
 }
 
-func askEtcd(ctx context.Context, link *etcdlink.Link, wasCurrent bool) (*lifecycle.Status, member.Peers) {
-	began := time.Now()
-	status, err := link.Status(ctx)
-	// In a hand-off nobody has a leader for a moment, which must not turn every member unready at once.
-	for err == nil && status.Leader == 0 && wasCurrent && time.Since(began) < interregnum && sleep(ctx, leaderPoll) {
-		status, err = link.Status(ctx)
+// awaitAnswers returns the last answer that comes in time, and passes on any that come later.
+func (a *Agent) awaitAnswers(ctx context.Context, c lifecycle.Checked, answers <-chan lifecycle.Checked) lifecycle.Checked {
+	for {
+		select {
+		case answer, more := <-answers:
+			if !more {
+				return c
+			}
+			c = answer
+		case <-ctx.Done():
+			go func() {
+				for answer := range answers {
+					a.step(lifecycle.AnsweredLate(answer))
+				}
+			}()
+			return c
+		}
 	}
-	if err != nil {
-		return nil, nil
+}
+
+// askEtcd sends the check once it has etcd's status, and again once etcd has passed a read.
+func askEtcd(link *etcdlink.Link, c lifecycle.Checked, wasCurrent, patient bool) <-chan lifecycle.Checked {
+	answers, limit := make(chan lifecycle.Checked, 2), checkTimeout
+	if patient {
+		limit = lifecycle.LateLimit
 	}
-	if status.Leader == 0 || status.Learner || link.Barrier(ctx) != nil {
-		return &status, nil
-	}
-	members, _ := link.Members(ctx)
-	return &status, members
+	go func() {
+		defer close(answers)
+		ctx, cancel := context.WithDeadline(context.Background(), c.At.Add(limit))
+		defer cancel()
+		status, err := link.Status(ctx)
+		// In a hand-off nobody has a leader for a moment, which must not turn every member unready at once.
+		for err == nil && status.Leader == 0 && wasCurrent && time.Since(c.At) < interregnum && sleep(ctx, leaderPoll) {
+			status, err = link.Status(ctx)
+		}
+		if err != nil {
+			return
+		}
+		c.Status = &status
+		answers <- c
+		if status.Leader != 0 && !status.Learner && link.Barrier(ctx) == nil {
+			c.Members, _ = link.Members(ctx)
+			answers <- c
+		}
+	}()
+	return answers
 }
 
 // checkAll is check, for any old members too.

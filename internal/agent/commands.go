@@ -64,7 +64,7 @@ func (a *Agent) setUsers(ctx context.Context, r *run, auth member.Auth, gates []
 		return fmt.Errorf("read etcd's users: %w", err)
 	}
 	for _, change := range changes {
-		_ = a.whileHeld(ctx, gates, member.ReleaseOrder{Applied: true}, func() { err = change(ctx) })
+		_ = a.whileHeld(ctx, gates, 0, member.ReleaseOrder{Applied: true}, func() { err = change(ctx) })
 		if err != nil {
 			return fmt.Errorf("change etcd's users: %w", err)
 		}

@@ -19,17 +19,20 @@ const (
 	// quiesceLimit bounds the wait for writes in flight, so that one slow call holds nobody for long.
 	quiesceLimit = 400 * time.Millisecond
 	leaderPoll   = 2 * time.Millisecond
+	// maxLonger keeps a hold within the five seconds that clients commonly wait.
+	maxLonger = 2 * time.Second
 )
 
 // heldGate is the hold that is in force.
 type heldGate struct {
 	handOff member.RunID
 	release func()
+	until   time.Time
 }
 
 // holdLimit outlasts raft's transfer window, which is one election timeout.
-func holdLimit(template member.Template) time.Duration {
-	return template.ElectionTimeout() + time.Second
+func holdLimit(template member.Template, longer time.Duration) time.Duration {
+	return template.ElectionTimeout() + time.Second + min(longer, maxLonger)
 }
 
 // everyGate gives an order to the other gates and to this one at once, and returns this one's result.
@@ -48,8 +51,9 @@ func (a *Agent) holdGate(ctx context.Context, order member.HoldOrder) error {
 	if r == nil {
 		return nil
 	}
+	limit := holdLimit(r.template, order.Longer)
 	a.mu.Lock()
-	a.hold = heldGate{handOff: order.HandOff, release: a.gate.Hold(holdLimit(r.template))}
+	a.hold = heldGate{handOff: order.HandOff, release: a.gate.Hold(limit), until: time.Now().Add(limit)}
 	a.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
 	defer cancel()
@@ -68,7 +72,10 @@ func (a *Agent) holdGate(ctx context.Context, order member.HoldOrder) error {
 // releaseGate ends a hold once this member knows the new leader. Until then the hold stays, and expires.
 func (a *Agent) releaseGate(ctx context.Context, order member.ReleaseOrder) error {
 	if r := a.known().run; r != nil && order.Leader != 0 {
-		ctx, cancel := context.WithTimeout(ctx, holdLimit(r.template))
+		a.mu.Lock()
+		limit := max(holdLimit(r.template, 0), time.Until(a.hold.until))
+		a.mu.Unlock()
+		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
 		for {
 			if status, err := r.link.Status(ctx); err == nil && status.Leader == order.Leader {
@@ -98,9 +105,9 @@ func (a *Agent) handOff(ctx context.Context, r *run, work lifecycle.HandOff) err
 	if err != nil || r == nil {
 		return cmp.Or(err, errNotRunning)
 	}
-	ctx, cancel := context.WithTimeout(ctx, agentapi.Hold.Timeout+holdLimit(r.template))
+	ctx, cancel := context.WithTimeout(ctx, agentapi.Hold.Timeout+holdLimit(r.template, work.Longer))
 	defer cancel()
-	err = a.whileHeld(ctx, work.Gates, member.ReleaseOrder{Leader: work.To}, func() {
+	err = a.whileHeld(ctx, work.Gates, work.Longer, member.ReleaseOrder{Leader: work.To}, func() {
 		// MoveLeader returns a tick after the transfer, which is too late to release on.
 		go func() { _, _ = link.Maintenance.MoveLeader(ctx, &pb.MoveLeaderRequest{TargetID: uint64(work.To)}) }()
 	})
@@ -111,10 +118,10 @@ func (a *Agent) handOff(ctx context.Context, r *run, work lifecycle.HandOff) err
 }
 
 // whileHeld does something while this gate and the others hold, and returns the result of releasing this one.
-func (a *Agent) whileHeld(ctx context.Context, others []member.Address, release member.ReleaseOrder, do func()) error {
+func (a *Agent) whileHeld(ctx context.Context, others []member.Address, longer time.Duration, release member.ReleaseOrder, do func()) error {
 	gates := a.agentsAt(others)
 	release.HandOff = member.Random[member.RunID]()
-	_ = everyGate(ctx, gates, agentapi.Hold, a.holdGate, member.HoldOrder{HandOff: release.HandOff}) // A gate that cannot be held blocks nothing.
+	_ = everyGate(ctx, gates, agentapi.Hold, a.holdGate, member.HoldOrder{HandOff: release.HandOff, Longer: longer}) // A gate that cannot be held blocks nothing.
 	do()
 	return everyGate(ctx, gates, agentapi.Release, a.releaseGate, release)
 }

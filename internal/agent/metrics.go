@@ -20,7 +20,7 @@ import (
 const (
 	namespace = "quorate_agent"
 	// scrapeReuse keeps any number of scrapers down to one scrape of etcd.
-	scrapeReuse   = time.Second
+	scrapeReuse   = 900 * time.Millisecond
 	scrapeTimeout = 2 * time.Second
 )
 
@@ -54,6 +54,14 @@ func newMetrics(a *Agent) *metrics {
 		return time.Since(cmp.Or(a.Report().CheckedAt, time.Now())).Seconds()
 	})
 	gauge("disk_free_bytes", "Free space on the data disk.", nil, func() float64 { return float64(a.disk.Free()) })
+	gauge("peers", "The other members, as this one last saw them.", nil, func() float64 { return float64(max(0, len(a.Report().Members)-1)) })
+	gauge("peers_unreached", "Members whose raft port does not answer this one.", nil, func() float64 { return float64(len(a.Report().Unreached)) })
+	gauge("strained", "1 while syncs take over 100 ms, whatever the other members' take.", nil, func() float64 { return oneIf(a.Report().Strained > 0) })
+	for _, cause := range member.SlowCauses {
+		labels := prometheus.Labels{"cause": string(cause)}
+		gauge("slow", "1 while the member stands out from the others as slow.", labels, func() float64 { return oneIf(a.Report().Slow.Cause == cause) })
+		gauge("pace_seconds", "The figures that members are compared by.", labels, func() float64 { return a.Report().Pace.Of(cause).Seconds() })
+	}
 	for _, file := range pki.Inspected {
 		gauge("certificate_expiry_timestamp_seconds", "When a certificate of the member's ends.", prometheus.Labels{"file": file}, func() float64 {
 			return float64(max(0, a.known().certificates.Expiries[file].Unix()))
@@ -79,6 +87,13 @@ func (m *metrics) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = expfmt.MetricFamilyToText(w, family)
 	}
 	_, _ = w.Write(m.ofEtcd(r.Context()))
+}
+
+// lastSum goes by the last scrape, which is at most usagePeriod old.
+func (m *metrics) lastSum(name string) float64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.scraped.Sum(name, nil)
 }
 
 // ofEtcd returns nil while etcd does not answer.

@@ -83,6 +83,8 @@ func (a *Agent) serveHash(ctx context.Context, order member.HashOrder) (member.H
 	if r == nil {
 		return member.Hash{}, errNotRunning
 	}
+	a.hashing.Add(1)
+	defer a.hashing.Add(-1)
 	hash, err := r.link.Hash(ctx, order)
 	if err == nil {
 		a.step(lifecycle.Hashed{Run: r.id, Hash: hash})

@@ -75,6 +75,9 @@ func (a *Agent) publish() *member.Report {
 	f, last, report := &a.facts, &a.published, a.member.Report(time.Now())
 	report.Sequence, report.HostNotes, report.Certificates, report.Usage = last.Sequence, f.notes, f.certificates, f.usage
 	report.Certificates.Unloaded = f.run != nil && f.run.trust != f.certificates.Trust
+	if a.gate.RefusedWithin(time.Minute) {
+		report.RefusesAt = a.gate.Limit()
+	}
 	if a.config.Template == nil {
 		if report.AgentPID, report.DataDir = os.Getpid(), a.config.DataDir; f.run != nil && report.Running {
 			report.EtcdPID = f.run.process.PID()

@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/etcd/etcdproc"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 // step gives the lifecycle an event, and sets going all that it asks for.
@@ -101,6 +102,11 @@ func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (resul
 		result.Clients = a.gate.Connections()
 	case lifecycle.HandOff:
 		result.Err = a.handOff(ctx, r, work)
+	case lifecycle.AskToLead:
+		for _, leader := range a.agentsAt(work.Agents) {
+			result.Err = agentapi.Send(ctx, leader, agentapi.HandOff, work.Order)
+		}
+		a.check(ctx)
 	case lifecycle.Command:
 		result.Err = a.command(ctx, r, work)
 	case lifecycle.ClearAlarms:

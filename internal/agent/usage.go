@@ -21,6 +21,12 @@ type counters struct {
 
 type histogram struct{ seconds, count float64 }
 
+const walSyncs = "etcd_disk_wal_fsync_duration_seconds"
+
+func histogramOf(m etcdlink.Metrics, name string) histogram {
+	return histogram{m.Sum(name+"_sum", nil), m.Sum(name+"_count", nil)}
+}
+
 // measure keeps the member's usage current, so that `top` costs etcd nothing.
 func (a *Agent) measure(ctx context.Context) {
 	var (
@@ -53,7 +59,6 @@ func (a *Agent) measure(ctx context.Context) {
 }
 
 func countersOf(m etcdlink.Metrics, at time.Time) counters {
-	histogramOf := func(name string) histogram { return histogram{m.Sum(name+"_sum", nil), m.Sum(name+"_count", nil)} }
 	forClients := func(labels []byte) bool {
 		return bytes.Contains(labels, []byte(`"etcdserverpb.KV"`)) || bytes.Contains(labels, []byte(`"etcdserverpb.Lease"`))
 	}
@@ -61,8 +66,8 @@ func countersOf(m etcdlink.Metrics, at time.Time) counters {
 		at:             at,
 		cpuSeconds:     m.Sum("process_cpu_seconds_total", nil),
 		requests:       m.Sum("grpc_server_started_total", forClients),
-		fsync:          histogramOf("etcd_disk_wal_fsync_duration_seconds"),
-		peerRoundTrips: histogramOf("etcd_network_peer_round_trip_time_seconds"),
+		fsync:          histogramOf(m, walSyncs),
+		peerRoundTrips: histogramOf(m, "etcd_network_peer_round_trip_time_seconds"),
 	}
 }
 

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -81,20 +81,27 @@ func awaitRotation(ctx context.Context, handle cluster.Handle, screen *display.S
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer screen.Live("")
+	last, watch := "nothing has been observed", stallWatch{movedAt: time.Now()}
 	for ; ctx.Err() == nil; handle.Await(ctx, time.Second) {
 		survey, err := handle.Survey(ctx)
 		if err != nil {
 			screen.Log("error", err.Error())
 			continue
 		}
-		if message, atRest := conditions.RotationReport(survey.Observation); atRest {
+		var atRest bool
+		if last, atRest = conditions.RotationReport(survey.Observation); atRest {
 			screen.Live("")
-			screen.Printf("%s", display.Sentence(message))
+			screen.Printf("%s", display.Sentence(last))
 			return nil
 		}
-		if c, err := handle.Get(ctx); err == nil && display.Condition(c.Status, v1alpha1.ConditionReady).Status != "True" {
+		c, err := handle.Get(ctx)
+		if err != nil || display.Condition(c.Status, v1alpha1.ConditionReady).Status == "True" {
+			screen.Log("", last)
+		} else if err := watch.check(c); err != nil {
+			return err
+		} else {
 			screen.Progress(c)
 		}
 	}
-	return errors.New("the rotation is still in progress, and goes on; `quorate certs status` says what it waits for")
+	return fmt.Errorf("not complete after %s, and still in progress: %s", timeout, last)
 }

@@ -84,12 +84,12 @@ func (m *chosen) orderDrain(ctx context.Context, period time.Duration) error {
 }
 
 func (a *app) memberResumeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "resume", Short: "Let a drained member take clients again"}
+	cmd := &cobra.Command{Use: "resume", Short: "Let a drained or slow member take clients again"}
 	return a.onMember(cmd, func(ctx context.Context, m chosen) error {
 		if err := m.answers(); err != nil {
 			return err
 		}
-		if !m.Report.Drained && m.State() != member.Draining {
+		if !m.Report.Drained && !m.Report.Shunned() && m.State() != member.Draining {
 			m.screen.Printf("%s was not drained.", m.Name)
 			return nil
 		}
@@ -97,6 +97,9 @@ func (a *app) memberResumeCommand() *cobra.Command {
 			return err
 		}
 		m.screen.Printf("%s takes clients again.", m.Name)
+		if m.Report.Shunned() {
+			m.screen.Printf("If it is still slow it sheds them again; spec.healing.slowMembers: Report turns that off.")
+		}
 		return nil
 	})
 }

@@ -74,7 +74,7 @@ func awaitSettled(ctx context.Context, handle cluster.Handle, screen *display.Sc
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer screen.Live("")
-	last, movedAt := "nothing has been observed", time.Now()
+	last, watch := "nothing has been observed", stallWatch{movedAt: time.Now()}
 	for ; ctx.Err() == nil; handle.Await(ctx, time.Second) {
 		c, err := handle.Get(ctx)
 		if ctx.Err() != nil {
@@ -86,19 +86,15 @@ func awaitSettled(ctx context.Context, handle cluster.Handle, screen *display.Sc
 			continue
 		}
 		if !seen(c) {
-			last, movedAt = "the change has not been taken up yet", time.Now()
+			last, watch.movedAt = "the change has not been taken up yet", time.Now()
 			continue
 		}
 		ready := display.Condition(c.Status, v1alpha1.ConditionReady)
-		switch last = ready.Message; {
-		case ready.Status == metav1.ConditionTrue:
+		if last = ready.Message; ready.Status == metav1.ConditionTrue {
 			return c, nil
-		case ready.Reason == string(plan.ReasonPaused):
-			return c, errors.New(last)
-		case display.Condition(c.Status, v1alpha1.ConditionStalled).Status != metav1.ConditionTrue:
-			movedAt = time.Now()
-		case time.Since(movedAt) > stallPatience:
-			return c, fmt.Errorf("stalled: %s", last)
+		}
+		if err := watch.check(c); err != nil {
+			return c, err
 		}
 		screen.Progress(c)
 	}
@@ -106,4 +102,19 @@ func awaitSettled(ctx context.Context, handle cluster.Handle, screen *display.Sc
 		return nil, fmt.Errorf("not complete after %s, and still in progress: %s", timeout, last)
 	}
 	return nil, errors.New("interrupted; the change goes on, and `quorate pause` stops it")
+}
+
+// stallWatch ends a wait that only a person can end.
+type stallWatch struct{ movedAt time.Time }
+
+func (w *stallWatch) check(c *v1alpha1.EtcdCluster) error {
+	switch ready := display.Condition(c.Status, v1alpha1.ConditionReady); {
+	case ready.Reason == string(plan.ReasonPaused):
+		return errors.New(ready.Message)
+	case display.Condition(c.Status, v1alpha1.ConditionStalled).Status != metav1.ConditionTrue:
+		w.movedAt = time.Now()
+	case time.Since(w.movedAt) > stallPatience:
+		return fmt.Errorf("stalled: %s", ready.Message)
+	}
+	return nil
 }

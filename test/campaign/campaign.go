@@ -37,6 +37,8 @@ type Fault struct {
 	Strike func(victim v1alpha1.MemberStatus) (heal func())
 	// Destroys is set if it loses a disk, which happens at most once between two settlings.
 	Destroys bool
+	// Lasts is the most that is added to its usual length.
+	Lasts time.Duration
 }
 
 // Change is planned work. Start must not wait for it.
@@ -202,7 +204,7 @@ func (c *campaign) storm(ctx context.Context) {
 		if fault.Destroys {
 			faults = slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Destroys })
 		}
-		heal, lasts := c.strike(fault, pick(c.random, c.voters)), time.Duration(c.random.Int64N(int64(5*c.Pace)))
+		heal, lasts := c.strike(fault, pick(c.random, c.voters)), time.Duration(c.random.Int64N(int64(5*c.Pace+fault.Lasts)))
 		healing.Go(func() {
 			time.Sleep(lasts)
 			heal()

@@ -41,6 +41,6 @@ func TestFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
 	kept()
 
 	began = time.Now()
-	c.kubectl("delete", "namespace", c.Namespace, "--timeout="+(member.GracePeriod/4).String())
+	c.kubectl("delete", "namespace", c.Namespace, "--timeout="+(member.MinGracePeriod/4).String())
 	t.Logf("the namespace went in %s", time.Since(began))
 }

@@ -27,6 +27,11 @@ add rule inet fault forward tcp sport 2380 drop
 `)
 }
 
+// CutSnapshots drops what a connection to port 2380 carries past its first 100 kB, until Heal.
+func (l *Lab) CutSnapshots(ctx context.Context, node string) error {
+	return l.nft(ctx, node, faultChain+"flush chain inet fault forward\nadd rule inet fault forward tcp dport 2380 ct original bytes > 100000 drop\n")
+}
+
 // Partition drops all traffic between a node's pods and other nodes' pods,
 // until Heal. The client, the API server and DNS still reach both sides.
 func (l *Lab) Partition(ctx context.Context, node string) error {
@@ -43,7 +48,7 @@ func (l *Lab) Partition(ctx context.Context, node string) error {
 	return l.nft(ctx, node, rules)
 }
 
-// Heal undoes CutPeers and Partition. It is no error if neither is in force.
+// Heal undoes CutPeers, CutSnapshots and Partition. It is no error if none is in force.
 func (l *Lab) Heal(ctx context.Context, node string) error {
 	return l.nft(ctx, node, faultChain+"delete table inet fault\n")
 }

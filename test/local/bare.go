@@ -6,6 +6,7 @@ import (
 	"io"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,6 +38,8 @@ type BareMember struct {
 	Name, ClientURL, PeerURL, DataDir string
 	// Flags are added when it next starts.
 	Flags []string
+	// Wrapper is a program, and its arguments, that it is started through.
+	Wrapper []string
 
 	cmd    *exec.Cmd
 	exited <-chan error
@@ -94,7 +97,7 @@ func (b *Bare) Start(members ...*BareMember) {
 		cluster = append(cluster, m.Name+"="+m.PeerURL)
 	}
 	for _, m := range members {
-		args := append(b.command[1:len(b.command):len(b.command)],
+		args := append(slices.Concat(m.Wrapper, b.command),
 			"--name="+m.Name, "--data-dir="+m.DataDir, "--initial-cluster="+strings.Join(cluster, ","),
 			"--listen-client-urls="+m.ClientURL, "--advertise-client-urls="+m.ClientURL,
 			"--listen-peer-urls="+m.PeerURL, "--initial-advertise-peer-urls="+m.PeerURL)
@@ -103,7 +106,7 @@ func (b *Bare) Start(members ...*BareMember) {
 				args = append(args, side+"cert-file="+file(pki.ServerCert), side+"key-file="+file(pki.ServerKey), side+"trusted-ca-file="+file(pki.CACert), side+"client-cert-auth")
 			}
 		}
-		m.cmd = exec.CommandContext(context.Background(), b.command[0], append(args, m.Flags...)...)
+		m.cmd = exec.CommandContext(context.Background(), args[0], append(args[1:], m.Flags...)...)
 		m.cmd.Stdout, m.cmd.Stderr = io.Discard, io.Discard
 		var err error
 		if m.exited, err = child.Start(m.cmd); err != nil {

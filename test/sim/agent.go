@@ -32,8 +32,8 @@ type agent struct {
 	news  etcdNews
 
 	// These are what it has been told, for the checks to judge it by.
-	terminatedAt, announcedAt time.Duration
-	shutDown                  bool
+	terminatedAt, announcedAt, grace time.Duration
+	shutDown                         bool
 }
 
 func (h *fakeHome) startAgent() {
@@ -77,6 +77,7 @@ func (h *fakeHome) step(event lifecycle.Event) {
 	}
 	ready := h.core.Step(h.wall(), event)
 	if ready.Stored != nil {
+		h.checkVerdict(ready.Stored.Slow)
 		h.unsaved = ready.Stored
 		_ = h.save() // As in the agent, a Save or the next look finds out.
 	}
@@ -114,6 +115,7 @@ func (h *fakeHome) tick() {
 	}
 	h.checkAll()
 	h.step(h.look())
+	h.measure()
 	if h.oneIn(4) {
 		h.followPeers()
 	}
@@ -173,7 +175,7 @@ func (h *fakeHome) obey(order member.Order, answer func(error)) {
 // terminate is SIGTERM.
 func (h *fakeHome) terminate() {
 	if h.core != nil && h.terminatedAt == 0 {
-		h.terminatedAt = h.now
+		h.terminatedAt, h.grace = h.now, h.template.grace()
 		h.later(0, func() { h.step(lifecycle.Terminated{}) })
 	}
 }

@@ -75,7 +75,7 @@ func (h *fakeHome) voter() bool {
 func (h *fakeHome) follows() bool { return h.up() && h.process.leader != 0 }
 
 func (h *fakeHome) synced() bool {
-	return h.follows() && h.now >= h.process.syncedAt && !h.process.defragmenting
+	return h.follows() && h.now >= h.process.syncedAt && !h.process.defragmenting && !h.awaitsSnapshot()
 }
 
 func (h *fakeHome) healthy() bool { return h.synced() && h.voter() }
@@ -108,7 +108,7 @@ func (e *fakeEtcd) voterCount() int {
 }
 
 func (e *fakeEtcd) electable(h *fakeHome) bool {
-	votes := func(o *fakeHome) bool { return e.holds(o) && o.raftSide == h.raftSide && o.up() && o.voter() }
+	votes := func(o *fakeHome) bool { return e.holds(o) && o.linked(h) && o.up() && o.voter() }
 	return votes(h) && majority(e.countHomes(votes), e.voterCount())
 }
 
@@ -144,7 +144,7 @@ func (h *fakeHome) replicate() {
 	p, group, leader := h.process, h.group(), h.group().leader
 	peer, listed := h.peer()
 	var follows member.ID
-	if h.up() && leader != nil && leader.raftSide == h.raftSide {
+	if h.up() && leader != nil && leader.linked(h) {
 		follows = leader.disk.member
 	}
 	switch {

@@ -23,6 +23,7 @@ type fakeHome struct {
 	*world
 	agent
 	record
+	fakeSpeed
 	disk  fakeDisk
 	files fakeAuthority
 	// old is set for a member of a cluster that is being adopted. It has no agent, and no survey lists it.

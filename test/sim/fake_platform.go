@@ -23,6 +23,8 @@ type fakeStore struct {
 	authority  fakeAuthority
 	rolledOut  member.Digest
 	blockers   []plan.Blocker
+	// shed is how many unready members the disruption budget allows for.
+	shed int
 }
 
 // fakePlatform is a coordinator's way to Kubernetes, or to hosts.
@@ -81,6 +83,9 @@ func (p fakePlatform) Align(_ context.Context, seen coordinate.Survey, step plan
 	}
 	if !p.kubernetes && seen.Generation == p.store.spec.generation && !slices.ContainsFunc(seen.Observation.Homes, func(h plan.Home) bool { return h.Drift != plan.Current }) {
 		p.store.rolledOut = seen.Template.Digest()
+	}
+	if view := plan.NewView(seen.Observation); view.Leader != nil {
+		p.store.shed = view.Shed()
 	}
 	// A template that a pod never took up is taken back after a revert.
 	for _, h := range p.last.homes {

@@ -20,7 +20,7 @@ func (h *fakeHome) deletePod() {
 	}
 	h.terminate()
 	life := h.life
-	h.after(member.GracePeriod, func() {
+	h.after(h.template.grace(), func() {
 		if h.life == life {
 			h.kill()
 		}
@@ -31,6 +31,7 @@ func (h *fakeHome) deletePod() {
 func (h *fakeHome) evictPod() error {
 	voters := h.etcd.voterCount() - h.countHomes(isOld)
 	minAvailable := min(voters/2+1, voters-1)
+	minAvailable = max(min(minAvailable, 1), minAvailable-h.store.shed)
 	if h.ready && h.countHomes(func(o *fakeHome) bool { return o.ready && !o.stopping }) <= minAvailable {
 		h.count("eviction refused")
 		return agentapi.Refuse("the disruption budget does not allow it")

@@ -98,6 +98,7 @@ func (h *fakeHome) check() {
 			if c.Status = h.status(); h.healthy() && h.storm.sluggish == 0 {
 				c.Members = h.group().members
 			}
+			h.answerLate(&c)
 		}
 	}
 	h.step(c)

@@ -60,6 +60,8 @@ func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 		h.ask(work, done)
 	case lifecycle.HandOff:
 		slowly(func() error { return h.moveLeader(work.From, work.To) })
+	case lifecycle.AskToLead:
+		h.askToLead(work, done)
 	case lifecycle.Command:
 		announcedAt := cmp.Or(h.announcedAt, h.now)
 		slowly(func() error { return h.command(work, announcedAt) })
@@ -143,13 +145,22 @@ func (h *fakeHome) via(id member.ID) *fakeHome {
 	return nil
 }
 
+func (h *fakeHome) askToLead(work lifecycle.AskToLead, done func(lifecycle.Result)) {
+	for _, agent := range work.Agents {
+		if leader := h.homeAt(agent); leader.answers(h.apiSide) {
+			leader.later(0, func() { leader.obey(work.Order, func(error) {}) })
+		}
+	}
+	h.later(h.lag(time.Second, agentapi.HandOff.Timeout), func() { h.check(); done(lifecycle.Result{}) })
+}
+
 func (h *fakeHome) moveLeader(from, to member.ID) error {
 	leader := h.via(from)
 	if leader == nil || leader.group().leader != leader {
 		return errSilent
 	}
 	successor := leader.group().homeOf(to)
-	if successor == nil || !successor.healthy() {
+	if successor == nil || !successor.healthy() || !leader.group().electable(successor) {
 		return errSilent
 	}
 	leader.group().crown(successor)

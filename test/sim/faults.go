@@ -48,6 +48,13 @@ func allFaults() []fault {
 		{"data is altered", destroying((*fakeHome).alter)},
 		{"disk is moved away and back", destroying((*fakeHome).moveAway)},
 		{"writes commit slowly", (*fakeHome).slowWrites},
+		{"slow disk", (*fakeHome).slowDisk},
+		{"every disk is slow", everywhere((*fakeHome).slowDisk)},
+		{"slow link", (*fakeHome).slowLink},
+		{"lossy link", (*fakeHome).lossyLink},
+		{"one-way link", (*fakeHome).oneWayLink},
+		{"one link is cut", (*fakeHome).cutLink},
+		{"a snapshot hangs", (*fakeHome).hangSnapshot},
 		{"a successor fences the cluster", (*fakeHome).fence},
 		{"a successor fences a cluster that is down", (*fakeHome).fenceWhileDown},
 		{"quota fills", (*fakeHome).fillQuota},
@@ -227,9 +234,9 @@ func (h *fakeHome) sigterm() {
 
 // sigtermWithNoPeers lets a grace period run out.
 func (h *fakeHome) sigtermWithNoPeers() {
-	if h.now+member.GracePeriod < stormLength {
+	if h.now+h.template.grace() < stormLength {
 		h.apiSide = h.newID()
-		h.after(member.GracePeriod, func() { h.apiSide = 0 })
+		h.after(h.template.grace(), func() { h.apiSide = 0 })
 	}
 	h.sigterm()
 }

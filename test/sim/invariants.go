@@ -44,6 +44,10 @@ const (
 	UsersComeFirst       Invariant = "a new epoch takes no client until spec.auth holds"
 	VotersKeepTheirData  Invariant = "the data of a voter is never set aside"
 	SpareVoteStays       Invariant = "a move with no fault keeps the spare vote, and the status says so"
+	VerdictsAreTrue      Invariant = "no member is found slow that is not"
+	SlowMembersAreSpared Invariant = "a slow member soon has neither leadership nor clients, and an update gives it none"
+	FlappingIsDamped     Invariant = "a member that flaps moves leadership less and less often"
+	RebootsTakeTurns     Invariant = "members that are all told to stop get through their turns within the grace period"
 	Settles              Invariant = "the cluster settles once faults stop"
 	StaysQuiet           Invariant = "a settled cluster is left alone"
 )
@@ -114,7 +118,7 @@ func (h *fakeHome) listedAsVoter() bool {
 
 // mayStopWithNoTurn lists what excuses a stop, by the truth and not by what the lifecycle has made of it.
 func (h *fakeHome) mayStopWithNoTurn() bool {
-	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= member.GracePeriod-15*time.Second
+	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= h.grace-15*time.Second
 	return h.shutDown || outOfTime || h.etcd.fenced || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.thawedLately() ||
 		h.longLeaderless() || h.now <= h.askedLeaderlessUntil
 }

@@ -16,6 +16,11 @@ import (
 // patience is how many seeds the simulator gets to find a bug.
 const patience = 5000
 
+// stories has the calm run that checks an invariant, where a storm does not.
+var stories = map[sim.Invariant]sim.Story{
+	sim.SpareVoteStays: sim.Moves, sim.SlowMembersAreSpared: sim.Slowness, sim.FlappingIsDamped: sim.Slowness, sim.RebootsTakeTurns: sim.Reboots,
+}
+
 func TestPlantedBugsAreFound(t *testing.T) {
 	search := filepath.Join(t.TempDir(), "search")
 	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-overlay", plant.Overlay(t, "testdata/plants"), "-o", search, "./testdata/search")
@@ -37,6 +42,12 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"a new epoch opens its gate at once", sim.UsersComeFirst, 0},
 		{"no member asks the store for a fence", sim.FencedDataStaysDown, 0},
 		{"data that is put back is of no use", sim.Settles, 0},
+		{"a slow leader stays", sim.SlowMembersAreSpared, 0},
+		{"a fixed grace period", sim.RebootsTakeTurns, 0},
+		{"a hand-off is taken on trust", sim.StopKeepsQuorum, 0},
+		// In the verdict.
+		{"relapses are forgotten", sim.FlappingIsDamped, 0},
+		{"slowness with no comparison", sim.VerdictsAreTrue, 0},
 		// In the arithmetic and the planner.
 		{"turns with no quorum check", sim.StopKeepsQuorum, 4},
 		{"a planner with no quorum check", sim.PlanKeepsQuorum, 5},
@@ -57,7 +68,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
-			options := sim.Options{Calm: bug.breaks == sim.SpareVoteStays}
+			options := sim.Options{Calm: stories[bug.breaks]}
 			seed := find(t, search, bug.name, fmt.Sprint("-first=", bug.first), fmt.Sprint("-calm=", options.Calm), string(bug.breaks))
 			if violation := sim.Run(seed, options).Violation; violation != nil {
 				t.Errorf("the seed fails with no bug too: %v", violation)

@@ -17,11 +17,21 @@ import (
 
 // Options vary a run.
 type Options struct {
-	// Calm has no faults and no long delays. Members are only moved, and must keep the spare vote.
-	Calm bool
+	// Calm tells one story, with no long delays and no storm.
+	Calm Story
 	// OnDecision sees each decision that differs from the one before.
 	OnDecision func(coordinate.Outcome)
 }
+
+// Story is what happens in a calm run.
+type Story string
+
+// The stories.
+const (
+	Moves    Story = "Moves"    // members are replaced, and must keep the spare vote
+	Slowness Story = "Slowness" // one member is slow, and then flaps
+	Reboots  Story = "Reboots"  // seven members with the longest drain delay all get SIGTERM
+)
 
 // Result is how a run went.
 type Result struct {
@@ -63,8 +73,8 @@ func Run(seed uint64, options Options) Result {
 	w := newWorld(seed, options)
 	defer w.coordinators[0].kill()
 	defer w.coordinators[1].kill()
-	if options.Calm {
-		w.moveCalmly()
+	if options.Calm != "" {
+		map[Story]func(){Moves: w.moveCalmly, Slowness: w.slowCalmly, Reboots: w.rebootCalmly}[options.Calm]()
 		return w.result
 	}
 	w.startStorm()
@@ -78,18 +88,36 @@ func Run(seed uint64, options Options) Result {
 // moveCalmly replaces a member of a cluster of three, and then another.
 func (w *world) moveCalmly() {
 	for moves := range 3 {
-		began := w.now
-		w.runUntil(began+settleLimit, func() bool {
-			if moves > 0 {
-				w.checkSpareVote()
-			}
-			return w.decision.Verdict == plan.Settled && w.since(max(began, w.lastAct)) > 10*time.Second
-		})
+		if moves > 0 {
+			w.observe = w.checkSpareVote
+		}
+		w.settleCalmly()
 		if h := pick(w, w.homes...); w.dedicated {
 			w.listMachines(h.name)
 		} else {
 			h.replace()
 		}
+	}
+}
+
+func (w *world) rebootCalmly() {
+	w.settleCalmly()
+	w.observe = func() {
+		if h := w.homesThat(func(h *fakeHome) bool { return h.reached.errand == lifecycle.LastCall }); len(h) > 0 {
+			w.violate(RebootsTakeTurns, "%s has had no turn in %s", h[0].name, w.since(h[0].terminatedAt))
+		}
+	}
+	everywhere((*fakeHome).sigterm)(w.homes[0])
+	w.settleCalmly()
+}
+
+func (w *world) settleCalmly() {
+	began := w.now
+	w.runUntil(began+settleLimit, func() bool {
+		return w.decision.Verdict == plan.Settled && w.since(max(began, w.lastAct)) > 10*time.Second
+	})
+	if w.decision.Verdict != plan.Settled {
+		w.violate(Settles, "%s", w.decision)
 	}
 }
 
@@ -99,6 +127,8 @@ type world struct {
 	seed    uint64
 	options Options
 	result  Result
+	// observe runs after every event of a calm run.
+	observe func()
 
 	kubernetes, dedicated bool
 	store                 fakeStore
@@ -135,8 +165,14 @@ func newWorld(seed uint64, options Options) *world {
 		}
 	}
 	w.store.spec = w.firstSpec()
-	if spec := &w.store.spec; options.Calm {
+	if spec := &w.store.spec; options.Calm != "" {
 		spec.Replicas, spec.Zones, spec.Pinned, spec.MajorityZone = 3, zones, false, ""
+		if options.Calm == Reboots {
+			spec.Replicas, spec.template.lingers = 7, true
+			for _, zone := range zones {
+				w.addNode(zone)
+			}
+		}
 	} else if w.oneIn(4) {
 		w.startOldCluster(pick(w, 1, 3, 3), w.oneIn(2))
 	} else if w.oneIn(6) {
@@ -175,6 +211,9 @@ func (w *world) runUntil(end time.Duration, done func() bool) {
 			h.trackHealth()
 			h.passOnNews()
 			h.probe()
+		}
+		if w.observe != nil {
+			w.observe()
 		}
 	}
 }

@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 var mustOccur = []string{
 	"commit AddLearner", "commit Promote", "commit Remove", "commit Secure", "etcd upgrades", "etcd downgrades", "rotation completes",
 	"removed while it votes", "stop in turn", "eviction refused", "order refused", "a person recovers", "data is put back", "ends abandoned", "ends settled",
+	"verdict: Syncs", "verdict: RoundTrips", "a read returns late",
 }
 
 // runAll uses every core, and gives the results in the order of their seeds.
@@ -84,13 +85,21 @@ func TestCampaign(t *testing.T) {
 
 func TestAMoveKeepsTheSpareVoteThroughEveryEvent(t *testing.T) {
 	removed := 0
-	runAll(max(1, *seeds/10), sim.Options{Calm: true}, func(seed uint64, result sim.Result) {
+	runAll(max(1, *seeds/10), sim.Options{Calm: sim.Moves}, func(seed uint64, result sim.Result) {
 		report(t, seed, result)
 		removed += result.Counts["removed while it votes"]
 	})
 	if *seeds >= defaultSeeds && removed == 0 {
 		t.Error("no member that had clients was moved")
 	}
+}
+
+func TestASlowMemberIsSparedAndOneThatFlapsIsDamped(t *testing.T) {
+	runAll(max(1, *seeds/25), sim.Options{Calm: sim.Slowness}, func(seed uint64, result sim.Result) { report(t, seed, result) })
+}
+
+func TestSevenMembersWithTheLongestDrainDelayRebootInTurn(t *testing.T) {
+	runAll(max(1, *seeds/100), sim.Options{Calm: sim.Reboots}, func(seed uint64, result sim.Result) { report(t, seed, result) })
 }
 
 func TestASeedFixesTheRun(t *testing.T) {

@@ -32,6 +32,8 @@ type fakeTemplate struct {
 	flaw     flaw
 	// memory can be changed in place.
 	memory int
+	// lingers gives it the longest drain delay that a spec may have.
+	lingers bool
 	// These follow from the founding record, and not from the spec alone.
 	version  string
 	release  fakeRelease
@@ -42,6 +44,9 @@ type fakeTemplate struct {
 // real is the template that an agent gets. The flaw travels in a flag.
 func (t fakeTemplate) real() member.Template {
 	template := member.Template{Version: t.version, QuotaBytes: quota, DrainDelay: time.Second, RestartedAt: strconv.Itoa(t.revision)}
+	if t.lingers {
+		template.DrainDelay = 2 * time.Minute
+	}
 	if t.flaw != sound {
 		template.Flags = map[string]string{"flaw": string(t.flaw)}
 	}
@@ -54,11 +59,13 @@ func (t fakeTemplate) real() member.Template {
 	return template
 }
 
+func (t fakeTemplate) grace() time.Duration { return t.real().GracePeriod() }
+
 func templateOf(given member.Template) fakeTemplate {
 	revision, _ := strconv.Atoi(given.RestartedAt)
 	return fakeTemplate{
 		revision: revision, flaw: cmp.Or(flaw(given.Flags["flaw"]), sound), version: given.Version, release: parseRelease(given.Version),
-		adopting: given.Adoption != nil, backsUp: given.Backup != nil,
+		adopting: given.Adoption != nil, backsUp: given.Backup != nil, lingers: given.DrainDelay > time.Second,
 	}
 }
 

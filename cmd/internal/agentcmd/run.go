@@ -64,6 +64,7 @@ func run(config member.Config) error {
 		<-terminate
 		log.Info("got SIGTERM; leaving at the next turn")
 		a.Leave()
+		extendStop(a.GracePeriod(), log)
 	}()
 	return a.Run(ctx)
 }

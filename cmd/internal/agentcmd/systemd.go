@@ -2,6 +2,7 @@ package agentcmd
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"strings"
@@ -34,5 +35,15 @@ func notifySystemd(ctx context.Context, a *agent.Agent, log *slog.Logger) {
 		wait, cancel := context.WithTimeout(ctx, interval)
 		report = a.NextReport(wait, report.Sequence)
 		cancel()
+	}
+}
+
+// stopMargin is for etcd to end, and the agent after it.
+const stopMargin = 30 * time.Second
+
+// extendStop spares the unit, whose TimeoutStopSec is fixed, from knowing the drain delay.
+func extendStop(grace time.Duration, log *slog.Logger) {
+	if _, err := daemon.SdNotify(false, fmt.Sprint("EXTEND_TIMEOUT_USEC=", (grace+stopMargin).Microseconds())); err != nil {
+		log.Warn("systemd was not told how long the stop may take", "error", err)
 	}
 }

@@ -54,6 +54,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.namespace }}/{{ $labels.etcd_cluster }} is at its quota, and refuses writes or soon will."
+      - alert: QuorateSlowMember
+        expr: max by (namespace, etcd_cluster, member, cause) (quorate_agent_pace_seconds and quorate_agent_slow == 1)
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.member }} is far slower than its peers: {{ $labels.cause }} take {{ $value | humanizeDuration }}."
+      - alert: QuorateLinkDown
+        # A member that is down is unreached too, and has alerts of its own.
+        expr: >-
+          max by (namespace, etcd_cluster, member) (quorate_agent_peers_unreached) > on (namespace, etcd_cluster) group_left
+          (max by (namespace, etcd_cluster) (quorate_agent_peers) + 1 - count by (namespace, etcd_cluster) (etcd_server_has_leader{etcd_cluster!=""}))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.member }} cannot reach the raft port of a member that runs."
+      - alert: QuorateConnectionsRefused
+        expr: sum by (namespace, etcd_cluster, member) (increase(quorate_agent_gate_refusals_total[5m])) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.namespace }}/{{ $labels.member }} is at its limit of connections, and turns clients away."
       - alert: QuorateSlowDisk
         expr: >-
           histogram_quantile(0.99, sum by (namespace, etcd_cluster, member, le) (rate(etcd_disk_wal_fsync_duration_seconds_bucket{etcd_cluster!=""}[5m]))) > 0.1

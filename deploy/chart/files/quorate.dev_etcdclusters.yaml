@@ -438,11 +438,12 @@ spec:
                         && !quantity(self).isLessThan(quantity(''1Mi'')) && !quantity(self).isGreaterThan(quantity(''1Pi''))'
                 type: object
               healing:
-                description: Healing says when a member that stays down is replaced.
+                description: Healing says when a member that stays down or slow is
+                  replaced.
                 properties:
                   after:
-                    description: After is how long a member may be down, while the
-                      rest have quorum. 10m by default, and at least 10s.
+                    description: After is how long a member may be down or slow, while
+                      the rest have quorum. 10m by default, and at least 10s.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -453,6 +454,14 @@ spec:
                   enabled:
                     description: Enabled is true by default.
                     type: boolean
+                  slowMembers:
+                    description: |-
+                      SlowMembers is Act by default: a slow member hands off leadership, moves its clients away and, if healing is
+                      enabled, is replaced. With Report it is only named. A change restarts the members, in the safe order.
+                    enum:
+                    - Act
+                    - Report
+                    type: string
                 type: object
               hosts:
                 description: |-
@@ -1327,6 +1336,34 @@ spec:
                         the member keeps; `quorate member set-aside` lists it.
                       format: int64
                       type: integer
+                    slow:
+                      description: Slow is set while the member is far slower than
+                        a quorum of the others.
+                      properties:
+                        cause:
+                          description: Cause is Syncs, RoundTrips or Applies.
+                          type: string
+                        others:
+                          description: Others is the time that a quorum of the others
+                            meets or beats.
+                          type: string
+                        own:
+                          description: Own is the time that the member takes.
+                          type: string
+                        shed:
+                          description: Shed is true while it takes no clients for
+                            that reason.
+                          type: boolean
+                        since:
+                          description: Since is when it was found to be slow.
+                          format: date-time
+                          type: string
+                      required:
+                      - cause
+                      - others
+                      - own
+                      - since
+                      type: object
                     startedAt:
                       description: StartedAt is when its etcd process started.
                       format: date-time
@@ -1336,6 +1373,12 @@ spec:
                         State is Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance,
                         Failed, Removed, Stopped or Unreachable.
                       type: string
+                    unreached:
+                      description: Unreached are the members whose raft port does
+                        not answer this one.
+                      items:
+                        type: string
+                      type: array
                     upToDate:
                       description: UpToDate is true if the member is known to run
                         the current spec.

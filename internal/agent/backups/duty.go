@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -65,6 +66,12 @@ func (d *Duty) Close() {
 	d.stop()
 	d.mu.Unlock()
 	d.workers.Wait()
+}
+
+// Rebuilding reports whether a worker is writing a database to the member's disk.
+func (d *Duty) Rebuilding() bool {
+	found, _ := fs.Glob(os.DirFS(d.path(scratchDir)), "*/*")
+	return len(found) > 0
 }
 
 func (d *Duty) path(names ...string) string {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // reserve is the descriptors that the agent keeps for its files, its peers and its probes.
@@ -20,6 +21,7 @@ func SafeLimit() (int, error) {
 type places struct {
 	limit          int64
 	taken, refused atomic.Int64
+	lastRefusal    moment
 }
 
 func (p *places) take() bool {
@@ -28,6 +30,7 @@ func (p *places) take() bool {
 	}
 	p.free()
 	p.refused.Add(1)
+	p.lastRefusal.note()
 	return false
 }
 
@@ -38,3 +41,6 @@ func (g *Gate) Limit() int64 { return g.places.limit }
 
 // Refused counts the connections that were closed because the gate was at its limit.
 func (g *Gate) Refused() int64 { return g.places.refused.Load() }
+
+// RefusedWithin reports whether it has closed one in the last span.
+func (g *Gate) RefusedWithin(span time.Duration) bool { return g.places.lastRefusal.within(span) }

@@ -42,7 +42,9 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 			field("Zones", line(zones.Message))
 		}
 	}
-	for _, upkeep := range [][2]string{{"Space", v1alpha1.ConditionSpaceAvailable}, {"Certs", v1alpha1.ConditionCertificatesCurrent}} {
+	for _, upkeep := range [][2]string{
+		{"Speed", v1alpha1.ConditionResponsive}, {"Links", v1alpha1.ConditionConnected}, {"Space", v1alpha1.ConditionSpaceAvailable}, {"Certs", v1alpha1.ConditionCertificatesCurrent},
+	} {
 		if c := Condition(status, upkeep[1]); c.Status == metav1.ConditionFalse {
 			field(upkeep[0], wary.Render(line(c.Message)))
 		}
@@ -132,7 +134,7 @@ func memberTable(members []v1alpha1.MemberStatus, now time.Time) string {
 		if m.Zone != "" {
 			skip = 0
 		}
-		rows = append(rows, []string{line(m.Zone), line(m.Name), line(string(m.Role)), state(member.State(m.State)), upToDate, line(m.Version), uptime, line(m.ClientURL)})
+		rows = append(rows, []string{line(m.Zone), line(m.Name), line(string(m.Role)), state(member.State(m.State)) + slowMark(m.Slow != nil), upToDate, line(m.Version), uptime, line(m.ClientURL)})
 	}
 	for i := range rows {
 		rows[i] = rows[i][skip:]
@@ -148,6 +150,13 @@ func state(s member.State) string {
 		return bad.Render(string(s))
 	}
 	return wary.Render(line(string(s)))
+}
+
+func slowMark(slow bool) string {
+	if slow {
+		return wary.Render(",slow")
+	}
+	return ""
 }
 
 func notes(members []v1alpha1.MemberStatus) string {

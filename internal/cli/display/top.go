@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -14,6 +15,8 @@ type Usage struct {
 	Name  member.Name   `json:"name"`
 	Role  v1alpha1.Role `json:"role"`
 	State member.State  `json:"state"`
+	// Slow is the verdict against the member, in words.
+	Slow string `json:"slow,omitempty"`
 	// Measured is nil until etcd has run for a few seconds.
 	*Measured
 }
@@ -48,6 +51,9 @@ func UsageOf(seen plan.Observation, now time.Time) []Usage {
 		case seat.Member():
 			row.Role = v1alpha1.RoleLearner
 		}
+		if seat.Report.IsSlow() {
+			row.Slow = seat.Report.Slow.String()
+		}
 		if r := seat.Report; r != nil && !r.Usage.MeasuredAt.IsZero() {
 			// Reports are up to a second apart, which under load would pass for a lag of thousands.
 			committed := r.Commit
@@ -57,7 +63,8 @@ func UsageOf(seen plan.Observation, now time.Time) []Usage {
 			row.Measured = &Measured{
 				AgeSeconds: max(0, now.Sub(r.Usage.MeasuredAt)).Seconds(), Cores: r.Usage.Cores, ResidentBytes: r.Usage.ResidentBytes,
 				DBBytes: r.DBSize, DBBytesInUse: r.DBSizeInUse, QuotaBytes: r.Usage.QuotaBytes, RequestsPerSecond: r.Usage.RequestsPerSecond,
-				FsyncSeconds: r.Usage.Fsync.Seconds(), PeerRoundTripSeconds: r.Usage.PeerRoundTrip.Seconds(), RaftLag: committed - min(committed, r.Applied),
+				FsyncSeconds: cmp.Or(r.Pace.Sync, r.Usage.Fsync).Seconds(), PeerRoundTripSeconds: cmp.Or(r.Pace.RoundTrip, r.Usage.PeerRoundTrip).Seconds(),
+				RaftLag: committed - min(committed, r.Applied),
 			}
 		}
 		rows = append(rows, row)
@@ -75,9 +82,13 @@ func Top(usage []Usage) string {
 		return Milliseconds(time.Duration(seconds * float64(time.Second)))
 	}
 	var rows [][]string
+	notes := ""
 	for _, u := range usage {
 		row := make([]string, len(header))
-		copy(row, []string{line(string(u.Name)), string(u.Role), state(u.State)})
+		copy(row, []string{line(string(u.Name)), string(u.Role), state(u.State) + slowMark(u.Slow != "")})
+		if u.Slow != "" {
+			notes += wary.Render(line(string(u.Name)+" is slow: "+u.Slow)) + "\n"
+		}
 		if u.Measured != nil {
 			copy(row[3:], []string{
 				fmt.Sprintf("%.0fm", 1000*u.Cores), Bytes(u.ResidentBytes), Bytes(u.DBBytes),
@@ -88,5 +99,5 @@ func Top(usage []Usage) string {
 		}
 		rows = append(rows, row)
 	}
-	return Table(header, rows)
+	return Table(header, rows) + notes
 }

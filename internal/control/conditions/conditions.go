@@ -18,6 +18,8 @@ const (
 	Stalled             member.ConditionType = "Stalled"
 	Quorate             member.ConditionType = "Quorate"
 	ZoneResilient       member.ConditionType = "ZoneResilient"
+	Responsive          member.ConditionType = "Responsive"
+	Connected           member.ConditionType = "Connected"
 	SpaceAvailable      member.ConditionType = "SpaceAvailable"
 	CertificatesCurrent member.ConditionType = "CertificatesCurrent"
 	BackedUp            member.ConditionType = "BackedUp"
@@ -54,14 +56,15 @@ func Of(outcome coordinate.Outcome, now time.Time) []Condition {
 		decision.Message = fmt.Sprintf("%s (not yet: %v)", decision.Message, outcome.StepError)
 	}
 	all := append(Progress(decision, ready),
-		quorate, zoneCondition(view, quorate), spaceCondition(view), certificatesCondition(survey.Observation, now))
+		quorate, zoneCondition(view, quorate), spaceCondition(view), certificatesCondition(survey.Observation, now),
+		responsiveCondition(survey, view), connectedCondition(view))
 	return append(all, backupConditions(survey, view)...)
 }
 
 // Unobserved returns the conditions of a cluster that cannot be surveyed, for the reason in the decision.
 func Unobserved(why plan.Decision) []Condition {
 	all := Progress(why, member.Unknown)
-	for _, kind := range []member.ConditionType{Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent} {
+	for _, kind := range []member.ConditionType{Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent, Responsive, Connected} {
 		all = append(all, unknown(kind, why.Reason, why.Message))
 	}
 	return all

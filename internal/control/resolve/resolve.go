@@ -64,6 +64,8 @@ func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 		Backup:      backupPolicy(s.Backup),
 		KeepHistory: keepHistory(s.Compaction),
 		Adoption:    adoption(s.Adopt),
+
+		TolerateSlowness: s.Healing.SlowMembers == v1alpha1.SlowMembersReport,
 	}
 	template.SplitListeners = template.ClientTLS && s.Etcd.Listeners == v1alpha1.ListenersSplit
 	if s.Etcd.Quota != nil {

@@ -33,8 +33,9 @@ func HealthOf(status v1alpha1.EtcdClusterStatus) Health {
 	return Degraded
 }
 
-// AllHealthy reports whether every voter is healthy and no alarm is raised.
+// AllHealthy reports whether every voter is healthy, none is slow or cut from another, and no alarm is raised.
 func AllHealthy(status v1alpha1.EtcdClusterStatus) bool {
 	return status.ReadyReplicas == status.Replicas &&
+		!meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionResponsive) && !meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionConnected) &&
 		!slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return len(m.Alarms) > 0 })
 }

@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/conditions"
 	"quorate.dev/quorate/internal/control/coordinate"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/core/release"
 )
@@ -60,6 +61,7 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 	}
 	for i, seat := range slices.Concat(view.Seats, view.Old) {
 		entry := memberStatus(seat, outcome.Survey.Template.ClientTLS)
+		entry.Unreached = unreachedBy(seat.Report, view.Members)
 		if i >= len(view.Seats) {
 			entry.Node, entry.ClientURL, entry.ProbeURL, entry.StartedAt, entry.UpToDate = "", "", "", nil, false
 		}
@@ -93,11 +95,27 @@ func memberStatus(seat plan.Seat, clientTLS bool) v1alpha1.MemberStatus {
 	if r := seat.Report; r != nil {
 		entry.Version, entry.Alarms, entry.SetAsideBytes = r.Version, r.Alarms, r.SetAsideBytes
 		entry.AgentPID, entry.EtcdPID, entry.DataDir = r.AgentPID, r.EtcdPID, r.DataDir
+		if slow := r.Slow; r.IsSlow() {
+			entry.Slow = &v1alpha1.Slowness{
+				Cause: string(slow.Cause), Since: metav1.NewTime(slow.Since.Truncate(time.Second)), Shed: r.Shed,
+				Own: metav1.Duration{Duration: member.Rounded(slow.Own)}, Others: metav1.Duration{Duration: member.Rounded(slow.Others)},
+			}
+		}
 		if r.Running {
 			entry.StartedAt = &metav1.MicroTime{Time: r.StartedAt.Truncate(time.Microsecond)}
 		}
 	}
 	return entry
+}
+
+func unreachedBy(r *member.Report, members member.Peers) (names []string) {
+	for _, peer := range members {
+		if r != nil && peer.Name != "" && slices.Contains(r.Unreached, peer.ID) {
+			names = append(names, string(peer.Name))
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func older(a, b string) string {

@@ -18,6 +18,7 @@ func Unobserved(last v1alpha1.EtcdClusterStatus, generation int64, why plan.Deci
 	for i := range status.Members {
 		m := &status.Members[i]
 		m.State, m.Detail, m.UpToDate, m.StartedAt = string(member.Unreachable), "", false, nil
+		m.Slow, m.Unreached = nil, nil
 		if m.Role == v1alpha1.RoleLeader {
 			m.Role = v1alpha1.RoleFollower
 		}

@@ -20,6 +20,11 @@ func (c *cluster) carryOver(r, before *member.Report) {
 	}
 	if before != nil {
 		r.Old = before.Old
+		if before.HasData && before.IsSlow() {
+			if r.Speed = before.Speed; r.Shed && r.Healthy() {
+				r.State = member.Maintenance
+			}
+		}
 	}
 	r.Version, r.Hash = cmp.Or(c.Founding.Progress.Version, r.Version), member.Hash{}
 	r.Defragmenting, r.Certificates = false, member.Certificates{Issuance: c.Rotation.Issuance}

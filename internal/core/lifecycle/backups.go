@@ -7,7 +7,7 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// elect returns the member that should write backups: one that has not stalled, a follower if there is one, and
+// elect returns the member that should write backups: one that has not stalled and is not slow, a follower if there is one, and
 // whichever is at it already. Each agent asks this of its own view. Two that write at once do no harm.
 func elect(reports []*member.Report) member.Name {
 	candidates := slices.DeleteFunc(slices.Clone(reports), func(r *member.Report) bool { return !fit(r) })
@@ -15,7 +15,7 @@ func elect(reports []*member.Report) member.Name {
 		return ""
 	}
 	rank := func(r *member.Report) (rank int) {
-		if r.Stalled {
+		if r.Stalled || r.Shunned() {
 			rank += 4
 		}
 		if r.Leads() {

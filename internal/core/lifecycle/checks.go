@@ -16,6 +16,11 @@ const (
 	patientPeriod = 200 * time.Millisecond
 	// staleCheck is an age that the last check reaches only if the agent itself has stood still.
 	staleCheck = 5 * time.Second
+	// CheckLimit is how long a check waits for etcd. Its read goes on until LateLimit, which is etcd's own for a request.
+	CheckLimit = time.Second
+	LateLimit  = 7 * time.Second
+	// lateMargin is how much longer than the last late read the next may take.
+	lateMargin = 2 * time.Second
 )
 
 // check is what the latest Checked has shown of a run.
@@ -26,6 +31,9 @@ type check struct {
 	behind bool
 	// copying is set if it is silent because it defragments, for the agent or for anyone else.
 	copying, frozen bool
+	// late is set if it counts as answered and current only because an earlier read has returned late.
+	late    bool
+	noSpace bool
 }
 
 // NextCheck is how long the next Checked may wait.
@@ -54,7 +62,7 @@ func (m *Member) checked(c Checked) {
 	if c.Alive && p.phase == Loading {
 		p.phase, m.trouble = Searching, nil
 	}
-	p.check = check{answered: c.Status != nil, current: c.Members != nil, frozen: c.Effort.Frozen}
+	p.check = check{answered: c.Status != nil, current: c.Members != nil, frozen: c.Effort.Frozen, noSpace: c.NoSpace}
 	if c.Status != nil {
 		p.check.behind = !p.check.current && c.Status.Applied > m.status.Applied && c.Status.Commit > c.Status.Applied
 		if c.Status.Leader == 0 && c.Status.Commit > m.status.Commit { // It had a leader while the agent was not looking.
@@ -68,10 +76,39 @@ func (m *Member) checked(c Checked) {
 	if p.check.current || p.check.copying || p.check.behind {
 		p.lastProof = m.now
 	}
+	if p.read = 0; p.phase == Answering && m.status.Leader != 0 && !m.status.Learner {
+		p.read = max(m.now.Sub(c.At), time.Microsecond)
+	}
+	m.allowForSlowness()
 	p.gateError = nil
 	m.killIfWedged(c.Effort)
 	m.askIfIsolated()
 	m.compareIfDue()
+}
+
+// answeredLate takes a read that returns at all as proof that the member follows a leader and applies its log.
+// It is then slow, and not down.
+func (m *Member) answeredLate(c AnsweredLate) {
+	if !m.runs(c.Run) || m.etcd.stop != NotStopping || m.etcd.phase != Answering || c.Members == nil {
+		return
+	}
+	p := m.etcd
+	p.lastProof, p.lateUntil = m.now, m.now.Add(m.now.Sub(c.At)+lateMargin)
+	if p.check.current && !p.check.late {
+		return
+	}
+	if c.Status.Term > m.status.Term || c.Status.Term == m.status.Term && c.Status.Applied > m.status.Applied && m.status.Leader != 0 {
+		m.status = *c.Status
+	}
+	m.remember(c.Members)
+	m.allowForSlowness()
+}
+
+func (m *Member) allowForSlowness() {
+	p := m.etcd
+	if c := &p.check; !c.current && m.now.Before(p.lateUntil) && m.status.Leader != 0 && !c.frozen && !c.copying {
+		c.answered, c.current, c.behind, c.late = true, true, false, true
+	}
 }
 
 func (m *Member) defragmenting() bool { return m.errand != nil && m.errand.stage == Defragmenting }

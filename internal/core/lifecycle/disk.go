@@ -85,7 +85,7 @@ func (m *Member) startAfresh(e *errand, err error) error {
 			*s = s.Afresh(id)
 		}
 	})
-	m.seal = seal{}
+	m.seal, m.speed = seal{}, speed{}
 	m.status, m.disk = Status{}, diskWatch{sight: sight{At: m.now, Free: m.disk.Free}}
 	m.forgetTrouble()
 	return nil

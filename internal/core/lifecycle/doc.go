@@ -1,5 +1,5 @@
 // Package lifecycle is all that one member decides alone. It must work with no coordinator, so it holds
-// turns, drains, the choice of a successor, isolation, a wedged etcd, epochs and who writes backups. It has
+// turns, drains, the choice of a successor, isolation, slowness, a wedged etcd, epochs and who writes backups. It has
 // no clock, goroutine or client: the agent and the simulator run the same code, and differ only in how
 // they perform what it asks for.
 //
@@ -8,7 +8,7 @@
 // Make a [Member] with [New]. Give [Member.Step] the time and one [Event] after another, never two at once.
 // Each step returns a [Ready]. Take its fields in order: put Stored on the way to the disk, set the Gate, and
 // only then start the Calls. Each call's result comes back as the event [Returned], in any order. Send a
-// [Tick] at Ready.Wake, and [Checked] and [Looked] about once a second. Peers must be answered from
+// [Tick] at Ready.Wake, and [Checked], [Looked] and [Measured] about once a second. Peers must be answered from
 // [Member.Report] as of the latest step, since the safety of turns rests on that; see package quorum.
 //
 // # The state
@@ -24,7 +24,7 @@
 // two of them race. errands.go lists the stages of each, and stages.go says what happens in them. An update,
 // for one, goes
 //
-//	Looking → Asking → Announced → SteppingBack → Confirming → HandingOff → Stopping → Saving
+//	Looking → Asking → Announced → SteppingBack → Confirming → HandingOff → Verifying → Stopping → Saving
 //
 // and can be given up, with nothing changed, at any stage before Stopping. It does not start etcd again.
 // After every event, settle starts whichever errand is due, and with a grant and no etcd that is Start.

@@ -12,7 +12,7 @@ import (
 // Errand is a piece of work of which a member does one at a time.
 type Errand string
 
-// The errands. The first six are the member's own idea, and the rest follow orders.
+// The errands. Those of the first group are the member's own idea, and the rest follow orders.
 const (
 	Idle Errand = ""
 
@@ -22,6 +22,8 @@ const (
 	Abandon  Errand = "Abandon"  // stop an etcd whose disk was wiped under it, and start a new life of the disk
 	Reclaim  Errand = "Reclaim"  // take up data that had vanished and is back, or set it aside
 	Shrink   Errand = "Shrink"   // defragment, once Withdraw has moved the clients away
+	StepDown Errand = "StepDown" // stop leading, since it is slow or a snapshot of its hangs
+	Shed     Errand = "Shed"     // move the clients away, since it is slow
 
 	Accept    Errand = "Accept"    // store a grant
 	NewEpoch  Errand = "NewEpoch"  // replace the data with that of a restore or a recovery
@@ -53,7 +55,7 @@ type verdict func(self *member.Report, peers []*member.Report) error
 
 // leaving is the way to any planned stop, and then the stages given.
 func leaving(then ...Stage) []Stage {
-	return append([]Stage{Asking, Announced, SteppingBack, Confirming, HandingOff}, then...)
+	return append([]Stage{Asking, Announced, SteppingBack, Confirming, HandingOff, Verifying}, then...)
 }
 
 var routes = map[Errand]route{
@@ -65,7 +67,10 @@ var routes = map[Errand]route{
 	Abandon:  {stages: []Stage{Consulting, HandingOff, Stopping, SettingAside}, stop: Gracefully},
 	Reclaim:  {stages: []Stage{Consulting, SettingAside, Saving}},
 	// A member that defragments applies nothing, so it takes a turn although it does not stop.
-	Shrink: {stages: []Stage{Asking, Announced, HandingOff, Compacting, Defragmenting, Saving}, may: quorum.MayLeave},
+	Shrink: {stages: []Stage{Asking, Announced, HandingOff, Verifying, Compacting, Defragmenting, Saving}, may: quorum.MayLeave},
+	// These two never wait for the disk, which may be what is slow.
+	StepDown: {stages: []Stage{Consulting, HandingOff}},
+	Shed:     {leaving(Closing, Stopping), quorum.MayDrain, Gracefully},
 
 	Accept:   {stages: []Stage{Looking, Saving}},
 	NewEpoch: {stages: []Stage{Looking, Stopping, SettingAside, Saving}, stop: AtOnce},
@@ -80,7 +85,7 @@ var routes = map[Errand]route{
 	Resume:  {stages: []Stage{Saving}},
 	Lift:    {stages: []Stage{Saving}},
 	Wake:    {stages: []Stage{Saving}},
-	Yield:   {stages: []Stage{Consulting, HandingOff}},
+	Yield:   {stages: []Stage{Consulting, HandingOff, Verifying}},
 	Change:  {stages: []Stage{Asking, Announced, EndingDowngrade, Commanding}},
 	// It cannot wait until every voter is healthy: the change that etcd refuses may be what replaces one.
 	Reconnect: {leaving(Stopping), quorum.MayLeave, Gracefully},
@@ -136,6 +141,8 @@ func (m *Member) prepare(e *errand) {
 	case Abandon:
 		e.leaving = true
 		m.warn("the data directory was wiped; this member can return only under a new ID")
+	case StepDown:
+		m.prepareToStepDown()
 	case Reconnect:
 		m.warn("etcd takes a healthy peer for disconnected, and is restarted in its turn")
 	case Shrink:
@@ -189,6 +196,8 @@ func (m *Member) finish(e *errand, err error) {
 		m.noTurn, m.retryAt = err, m.now.Add(turnRetry)
 	case e.kind == Shrink, e.kind == Abandon, e.kind == Reclaim:
 		m.retryAt = m.now.Add(turnRetry)
+	case e.kind == Shed:
+		m.retryAt = m.now.Add(shedRetry)
 	}
 	if err != nil && e.leaving {
 		m.warn("%s is given up: %v", e.kind, err)

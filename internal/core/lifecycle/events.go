@@ -49,6 +49,26 @@ type Checked struct {
 	Copying bool
 	// Effort is measured only for a silent etcd.
 	Effort Effort
+	// NoSpace is set if etcd has lately complained that its disk is full.
+	NoSpace bool
+}
+
+// AnsweredLate is what etcd has said in the end, where a check had given up on it. It is sent within LateLimit.
+type AnsweredLate Checked
+
+// Measured brings the figures of about a second. They come from a loop that never waits for the disk.
+type Measured struct {
+	Run member.RunID
+	At  time.Time
+	// Sync is the mean of etcd's syncs or, where none has ended, the time that a probe of the disk has taken so far.
+	Sync time.Duration
+	// RoundTrips has an entry for each of Member.Probed, which is zero if there was no answer.
+	RoundTrips map[member.ID]time.Duration
+	// Busy is set while the member hashes, or a backup worker writes to its disk.
+	Busy bool
+	// Sending lists whom etcd is sending a snapshot, and ReceivesNothing is set if it is seen to be receiving none.
+	Sending         []member.ID
+	ReceivesNothing bool
 }
 
 // Looked is what the member's disk held at a time.
@@ -95,6 +115,8 @@ func (Terminated) event()     {}
 func (Interrupted) event()    {}
 func (Returned) event()       {}
 func (Checked) event()        {}
+func (AnsweredLate) event()   {}
+func (Measured) event()       {}
 func (Looked) event()         {}
 func (Heard) event()          {}
 func (SawOld) event()         {}

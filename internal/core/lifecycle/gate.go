@@ -13,13 +13,15 @@ const (
 	isolationTimeouts = 3
 	// isolationSurvey bounds the question to the peers, which a partition leaves unanswered.
 	isolationSurvey = 400 * time.Millisecond
+	// shedPatience is the further time that a member gets to be found slow, and to move its clients in good order.
+	shedPatience = 7 * time.Second
 )
 
 func (m *Member) setGate(gate Gate) { m.gate, m.ready.Gate = gate, gate }
 
 func (m *Member) openGateIfFit() {
 	if m.gate != GateOpen && m.Current() && m.stored.Grant != nil && m.etcd.stop == NotStopping && m.etcd.gateError == nil &&
-		!m.leaving() && !m.stored.InMaintenance(m.now) && m.stored.Defragment == nil && !m.sealed(m.now) && !m.stored.Grant.Closed {
+		!m.leaving() && !m.stored.InMaintenance(m.now) && m.stored.Defragment == nil && !m.sealed(m.now) && !m.stored.Grant.Closed && !m.sheds() {
 		m.setGate(GateOpen)
 	}
 }
@@ -34,22 +36,27 @@ func (m *Member) gateFailed(err error) {
 // isolated reports whether the member has clients, and has been without a leader for longer than an election.
 func (m *Member) isolated() bool {
 	p := m.etcd
-	return m.gate == GateOpen && !m.status.Learner && !m.leaving() && !m.defragmenting() && !p.check.current &&
-		m.now.Sub(p.lastProof) > isolationTimeouts*p.template.ElectionTimeout()
+	limit := isolationTimeouts * p.template.ElectionTimeout()
+	if m.mayShedSoon() {
+		limit += shedPatience
+	}
+	return m.gate == GateOpen && !m.status.Learner && !m.leaving() && !m.defragmenting() && !p.check.current && m.now.Sub(p.lastProof) > limit
 }
 
 func (m *Member) askIfIsolated() {
 	switch {
 	case !m.isolated() || m.etcd.isolation != 0:
-	case m.etcd.check.answered:
-		m.etcd.isolation = m.survey(m.stored.Members, Ask{Limit: isolationSurvey})
-	default: // Anywhere is better than an etcd that does not answer.
+	case m.etcd.check.frozen:
 		m.cutClients()
+	default:
+		m.etcd.isolation = m.survey(m.stored.Members, Ask{Limit: isolationSurvey})
 	}
 }
 
 func (m *Member) cutIfBetterElsewhere(peers []*member.Report) {
-	if m.etcd.isolation = 0; m.isolated() && !nowhereBetter(m.Report(m.now), peers) {
+	self := m.Report(m.now)
+	self.Leader = m.status.Leader // An etcd that does not answer may only be waiting for its disk.
+	if m.etcd.isolation = 0; m.isolated() && !nowhereBetter(self, peers) {
 		m.cutClients()
 	}
 }
@@ -62,7 +69,7 @@ func (m *Member) cutClients() {
 func nowhereBetter(self *member.Report, peers []*member.Report) bool {
 	// One that has a leader may only be slow, and then so may its peers' answers. Its clients stay, unless
 	// a peer is seen to do better.
-	return mostLackALeader(self, peers) || self.Leader != 0 && !slices.ContainsFunc(peers, (*member.Report).Healthy)
+	return mostLackALeader(self, peers) || self.Leader != 0 && !slices.ContainsFunc(peers, (*member.Report).Prompt)
 }
 
 func mostLackALeader(self *member.Report, peers []*member.Report) bool {

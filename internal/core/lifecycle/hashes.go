@@ -68,7 +68,7 @@ func (m *Member) askForHashes(voters member.Peers, second bool) {
 // would slow down, or while releases differ, which may hash differently.
 func steadyVoters(all []*member.Report, self *member.Report) []*member.Report {
 	if slices.ContainsFunc(all, func(r *member.Report) bool {
-		return r.Turn != "" || r.Defragmenting || r.Healthy() && (r.HealthyFor < compareLook || r.Version != self.Version)
+		return r.Turn != "" || r.Defragmenting || r.Late || r.Healthy() && (r.HealthyFor < compareLook || r.Version != self.Version)
 	}) {
 		return nil
 	}

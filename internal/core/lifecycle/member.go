@@ -53,6 +53,8 @@ type Member struct {
 	inquiry   inquiry
 	comparing comparing
 	refusals  refusals
+	speed     speed
+	stranded  stranded
 	clocks    clocks
 	digests   digestCache
 }
@@ -77,6 +79,8 @@ const (
 	// lastCall is how long before its grace period ends a member stops with no turn.
 	lastCall  = 10 * time.Second
 	turnRetry = 100 * time.Millisecond
+	// A slow member may go without a turn for as long as another is down.
+	shedRetry = 500 * time.Millisecond
 )
 
 // New returns the member of an agent that has just started. Life must be random. Its first event is a Tick.
@@ -101,6 +105,10 @@ func (m *Member) Step(now time.Time, event Event) Ready {
 		m.returned(event.Call, event.Result)
 	case Checked:
 		m.checked(event)
+	case AnsweredLate:
+		m.answeredLate(event)
+	case Measured:
+		m.paced(event)
 	case Looked:
 		m.looked(event)
 	case Heard:
@@ -125,7 +133,7 @@ func (m *Member) Step(now time.Time, event Event) Ready {
 func (m *Member) terminated() {
 	switch m.intent {
 	case Running:
-		m.intent, m.lastCall = Exiting, m.now.Add(member.GracePeriod-lastCall)
+		m.intent, m.lastCall = Exiting, m.now.Add(m.GracePeriod()-lastCall)
 	case Halted:
 		m.intent = Ending
 	case Exiting, Ending:
@@ -140,6 +148,8 @@ func (m *Member) returned(call CallID, result Result) {
 		m.proceed(m.leaveStage(result))
 	case call == m.inquiry.call:
 		m.endedBy(result.EndedBy)
+	case call == m.speed.survey:
+		m.weigh(result.Peers)
 	case call == m.comparing.call:
 		m.compared(result.Peers)
 	case m.etcd != nil && call == m.etcd.isolation:
@@ -175,6 +185,8 @@ func (m *Member) dueErrand() Errand {
 	case m.intent == Ending:
 	case m.intent == Exiting && !m.now.Before(m.lastCall):
 		return LastCall
+	case m.shouldStepDown():
+		return StepDown
 	case m.now.Before(m.retryAt):
 	case m.disk.confirmed() && m.wiped():
 		return Abandon
@@ -184,6 +196,8 @@ func (m *Member) dueErrand() Errand {
 		return Leave
 	case due != nil && (m.now.After(due.Until) || m.condition().healthy()):
 		return Shrink
+	case m.gate == GateOpen && m.sheds():
+		return Shed
 	case m.etcd == nil && m.mayRun() && !m.now.Before(m.startAt):
 		return Start
 	}
@@ -235,6 +249,17 @@ func (m *Member) onHosts() bool { return m.config.Template == nil }
 
 // template is what the next start of etcd runs. It is nil on a host with an empty disk.
 func (m *Member) template() *member.Template { return cmp.Or(m.config.Template, m.stored.Template) }
+
+// inForce is the template that etcd runs, or would. It is empty on a host with an empty disk.
+func (m *Member) inForce() *member.Template {
+	if m.etcd != nil {
+		return m.etcd.template
+	}
+	return cmp.Or(m.template(), &member.Template{})
+}
+
+// GracePeriod is how long the member may take to exit, if it is told to now.
+func (m *Member) GracePeriod() time.Duration { return m.inForce().GracePeriod() }
 
 // Intent is what the agent has been told.
 func (m *Member) Intent() Intent { return m.intent }

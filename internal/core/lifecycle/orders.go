@@ -252,6 +252,7 @@ func (m *Member) record(e *errand) {
 	case Lift:
 		m.store(func(s *Stored) { s.SupersededBy = 0 })
 	case Resume:
+		m.pardon()
 		m.store(func(s *Stored) { s.Maintenance = nil })
 	case Withdraw: // On the disk, so that the work is done even if the agent restarts in between.
 		due := &DueDefragmentation{Compact: e.Order.(member.DefragmentOrder).Compact, Until: m.now.Add(defragmentPatience)}

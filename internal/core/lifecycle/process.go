@@ -66,6 +66,9 @@ type process struct {
 	check check
 	// lastProof is when it was last known to follow a leader.
 	lastProof time.Time
+	// read is what its last read took, and lateUntil how long one that returned late vouches for it.
+	read      time.Duration
+	lateUntil time.Time
 	gateError error
 	hash      member.Hash
 	wedge     wedgeDetector

@@ -126,6 +126,14 @@ type CountClients struct{}
 type HandOff struct {
 	From, To member.ID
 	Gates    []member.Address
+	// Longer is what slow disks add to the transfer.
+	Longer time.Duration
+}
+
+// AskToLead gives the leader's agent the order, and sets nothing.
+type AskToLead struct {
+	Agents []member.Address
+	Order  member.HandOffOrder
 }
 
 // Command has the leader's etcd carry out a MembershipOrder, a DowngradeOrder, a DisarmOrder or an AuthOrder.
@@ -170,6 +178,7 @@ func (AwaitExit) work()    {}
 func (Stop) work()         {}
 func (CountClients) work() {}
 func (HandOff) work()      {}
+func (AskToLead) work()    {}
 func (Command) work()      {}
 func (ClearAlarms) work()  {}
 func (Compact) work()      {}

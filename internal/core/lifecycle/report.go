@@ -46,6 +46,8 @@ func (m *Member) condition() condition {
 		return condition{state: member.Starting, detail: m.trouble.Detail}
 	case m.etcd == nil || m.etcd.phase == Loading:
 		return condition{state: member.Starting}
+	case m.etcd.check.noSpace && !m.etcd.check.current:
+		return condition{member.Failed, member.DiskFull, "there is no space for the leader's snapshot"}
 	case m.etcd.phase == Searching:
 		return condition{state: member.Bootstrapping, detail: "etcd is looking for its peers"}
 	}
@@ -105,6 +107,7 @@ func (m *Member) Report(now time.Time) *member.Report {
 	if c.state == member.Maintenance && s.Maintenance != nil && !s.Maintenance.Until.IsZero() {
 		r.Detail = "drained until " + s.Maintenance.Until.UTC().Format(time.RFC3339)
 	}
+	m.reportSpeed(r, now)
 	m.reportTurn(r)
 	m.reportProcess(r, now)
 	return r
@@ -132,6 +135,7 @@ func (m *Member) reportProcess(r *member.Report, now time.Time) {
 	if p != nil {
 		template = p.template
 		r.Running, r.StartedAt, r.PlainPeer, r.Hash, r.Quota, r.BacksUp = true, p.startedAt, p.plainPeer, p.hash, template.Quota(), template.Backup != nil
+		r.Late = p.check.late
 		r.Redialled = r.State == member.Serving && age(m.clocks.servingSince, now) >= p.redialAfter
 	}
 	if template != nil {

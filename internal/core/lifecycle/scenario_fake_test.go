@@ -36,6 +36,7 @@ type fakeSurroundings struct {
 	returned lifecycle.Found
 	endedBy  int64
 	commit   uint64
+	slow     bool
 }
 
 func newSurroundings(leads bool) fakeSurroundings {
@@ -53,7 +54,7 @@ func newSurroundings(leads bool) fakeSurroundings {
 func (f *fakeSurroundings) set(t *testing.T, name member.Name, words []string) {
 	for _, word := range words {
 		switch word {
-		case "healthy", "leaderless", "loading", "silent", "frozen", "copying", "down", "announced", "next-epoch", "other-cluster", "writer", "fenced":
+		case "healthy", "leaderless", "loading", "silent", "late", "frozen", "copying", "down", "announced", "next-epoch", "other-cluster", "writer", "fenced":
 			f.is[name] = word
 		case "leader":
 			f.leader = member.ID(name[len(name)-1] - '0' + 1)
@@ -65,6 +66,8 @@ func (f *fakeSurroundings) set(t *testing.T, name member.Name, words []string) {
 			f.members = f.members[1:]
 		case "wiped":
 			f.hasWAL = false
+		case "slow", "fast":
+			f.slow = word == "slow"
 		case "committed":
 			f.commit++
 		case "put-back":
@@ -94,7 +97,7 @@ func (f *fakeSurroundings) status() lifecycle.Status {
 func (f *fakeSurroundings) check(now time.Time) lifecycle.Checked {
 	c := lifecycle.Checked{Run: f.running, At: now, Alive: true}
 	switch is := f.is["m-0"]; is {
-	case "loading", "silent", "frozen", "copying":
+	case "loading", "silent", "late", "frozen", "copying":
 		c.Alive, c.Copying, c.Effort.Frozen = false, is == "copying", is == "frozen"
 	case "leaderless":
 		c.Status = new(f.status())
@@ -105,6 +108,14 @@ func (f *fakeSurroundings) check(now time.Time) lifecycle.Checked {
 	return c
 }
 
+func (f *fakeSurroundings) measure(now time.Time) lifecycle.Measured {
+	figures := lifecycle.Measured{Run: f.running, At: now, Sync: time.Millisecond}
+	if f.slow {
+		figures.Sync = 200 * time.Millisecond
+	}
+	return figures
+}
+
 func (f *fakeSurroundings) reports(agents []member.Address) (reports []*member.Report) {
 	for _, agent := range agents {
 		name := member.Name(agent.Host)
@@ -113,6 +124,7 @@ func (f *fakeSurroundings) reports(agents []member.Address) (reports []*member.R
 			OnDisk:  member.OnDisk{HasData: true, Token: token},
 			Process: member.Process{Running: true, Version: template.Version},
 			Raft:    member.Raft{ID: member.ID(name[len(name)-1] - '0' + 1), Leader: f.leader, Term: 5, Members: f.members},
+			Speed:   member.Speed{Pace: member.Pace{Sync: time.Millisecond}},
 		}
 		switch f.is[name] {
 		case "down":

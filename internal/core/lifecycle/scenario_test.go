@@ -121,8 +121,12 @@ func (s *story) wait(length time.Duration) {
 
 // tick is what the agent does once a second.
 func (s *story) tick() {
+	if s.is["m-0"] == "late" {
+		s.step(lifecycle.AnsweredLate{Run: s.running, At: s.now.Add(-2 * time.Second), Status: new(s.status()), Members: s.members})
+	}
 	s.step(s.check(s.now))
 	s.step(s.look(s.now))
+	s.step(s.measure(s.now))
 	if agents, follow := s.member.Followed(); follow {
 		s.step(lifecycle.Heard{Peers: s.reports(agents)})
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Stage is how far an errand has come. Each leads to the next of its errand's route. An error ends the
-// errand, and up to HandingOff leaves the member as it was.
+// errand, and up to TakingBack leaves the member as it was.
 type Stage string
 
 // The stages.
@@ -36,7 +36,11 @@ const (
 	// HandingOff moves leadership away, if the member leads and another is healthy.
 	HandingOff Stage = "HandingOff"
 
-	// Closing closes the gate. With no client left behind it, the errand skips to Saving.
+	// Verifying judges fresh reports once more, if leadership has moved: a voter may be unable to reach the successor.
+	Verifying Stage = "Verifying"
+	// TakingBack is in no route. It undoes such a hand-off, and ends the errand.
+	TakingBack Stage = "TakingBack"
+	// Closing closes the gate. With no client left behind it, the errand skips Stopping.
 	Closing Stage = "Closing"
 	// Stopping ends when etcd has or, in the mode UntilRemoved, when its clients have gone.
 	Stopping Stage = "Stopping"
@@ -88,6 +92,10 @@ func (m *Member) enterStage(e *errand) error {
 		}
 	case HandingOff:
 		return m.handOff(e)
+	case Verifying:
+		e.call = m.verify(e)
+	case TakingBack:
+		e.call = m.takeBack(e)
 	case Closing:
 		m.setGate(GateClosed)
 		e.call = m.call(CountClients{})
@@ -125,6 +133,8 @@ func (m *Member) enterStage(e *errand) error {
 }
 
 // leaveStage takes the result of the stage's work. An error ends the errand.
+//
+//nolint:gocyclo // One case for each stage.
 func (m *Member) leaveStage(result Result) error {
 	switch e := m.errand; e.stage {
 	case Looking:
@@ -140,9 +150,13 @@ func (m *Member) leaveStage(result Result) error {
 		return m.judgeTurn(e)
 	case HandingOff:
 		return m.handedOff(e, result.Err)
+	case Verifying:
+		return m.verified(e, result.Peers)
+	case TakingBack:
+		return Refusal(m.stranded.why.Error())
 	case Closing:
 		if result.Clients == 0 {
-			e.skipTo(Saving)
+			e.stages = slices.DeleteFunc(slices.Clone(e.stages), func(stage Stage) bool { return stage != Saving })
 		}
 	case Lingering:
 		return m.linger(e, result.Peers)
@@ -175,6 +189,8 @@ func (m *Member) consult(e *errand) CallID {
 		if _, holdsGates := e.Order.(member.AuthOrder); holdsGates {
 			return m.survey(m.knownMembers(), Ask{})
 		}
+	case StepDown: // A fresh report would wait for a read, and so for the slow member.
+		return m.survey(m.knownMembers(), Ask{Limit: paceSurvey})
 	default: // It looks for a successor.
 		if e.kind == Yield || m.leads() {
 			return m.survey(m.knownMembers(), Ask{Fresh: true})
@@ -191,6 +207,9 @@ func (m *Member) judgeTurn(e *errand) error {
 	}
 	if err := may(self, peers); err != nil {
 		return Refusal(err.Error())
+	}
+	if err := m.mayHandOff(); err != nil && e.kind != Change {
+		return err
 	}
 	if e.stage == Announced {
 		m.noTurn = nil

@@ -34,6 +34,11 @@ type Stored struct {
 	// Defragment is set while one is due, and Defragmented is the last that was tried.
 	Defragment   *DueDefragmentation    `json:"defragment,omitempty"`
 	Defragmented member.Defragmentation `json:"defragmented,omitzero"`
+	// Slow outlasts the agent, so that an update hands a slow member neither clients nor leadership. KeptPace is set
+	// once the disk has been seen to do so.
+	Slow     member.Slowness `json:"slow,omitzero"`
+	KeptPace bool            `json:"keptPace,omitempty"`
+
 	// SupersededBy is a later epoch than the grant's. It keeps the data from being served.
 	SupersededBy int64 `json:"supersededBy,omitempty"`
 	// Former is the state of a disk whose data has vanished, for as long as that may yet be put back.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/pace"
 )
 
 const (
@@ -43,6 +44,9 @@ func (m *Member) killIfWedged(effort Effort) {
 	p := m.etcd
 	// Loading, replaying, looking for peers and defragmenting may take any time.
 	excused := (p.phase != Answering || p.check.copying) && !effort.Frozen
+	if m.speed.pace.Sync >= pace.StrainedSync && !effort.Frozen { // It waits for its disk, as the next etcd would.
+		p.wedge.idle = 0
+	}
 	if p.check.answered || m.leaving() || excused {
 		p.wedge = wedgeDetector{}
 	} else if p.wedge.observe(m.now, effort) {

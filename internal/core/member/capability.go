@@ -30,10 +30,12 @@ const (
 	Ancestry Capability = "Ancestry"
 	// Split agents route each client to one of two listeners.
 	Split Capability = "Split"
+	// Paced agents judge whether their member is slow, and act on that.
+	Paced Capability = "Paced"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

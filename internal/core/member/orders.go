@@ -141,6 +141,8 @@ type MembershipOrder struct {
 // HoldOrder pauses a gate's client bytes for a hand-off. The hold expires by itself.
 type HoldOrder struct {
 	HandOff RunID `json:"handOff"`
+	// Longer puts that off, for a transfer between slow disks. An agent that does not know it holds as usual.
+	Longer time.Duration `json:"longer,omitempty" needs:"Paced"`
 }
 
 // ReleaseOrder ends a hold, once the member knows Leader. A zero Leader ends it at once.

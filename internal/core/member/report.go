@@ -39,6 +39,7 @@ type Report struct {
 	Process
 	Raft
 	Database
+	Speed
 	BackupNotes
 	HostNotes
 
@@ -176,6 +177,7 @@ func (r *Report) withoutFigures() Report {
 	news.Sequence, news.CheckedAt, news.HealthyFor, news.GrantedFor, news.LeaderFor = 0, time.Time{}, 0, 0, 0
 	news.Commit, news.Applied, news.StoreRevision, news.DataRevision = 0, 0, 0, 0
 	news.DBSize, news.DBSizeInUse, news.DiskFree, news.Usage = 0, 0, 0, Usage{}
+	news.Pace, news.SlowFor, news.GetsNoSnapshot = Pace{}, 0, false
 	// The coordinator in this agent would wake itself, and try a refused step again with no pause.
 	news.StepError, news.Decided, news.Transitions = "", nil, nil
 	// A first round of hashes is never acted on, and would wake a whole fleet's coordinator for nothing.

@@ -12,7 +12,7 @@ import (
 // quiet are the fields that wake no coordinator. One that a rule acts on at once does not belong here.
 var quiet = []string{
 	"Sequence", "CheckedAt", "HealthyFor", "GrantedFor", "LeaderFor", "Commit", "Applied", "StoreRevision", "DataRevision",
-	"DBSize", "DBSizeInUse", "DiskFree", "Usage", "StepError", "Decided", "Transitions", "Hash",
+	"DBSize", "DBSizeInUse", "DiskFree", "Usage", "StepError", "Decided", "Transitions", "Hash", "Pace", "SlowFor", "GetsNoSnapshot",
 }
 
 func TestEveryFieldOfAReportIsNewsUnlessItIsAFigure(t *testing.T) {

@@ -9,9 +9,14 @@ import (
 	"time"
 )
 
-// GracePeriod is how long a member may wait for its turn after SIGTERM. It allows for seven members
-// restarting one by one, and is fixed so that scaling changes no template.
-const GracePeriod = 5 * time.Minute
+const (
+	// MinGracePeriod is enough for the default drain delays.
+	MinGracePeriod = 5 * time.Minute
+	// A grace period allows for maxMembers that take restartTime each, beyond their drain delay. It does not
+	// go by the cluster's own size, so that scaling changes no pod.
+	maxMembers  = 7
+	restartTime = 40 * time.Second
+)
 
 // defaultQuota is etcd's.
 const defaultQuota = 2 << 30
@@ -30,6 +35,8 @@ type Template struct {
 	SplitListeners bool `json:"splitListeners,omitempty" needs:"Split"`
 	// DrainDelay is how long load balancers need to notice that the member is unready.
 	DrainDelay time.Duration `json:"drainDelay,omitempty"`
+	// TolerateSlowness has a slow member say so, and do nothing about it.
+	TolerateSlowness bool `json:"tolerateSlowness,omitempty" needs:"Paced"`
 	// RestartedAt changes the digest and nothing else.
 	RestartedAt string `json:"restartedAt,omitempty"`
 	// KeepHistory is how long old revisions are kept. Zero leaves compaction to the clients.
@@ -50,6 +57,11 @@ func digestOf[T Template | Auth](value T) Digest {
 
 // Quota is the size at which the database refuses writes.
 func (t Template) Quota() int64 { return cmp.Or(t.QuotaBytes, defaultQuota) }
+
+// GracePeriod is how long a member may wait for its turn after SIGTERM.
+func (t Template) GracePeriod() time.Duration {
+	return max(MinGracePeriod, maxMembers*(t.DrainDelay+restartTime))
+}
 
 // ElectionTimeout is raft's election timeout under this template.
 func (t Template) ElectionTimeout() time.Duration {

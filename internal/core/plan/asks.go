@@ -23,6 +23,11 @@ func (v View) CanStop(name member.Name) error {
 	if need := quorum.Of(len(v.Tally)); seat.Voter() && len(others) < need {
 		return fmt.Errorf("stopping %s leaves %d of %d voters healthy, and a quorum is %d", name, len(others), len(v.Tally), need)
 	}
+	if seat.Report.Leads() {
+		if err := quorum.CheckSuccession(seat.Report, reportsOf(others), len(v.Tally)); err != nil {
+			return err
+		}
+	}
 	if seat.State() == member.Serving && !slices.ContainsFunc(others, func(other Seat) bool { return other.State() == member.Serving }) {
 		return fmt.Errorf("%s is the last member that serves clients; resume another first", name)
 	}

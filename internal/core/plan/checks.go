@@ -22,9 +22,12 @@ func (s *situation) checkRestart(seat Seat) *Decision {
 	return s.checkMaintenance(seat)
 }
 
-// checkMaintenance waits wherever a disruption budget would refuse: it counts only members that serve.
+// checkMaintenance waits wherever a disruption budget would refuse: it counts only members that serve, and
+// allows for those that have shed their clients for being slow.
 func (s *situation) checkMaintenance(seat Seat) *Decision {
-	drained := filter(s.Seats, func(other Seat) bool { return other.Voter() && other.State() == member.Maintenance })
+	drained := filter(s.Seats, func(other Seat) bool {
+		return other.Voter() && other.State() == member.Maintenance && !other.Report.Shed
+	})
 	voters := len(s.Tally)
 	if seat.State() != member.Serving || voters-1-len(drained) >= min(quorum.Of(voters), voters-1) {
 		return nil

@@ -45,6 +45,7 @@ const (
 	ReasonMemberLeaving    Reason = "MemberLeaving"
 	ReasonMemberStarting   Reason = "MemberStarting"
 	ReasonMemberDown       Reason = "MemberDown"
+	ReasonMemberSlow       Reason = "MemberSlow"
 	ReasonMemberFailed     Reason = "MemberFailed"
 	ReasonUnplaceable      Reason = "Unplaceable"
 	ReasonUnknownMember    Reason = "UnknownMember"

@@ -59,6 +59,9 @@ func (s *situation) awaitHealth(seat Seat) *Decision {
 	if seat.State() == member.Bootstrapping && seat.DownFor >= peerSearchLimit && s.onTrial(seat) {
 		return stall(ReasonMemberFailed, "%s has not found its peers since it was updated. No other member is touched; check its network and its log, or revert the spec", seat.Name)
 	}
+	if r := seat.Report; r.IsSlow() && r.Running && seat.DownFor >= passingTrouble {
+		return wait(ReasonMemberSlow, "%s is too slow to carry a quorum, so no other member is stopped: %s. `quorate member replace %[1]s` moves it", seat.Name, r.Slow)
+	}
 	if state := seat.State(); state == member.Starting || state == member.Bootstrapping || state == member.CatchingUp {
 		return wait(ReasonMemberStarting, "waiting for %s to serve: it is %s", seat.Name, state)
 	}

@@ -94,7 +94,21 @@ func (s *situation) lost(seat Seat) bool {
 	}
 	// Missing voters are added first, unless etcd refuses them while this one counts as down.
 	itsTurn := len(s.Tally) >= s.want.Replicas || s.Tally.CheckAdd() != nil
-	return itsTurn && seat.State() != member.Starting && seat.State() != member.CatchingUp && !s.onTrial(seat)
+	onlySlow := seat.Report.IsSlow() && seat.Report.Running
+	return itsTurn && !onlySlow && seat.State() != member.Starting && seat.State() != member.CatchingUp && !s.onTrial(seat)
+}
+
+// retireSlow gives up on a member that stays slow. It goes on voting until its successor does. One that was never
+// fast stays, or a slow zone would have its member replaced for ever.
+func retireSlow(s *situation) *Decision {
+	seat, ok := first(s.Seats, func(seat Seat) bool {
+		r := seat.Report
+		return seat.Voter() && r.Shunned() && r.Running && r.SlowFor >= s.want.HealAfter && !r.Mending && !r.NeverFast && !seat.outdated()
+	})
+	if !ok || s.want.HealAfter == 0 || s.checkAllOthersServe(seat) != nil || len(s.Tally) != s.want.Replicas || len(s.layout.surplus) > 0 {
+		return nil
+	}
+	return act(Retire{seat.Name}, ReasonHealing, "replacing %s: it has been slow for over %s; %s", seat.Name, brief(s.want.HealAfter), seat.Report.Slow)
 }
 
 // onTrial reports whether the member runs a template on which no member is healthy yet. If the template

@@ -29,6 +29,7 @@ func newLayout(want Spec, view View) layout {
 			preferring(a.Healthy(), b.Healthy()),
 			preferring(a.Voter(), b.Voter()),
 			preferring(a.Member(), b.Member()),
+			preferring(!a.Report.Shunned(), !b.Report.Shunned()),
 			preferring(a.Problem.Kind == NoProblem, b.Problem.Kind == NoProblem),
 			preferring(a.Report.Leads(), b.Report.Leads()),
 		)

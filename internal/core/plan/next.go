@@ -61,6 +61,7 @@ var goals = []rule{
 	condemnDissenter,
 	setAsideRemoved,
 	retireLost,
+	retireSlow,
 	// A successor gets its home before the member that it replaces leaves. removeSurplus waits for it to
 	// vote, and stands before join for the cases in which it cannot until the other has gone.
 	createHomes,

@@ -41,6 +41,10 @@ func (s Seat) knowsOfRemoval() bool {
 func (v View) Resilience() Resilience {
 	seats := slices.DeleteFunc(slices.Concat(v.Seats, v.Old), Seat.knowsOfRemoval)
 	spare := len(filter(seats, v.votes)) - quorum.Of(len(v.Tally)-len(filter(v.Seats, Seat.knowsOfRemoval)))
+	linchpin := v.Leader != nil && quorum.CheckSuccession(v.Leader.Report, reportsOf(filter(seats, func(seat Seat) bool { return seat.Name != v.Leader.Name })), len(v.Tally)) != nil
+	if linchpin {
+		spare = min(spare, 0)
+	}
 	result := Resilience{Members: max(0, spare)}
 	inZone, onNode := map[member.Zone]int{}, map[string]int{}
 	for _, seat := range filter(seats, Seat.Voter) {
@@ -57,7 +61,7 @@ func (v View) Resilience() Resilience {
 	}
 	result.Zones = slices.Sorted(maps.Keys(inZone))
 	for _, zone := range result.Zones {
-		if inZone[zone] > spare && inZone[zone] > 0 {
+		if inZone[zone] > spare && inZone[zone] > 0 && (!linchpin || zone == v.Leader.Zone) {
 			result.FatalZones = append(result.FatalZones, zone)
 		}
 	}

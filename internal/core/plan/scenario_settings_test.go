@@ -88,6 +88,11 @@ func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 		r.Converting = true
 	case "stage":
 		r.Certificates.Issuance = member.Issuance(arg.SingleVal(t))
+	case "shed-for":
+		r.Slow = member.Slowness{Cause: member.SlowSyncs, Own: 100 * time.Millisecond, Others: time.Millisecond}
+		r.Speed, r.State = member.Speed{Slow: r.Slow, SlowFor: must(t, time.ParseDuration, arg), Shed: true}, member.Maintenance
+	case "mending", "never-fast", "tolerated":
+		r.Mending, r.NeverFast, r.Tolerated = arg.Key == "mending", arg.Key == "never-fast", arg.Key == "tolerated"
 	case "unloaded":
 		r.Certificates.Unloaded = true
 	default:
@@ -112,6 +117,14 @@ func (s *story) runRarer(t *testing.T, d *datadriven.TestData) {
 		id := s.homes(t, d.CmdArgs[0].Key)[0].Report.ID
 		for _, r := range s.seen.Reports() {
 			r.Members[slices.IndexFunc(r.Members, func(peer member.Peer) bool { return peer.ID == id })].PeerURL = d.Input
+		}
+	case "cut":
+		ends := s.homes(t, d.CmdArgs[0].Key)
+		ends[0].Report.Unreached, ends[1].Report.Unreached = []member.ID{ends[1].Report.ID}, []member.ID{ends[0].Report.ID}
+	case "lead":
+		leader := s.homes(t, d.CmdArgs[0].Key)[0].Report.ID
+		for _, r := range s.seen.Reports() {
+			r.Leader, r.LeaderFor = leader, time.Hour
 		}
 	case "listed":
 		s.seen.Listed = true

@@ -150,7 +150,7 @@ func (s *situation) remove(seat Seat, reason Reason, why string) *Decision {
 	}
 	successor, ok := s.successor()
 	if !ok {
-		return wait(ReasonQuorumAtRisk, "not removing the leader %s: no other member can take over", seat.Name)
+		return cmp.Or(s.awaitSuccessor(), wait(ReasonQuorumAtRisk, "not removing the leader %s: no other member can take over", seat.Name))
 	}
 	return act(s.handOff(successor), reason, "the leader %s is to be removed, so %s takes over", seat.Name, successor.Name)
 }

@@ -141,6 +141,9 @@ func updateHealthyMembers(s *situation) *Decision {
 	if successor, ok := s.successor(); ok {
 		return act(s.handOff(successor), ReasonOutdatedLeader, "only the leader %s is left to update, so %s takes over", seat.Name, successor.Name)
 	}
+	if blocked := s.awaitSuccessor(); blocked != nil {
+		return blocked
+	}
 	return act(restart(seat), ReasonOutdatedLeader, "updating the leader %s%s%s%s", seat.Name, s.purpose(seat), s.pauseWarning(), s.noReturn(seat))
 }
 

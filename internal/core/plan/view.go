@@ -107,6 +107,11 @@ func (v View) Quorate() bool {
 	return slices.ContainsFunc(v.Seats, Seat.Healthy) || slices.ContainsFunc(v.Old, Seat.Healthy)
 }
 
+// Shed counts the healthy voters that take no clients because they are slow.
+func (v View) Shed() int {
+	return len(filter(v.Seats, func(seat Seat) bool { return seat.Healthy() && seat.Report.Shed }))
+}
+
 // Member reports whether the home is in the member list.
 func (s Seat) Member() bool { return s.Peer.ID != 0 }
 
@@ -172,6 +177,13 @@ func (s Seat) condition() string {
 }
 
 func seatName(s Seat) member.Name { return s.Name }
+
+func reportsOf(seats []Seat) (reports []*member.Report) {
+	for _, seat := range seats {
+		reports = append(reports, seat.Report)
+	}
+	return reports
+}
 
 func filter(seats []Seat, keep func(Seat) bool) []Seat {
 	return slices.DeleteFunc(slices.Clone(seats), func(s Seat) bool { return !keep(s) })

@@ -22,6 +22,9 @@
 // announce saw a quorum that none of them belongs to. Only a fault can take that away, which is why a
 // member that waits for load balancers judges once more before it stops.
 //
+// A healthy voter is known to reach its leader, and no other member. So a leader also needs a successor that a
+// quorum reaches, and judges a third time after the hand-off, counting only those that follow the successor.
+//
 // If each sees the other's announcement, both give up and try again. A member that has been told to exit
 // says Turn: Wanted meanwhile, and those go in a fixed order, so that they do not collide for ever.
 //

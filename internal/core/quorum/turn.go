@@ -35,10 +35,14 @@ func MayLeave(self *member.Report, peers []*member.Report) error {
 	if len(members) == 0 {
 		return errors.New("the member list is not known yet")
 	}
-	if !slices.ContainsFunc(everyone, (*member.Report).Healthy) {
+	if !slices.ContainsFunc(everyone, (*member.Report).Prompt) {
 		members = promoted(members)
 	}
-	if err := Count(members, peers).CheckStop(self.ID); err != nil {
+	tally := Count(members, behindOneLeader(self, peers))
+	if err := tally.CheckStop(self.ID); err != nil {
+		return err
+	}
+	if err := CheckSuccession(self, peers, len(tally)); err != nil && self.Leads() {
 		return err
 	}
 	return clientsCanMove(self, peers)
@@ -107,7 +111,7 @@ func Membership(reports []*member.Report) member.Peers {
 		if r == nil || len(r.Members) == 0 {
 			continue
 		}
-		if best == nil || cmp.Or(cmp.Compare(standing(r), standing(best)), cmp.Compare(r.Term, best.Term), cmp.Compare(r.Applied, best.Applied)) > 0 {
+		if best == nil || cmp.Or(cmp.Compare(currency(r), currency(best)), cmp.Compare(r.Term, best.Term), cmp.Compare(r.Applied, best.Applied)) > 0 {
 			best = r
 		}
 	}
@@ -117,12 +121,22 @@ func Membership(reports []*member.Report) member.Peers {
 	return best.Members
 }
 
+// currency ranks a member whose reads come late just above the sick.
+func currency(r *member.Report) int {
+	if r.Late {
+		return min(1, standing(r))
+	}
+	return 2 * standing(r)
+}
+
 // MayChange says why the leader must not make a membership change now. As with MayLeave, the leader
 // announces its turn before it reads its peers.
 func MayChange(order member.MembershipOrder, self *member.Report, peers []*member.Report) error {
 	switch {
 	case !self.Leads() || !self.Healthy():
 		return fmt.Errorf("%s is not the leader", self.Name)
+	case self.Late:
+		return fmt.Errorf("reads on %s take over a second, so its member list may be stale", self.Name)
 	case !self.Members.SameRoles(order.Seen):
 		return errors.New("the member list has changed since this was planned")
 	case order.Change == member.Remove && order.ID == self.ID:

@@ -6,6 +6,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
@@ -49,6 +51,8 @@ type logReader struct {
 	onNews func()
 	// closed is signalled when a stopping etcd has closed its storage.
 	closed chan struct{}
+	// noSpaceAt is when etcd last had no room for a snapshot, which it survives.
+	noSpaceAt atomic.Pointer[time.Time]
 
 	partial   []byte
 	complaint string
@@ -79,6 +83,8 @@ func (l *logReader) read(line []byte) {
 		var entry struct{ Msg, Error string }
 		_ = json.Unmarshal(line, &entry)
 		l.complaint = strings.TrimSuffix(entry.Msg+": "+entry.Error, ": ")
+	case bytes.Contains(line, []byte(`"msg":"failed to save incoming database snapshot"`)) && classify(string(line)) == member.DiskFull:
+		l.noSpaceAt.Store(new(time.Now()))
 	case removal.Match(line):
 		l.removed = true
 	case bytes.Contains(line, []byte(`"msg":"stopping serving peer traffic"`)):

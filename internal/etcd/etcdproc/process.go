@@ -49,7 +49,7 @@ type Process struct {
 	StartedAt time.Time
 	process   *os.Process
 	done      chan struct{}
-	closed    <-chan struct{}
+	log       *logReader
 	exit      lifecycle.Exit
 }
 
@@ -66,7 +66,7 @@ func Start(options Options) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
-	p := &Process{StartedAt: time.Now(), process: cmd.Process, done: make(chan struct{}), closed: log.closed}
+	p := &Process{StartedAt: time.Now(), process: cmd.Process, done: make(chan struct{}), log: log}
 	go func() {
 		<-exited
 		p.exit = log.explain(cmd.ProcessState.String())
@@ -87,6 +87,15 @@ func (p *Process) Exit() lifecycle.Exit {
 	return p.exit
 }
 
+// spaceMemory is longer than a leader takes to send a snapshot again, and to fill a disk with it.
+const spaceMemory = time.Minute
+
+// LacksSpace reports whether etcd has lately failed to store a snapshot for that.
+func (p *Process) LacksSpace() bool {
+	at := p.log.noSpaceAt.Load()
+	return at != nil && time.Since(*at) < spaceMemory
+}
+
 // Terminate asks etcd to stop gracefully.
 func (p *Process) Terminate() {
 	_ = p.process.Signal(syscall.SIGTERM)
@@ -100,7 +109,7 @@ func (p *Process) Kill() { _ = p.process.Kill() }
 func (p *Process) AwaitExit(limit time.Duration) {
 	select {
 	case <-p.done:
-	case <-p.closed:
+	case <-p.log.closed:
 	case <-time.After(limit):
 	}
 	p.Kill()

@@ -160,8 +160,25 @@ func TestHelperPodsAreInNoServiceOrBudget(t *testing.T) {
 func TestTheBudgetIsAnIntegerThatKeepsQuorum(t *testing.T) {
 	for voters, want := range []string{"0", "0", "1", "2", "3", "3", "4", "4"} {
 		var budget policyv1.PodDisruptionBudget
-		if clusterWith(t, "").ShapeBudget(&budget, voters); budget.Spec.MinAvailable.String() != want || budget.Spec.MaxUnavailable != nil {
+		if clusterWith(t, "").ShapeBudget(&budget, voters, 0); budget.Spec.MinAvailable.String() != want || budget.Spec.MaxUnavailable != nil {
 			t.Errorf("%d voters have the budget %+v, want minAvailable %s", voters, budget.Spec, want)
+		}
+	}
+}
+
+func TestAMemberThatHasShedItsClientsCountsTowardsTheBudget(t *testing.T) {
+	for _, c := range []struct{ voters, shed, want int }{{3, 1, 1}, {5, 1, 2}, {5, 2, 1}, {3, 2, 1}} {
+		var budget policyv1.PodDisruptionBudget
+		if clusterWith(t, "").ShapeBudget(&budget, c.voters, c.shed); budget.Spec.MinAvailable.IntValue() != c.want {
+			t.Errorf("%+v: the budget is %s", c, budget.Spec.MinAvailable)
+		}
+	}
+}
+
+func TestTheGracePeriodFollowsTheDrainDelayAndNotTheSize(t *testing.T) {
+	for spec, want := range map[string]int64{"": 300, "replicas: 7": 300, "drainDelay: 2m": 1120, "drainDelay: 2m, replicas: 7": 1120} {
+		if got := *podOf(t, clusterWith(t, spec), "").Spec.TerminationGracePeriodSeconds; got != want {
+			t.Errorf("{%s}: the grace period is %d s, want %d", spec, got, want)
 		}
 	}
 }

@@ -56,11 +56,12 @@ func (c Cluster) ShapeClientService(service *corev1.Service) {
 }
 
 // ShapeBudget lets evictions go on while a quorum of the given number of voters stays. The number is
-// absolute: a relative budget would refill as members vanish.
-func (c Cluster) ShapeBudget(budget *policyv1.PodDisruptionBudget, voters int) {
+// absolute: a relative budget would refill as members vanish. Those that have shed their clients are unready, and vote.
+func (c Cluster) ShapeBudget(budget *policyv1.PodDisruptionBudget, voters, shed int) {
+	keep := max(0, min(quorum.Of(voters), voters-1))
 	budget.Spec = policyv1.PodDisruptionBudgetSpec{
 		Selector:     &metav1.LabelSelector{MatchLabels: c.Selector()},
-		MinAvailable: new(intstr.FromInt(max(0, min(quorum.Of(voters), voters-1)))),
+		MinAvailable: new(intstr.FromInt(max(min(keep, 1), keep-shed))),
 		// A broken member must not block a node drain. One that is unready and votes still takes its turn.
 		UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 	}

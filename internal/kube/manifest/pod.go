@@ -57,7 +57,7 @@ func (c Cluster) memberPod(name member.Name, zone member.Zone) (corev1.PodTempla
 		Tolerations:                   tolerations(),
 		SecurityContext:               c.podSecurity(),
 		ImagePullSecrets:              spec.Image.PullSecrets,
-		TerminationGracePeriodSeconds: new(int64(member.GracePeriod / time.Second)),
+		TerminationGracePeriodSeconds: new(int64(c.Template().GracePeriod() / time.Second)),
 		AutomountServiceAccountToken:  new(false),
 		// A Service named etcd would become ETCD_* variables, which etcd reads as flags.
 		EnableServiceLinks: new(false),

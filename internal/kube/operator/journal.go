@@ -59,13 +59,35 @@ func (j *journal) news(outcome coordinate.Outcome, wasReady bool, now time.Time)
 
 // record logs each step and stall, and makes it an Event. client-go's recorders would merge or drop
 // the steps of a rollout, which share a reason and come in a burst.
-func (o *operator) record(ctx context.Context, s *steward, document *v1alpha1.EtcdCluster, outcome coordinate.Outcome) {
+func (o *operator) record(ctx context.Context, s *steward, document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, status v1alpha1.EtcdClusterStatus) {
 	o.metrics.countStep(outcome)
 	now := time.Now()
 	e, isNews := s.journal.news(outcome, meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReady), now)
-	if !isNews {
-		return
+	if isNews {
+		o.publish(ctx, s, document, e, now)
 	}
+	for i, e := range troubles(document.Status, status) {
+		o.publish(ctx, s, document, e, now.Add(time.Duration(i+1)))
+	}
+}
+
+// troubles are the changes in the conditions that tell of what no step shows.
+func troubles(before, after v1alpha1.EtcdClusterStatus) (entries []entry) {
+	for _, kind := range []string{v1alpha1.ConditionResponsive, v1alpha1.ConditionConnected, v1alpha1.ConditionBackedUp} {
+		was, is := meta.FindStatusCondition(before.Conditions, kind), meta.FindStatusCondition(after.Conditions, kind)
+		wasFalse := was != nil && was.Status == metav1.ConditionFalse
+		switch {
+		case is == nil:
+		case is.Status == metav1.ConditionFalse && (!wasFalse || was.Reason != is.Reason):
+			entries = append(entries, entry{corev1.EventTypeWarning, plan.Reason(is.Reason), is.Message})
+		case is.Status == metav1.ConditionTrue && wasFalse:
+			entries = append(entries, entry{corev1.EventTypeNormal, plan.Reason(is.Reason), is.Message})
+		}
+	}
+	return entries
+}
+
+func (o *operator) publish(ctx context.Context, s *steward, document *v1alpha1.EtcdCluster, e entry, now time.Time) {
 	log := o.log.With("namespace", s.key.Namespace, "cluster", s.key.Name, "reason", e.reason)
 	if e.kind == corev1.EventTypeWarning {
 		log.Warn(e.message)

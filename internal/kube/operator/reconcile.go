@@ -49,7 +49,7 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	}
 	s.status.Store(&status)
 	if leads {
-		o.record(ctx, s, document, outcome)
+		o.record(ctx, s, document, outcome, status)
 		if err := o.storeStatus(ctx, document, status); err != nil {
 			return reconcile.Result{}, err
 		}

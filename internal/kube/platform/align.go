@@ -131,9 +131,9 @@ func (p *Platform) alignBudget(ctx context.Context, seen coordinate.Survey, prom
 	}
 	_, err := ensure(ctx, p, wanted[*policyv1.PodDisruptionBudget]{name: p.names.Policy(), shape: func(budget *policyv1.PodDisruptionBudget) error {
 		if view.Leader != nil || len(view.Old) > 0 {
-			p.last.ShapeBudget(budget, voters)
+			p.last.ShapeBudget(budget, voters, view.Shed())
 		} else if isNew(budget) {
-			p.last.ShapeBudget(budget, max(voters, len(view.Seats), seen.Spec.Replicas))
+			p.last.ShapeBudget(budget, max(voters, len(view.Seats), seen.Spec.Replicas), 0)
 		}
 		return nil
 	}})

@@ -158,6 +158,11 @@ func (h *handle) Survey(ctx context.Context) (coordinate.Survey, error) {
 	if errors.Is(err, platform.ErrGone) {
 		return survey, h.missing()
 	}
+	for _, home := range survey.Observation.Homes {
+		if home.Report == nil {
+			h.tunnels.hangUp(survey.Agents[home.Name].Address())
+		}
+	}
 	return survey, errors.Join(err, h.tunnels.refusal())
 }
 

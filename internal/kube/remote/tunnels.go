@@ -117,6 +117,16 @@ func (t *tunnels) refusal() error {
 	return nil
 }
 
+// hangUp closes the tunnel behind an address. One can stop carrying streams, and stay open.
+func (t *tunnels) hangUp(address string) {
+	pod, _, _ := net.SplitHostPort(address)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if tunnel := t.byPod[pod]; tunnel != nil && isClosed(tunnel.opened) && tunnel.err == nil {
+		_ = tunnel.connection.Close()
+	}
+}
+
 // dial is an agentapi.Dialer for what address returned.
 func (t *tunnels) dial(_ context.Context, _, address string) (net.Conn, error) {
 	pod, port, err := net.SplitHostPort(address)

@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -28,18 +29,21 @@ const programVariable = "QUORATE_CAMPAIGN_PROGRAM"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(programVariable) != "" {
-		if out, err := exec.CommandContext(context.Background(), "ip", "link", "set", "lo", "up").CombinedOutput(); err != nil {
-			fmt.Fprintf(os.Stderr, "bring up loopback: %v\n%s", err, out)
+		out, err := exec.CommandContext(context.Background(), "sh", "-ec", routeByMark).CombinedOutput()
+		if err = errors.Join(err, groupOfThrottles(os.Getppid()).join()); err != nil {
+			fmt.Fprintf(os.Stderr, "set up the network and the control group: %v\n%s", err, out)
 			os.Exit(1)
 		}
 		os.Exit(m.Run())
 	}
 	program, err := local.Program()
-	if err == nil {
+	group := groupOfThrottles(os.Getpid())
+	if err = errors.Join(err, os.Mkdir(group.dir, 0o700)); err == nil {
 		inside := exec.Command("/proc/self/exe", os.Args[1:]...) //nolint:noctx // It has the test's own time limit.
 		inside.Env, inside.Stdout, inside.Stderr = append(os.Environ(), programVariable+"="+program), os.Stdout, os.Stderr
 		inside.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 		err = inside.Run()
+		_ = os.Remove(group.dir)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "the campaign, which needs root:", err)

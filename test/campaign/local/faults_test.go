@@ -3,7 +3,9 @@
 package local
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,10 +13,12 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/test/campaign"
 )
 
@@ -25,6 +29,9 @@ const (
 	peerPort  = 1
 	agentPort = 3
 )
+
+// slowFault is long enough for a verdict.
+const slowFault = 10 * time.Second
 
 func (s *site) faults() []campaign.Fault {
 	return []campaign.Fault{
@@ -41,6 +48,15 @@ func (s *site) faults() []campaign.Fault {
 			return s.drop(fmt.Sprintf("meta skgid %d tcp dport %s", s.group(m), ports), fmt.Sprintf("meta skgid %d tcp sport %s", s.group(m), ports))
 		}},
 		{Name: "one-way partition, being dialled", Strike: func(m victim) func() { return s.drop("tcp dport " + s.ports(m.Name, peerPort, agentPort)) }},
+		{Name: "one link is cut", Strike: func(m victim) func() {
+			homes := s.handle.Record().Homes
+			i := slices.IndexFunc(homes, func(home plan.Entry) bool { return string(home.Name) == m.Name })
+			return s.cutLink(m, victim{Name: string(homes[(i+1)%len(homes)].Name)})
+		}},
+		{Name: "slow disk", Lasts: slowFault, Strike: func(m victim) func() { return slowDisk(s.t, s.disk(m), 100*time.Millisecond) }},
+		{Name: "very slow disk", Lasts: slowFault, Strike: func(m victim) func() { return slowDisk(s.t, s.disk(m), time.Second) }},
+		{Name: "slow link", Lasts: slowFault, Strike: func(m victim) func() { return badLink(s.t, s.group(m), 100*time.Millisecond, 0) }},
+		{Name: "lossy link", Lasts: slowFault, Strike: func(m victim) func() { return badLink(s.t, s.group(m), 0, 0.3) }},
 		{Name: "power-off", Strike: s.powerOff},
 		{Name: "full disk", Strike: s.fillDisk},
 		{Name: "wiped disk", Destroys: true, Strike: s.wipe},
@@ -99,8 +115,8 @@ func (s *site) ports(name string, offsets ...int) string {
 
 func (s *site) drop(matches ...string) func() {
 	table := fmt.Sprintf("inet fault_%d_%d", s.firstGroup, s.rules.Add(1))
-	s.system(fmt.Sprintf("table %s {\nchain out {\ntype filter hook output priority 0\n%s drop\n}\n}\n", table, strings.Join(matches, " drop\n")), "nft", "-f", "-")
-	return func() { s.system("delete table "+table+"\n", "nft", "-f", "-") }
+	system(s.t, fmt.Sprintf("table %s {\nchain out {\ntype filter hook output priority 0\n%s drop\n}\n}\n", table, strings.Join(matches, " drop\n")), "nft", "-f", "-")
+	return func() { system(s.t, "delete table "+table+"\n", "nft", "-f", "-") }
 }
 
 // separate stops both directions of every connection between the member and the others, on some ports.
@@ -109,6 +125,15 @@ func (s *site) separate(m victim, offsets ...int) func() {
 	// The mark is the fault's own, so that a connection outlives it unharmed.
 	mark := s.firstGroup<<12 + int(s.rules.Add(1))
 	return s.drop(fmt.Sprintf("meta skgid %d tcp dport %s ct mark set %d", s.group(m), all, mark), fmt.Sprintf("ct mark %d", mark), "tcp dport "+own, "tcp sport "+own)
+}
+
+// cutLink stops raft between two members.
+func (s *site) cutLink(a, b victim) func() {
+	mark := s.firstGroup<<12 + int(s.rules.Add(1))
+	dials := func(from, to victim) string {
+		return fmt.Sprintf("meta skgid %d tcp dport %s ct mark set %d", s.group(from), s.ports(to.Name, peerPort), mark)
+	}
+	return s.drop(dials(a, b), dials(b, a), fmt.Sprintf("ct mark %d", mark))
 }
 
 func (s *site) cutRaft(m victim) func()   { return s.separate(m, peerPort) }
@@ -130,16 +155,11 @@ func (s *site) powerOff(m victim) func() {
 func (s *site) disk(m victim) string { return filepath.Join(s.Dir, "data", m.Name) }
 
 func (s *site) fillDisk(m victim) func() {
-	resize := func(size string) error { return syscall.Mount("", s.disk(m), "", syscall.MS_REMOUNT, "size="+size) }
-	// A disk cannot shrink below what it holds, and that may grow in between.
-	for range 5 {
-		var stat syscall.Statfs_t
-		if syscall.Statfs(s.disk(m), &stat) == nil && resize(strconv.FormatInt(max(1, int64(stat.Blocks-stat.Bfree))*stat.Bsize, 10)) == nil {
-			return func() { _ = resize("2G") }
-		}
+	heal, err := fillDisk(s.disk(m), 0)
+	if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, fs.ErrNotExist) {
+		s.t.Errorf("the disk of %s could not be filled: %v", m.Name, err)
 	}
-	s.t.Errorf("the disk of %s could not be filled", m.Name)
-	return nil
+	return heal
 }
 
 func (s *site) wipe(m victim) func() {

@@ -29,12 +29,11 @@ import (
 )
 
 // machine stands in for quorate-agent. It gives each member what a machine of its own would have: a
-// disk that can fill up, a power switch, and a group by which its packets can be told apart.
-const machine = `#!/bin/sh
-name=$(basename "$(dirname "$3")")
+// disk that can fill up or slow down, a power switch, and a group by which its packets can be told apart.
+const machine = "#!/bin/sh\n" + mountDisk + `name=$(basename "$(dirname "$3")")
 disk="$QUORATE_DIR/data/$name"
 while [ -e "$QUORATE_DIR/off-$name" ]; do sleep 0.1; done
-mountpoint -q "$disk" || { mkdir -p "$disk" && mount -t tmpfs -o size=2G disk "$disk"; }
+mount_disk "$disk" "$IMAGES/$name"
 exec setpriv --regid $((FIRST_GROUP + ${name##*-})) --clear-groups --pdeathsig keep "$AGENT" "$@"
 `
 
@@ -70,30 +69,45 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
-func (s *site) system(stdin string, argv ...string) {
+func system(t *testing.T, stdin string, argv ...string) {
 	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
 	cmd.Stdin = strings.NewReader(stdin)
 	if out, err := cmd.CombinedOutput(); err != nil {
-		s.t.Errorf("%v: %v\n%s", argv, err, out)
+		t.Errorf("%v: %v\n%s", argv, err, out)
 	}
 }
 
 // newSite starts a cluster with additions to its environment. AGENT there names another agent than the product's.
-func newSite(t *testing.T, env ...string) *site {
+func newSite(t *testing.T, env ...string) *site { return siteWith(t, "", env...) }
+
+// memoryDir keeps the disks of many members from waiting for the one that the machine has.
+func memoryDir(t *testing.T) string {
+	dir := t.TempDir()
+	system(t, "", "mount", "-t", "tmpfs", "images", dir)
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	return dir
+}
+
+// siteWith is newSite with another spec than the campaign's.
+func siteWith(t *testing.T, spec string, env ...string) *site {
 	program, bin := os.Getenv(programVariable), t.TempDir()
 	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: t.TempDir()}
-	s.system("", "cp", program, bin)
+	system(t, "", "cp", program, bin)
 	write(t, filepath.Join(bin, "quorate-agent"), machine)
-	disks := t.TempDir()
+	images, disks := memoryDir(t), t.TempDir()
 	t.Cleanup(func() {
 		for _, disk := range must(filepath.Glob(filepath.Join(disks, "data", "*"))) {
 			_ = syscall.Unmount(disk, syscall.MNT_DETACH)
 		}
 	})
 	s.Cluster = local.NewWith(t, filepath.Join(bin, "quorate"), disks)
-	s.Env = append(s.Env, fmt.Sprint("FIRST_GROUP=", s.firstGroup), "AGENT="+program+"-agent")
+	s.Env = append(s.Env, fmt.Sprint("FIRST_GROUP=", s.firstGroup), "AGENT="+program+"-agent", "IMAGES="+images)
 	s.Env = append(s.Env, env...)
-	s.Start("-f", s.spec(3, 0))
+	if spec == "" {
+		s.Start("-f", s.spec(3, 0))
+	} else {
+		s.Start("-f", s.File(spec))
+	}
 	s.AwaitHealthy()
 
 	config := s.TLS()

@@ -4,7 +4,7 @@ drainDelay: 100ms
 etcd: {quota: 64Mi, listeners: Split, flags: {snapshot-count: 20000}}
 tls: {extraNames: [one.example.com]}
 placement: {zones: [a], majorityZone: a, leaderZone: a}
-healing: {enabled: false, after: 5m}
+healing: {enabled: false, after: 5m, slowMembers: Report}
 compaction: {enabled: false, keep: 10m}
 defragmentation: {enabled: false, minFree: 10Mi, window: "02:00-03:00"}
 auth:
@@ -25,7 +25,7 @@ drainDelay: 200ms
 etcd: {quota: 128Mi, listeners: Shared, flags: {snapshot-count: 30000}}
 tls: {extraNames: [two.example.com]}
 placement: {zones: [a, b], majorityZone: b, leaderZone: b}
-healing: {enabled: true, after: 6m}
+healing: {enabled: true, after: 6m, slowMembers: Act}
 compaction: {enabled: true, keep: 20m}
 defragmentation: {enabled: true, minFree: 20Mi, window: "Sun 03:00-04:00"}
 auth:

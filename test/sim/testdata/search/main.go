@@ -12,7 +12,7 @@ import (
 
 func main() {
 	first, seeds := flag.Uint64("first", 0, "the first seed"), flag.Uint64("seeds", 1, "how many seeds to try")
-	calm := flag.Bool("calm", false, "run with no faults")
+	calm := flag.String("calm", "", "tell this story, with no storm")
 	atStore := flag.Bool("histories", false, "run people at one store")
 	flag.Parse()
 	for seed := *first; seed < *first+*seeds; seed++ {
@@ -21,7 +21,7 @@ func main() {
 				fmt.Printf("%s\nseed %d breaks it\n", result, seed)
 				return
 			}
-		} else if result := sim.Run(seed, sim.Options{Calm: *calm}); result.Violation != nil && result.Violation.Invariant == sim.Invariant(flag.Arg(0)) {
+		} else if result := sim.Run(seed, sim.Options{Calm: sim.Story(*calm)}); result.Violation != nil && result.Violation.Invariant == sim.Invariant(flag.Arg(0)) {
 			fmt.Println(result)
 			return
 		}

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"os"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -50,4 +51,22 @@ func (m *Member) askStore() CallID {
 
 func (m *Member) putBack() bool {
 	return planted != "data that is put back is of no use" && m.putBackOriginal()
+}
+
+func (m *Member) shouldStepDown() bool {
+	return planted != "a slow leader stays" && m.shouldStepDownOriginal()
+}
+
+func (m *Member) GracePeriod() time.Duration {
+	if planted == "a fixed grace period" {
+		return member.MinGracePeriod
+	}
+	return m.GracePeriodOriginal()
+}
+
+func (m *Member) verify(e *errand) CallID {
+	if planted == "a hand-off is taken on trust" {
+		return 0
+	}
+	return m.verifyOriginal(e)
 }

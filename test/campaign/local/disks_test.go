@@ -1,0 +1,87 @@
+//go:build e2e
+
+package local
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// mountDisk is a shell function that puts a device of its own at the directory $1, backed by the file $2.
+const mountDisk = `mount_disk() {
+	mountpoint -q "$1" || { mkdir -p "$1" && truncate -s 4G "$2" && mkfs.ext4 -qF -m 0 -N 2048 -J size=16 "$2" && mount -o loop "$2" "$1"; }
+}
+`
+
+// throttles is the control group that all processes of the tests are in. It limits a device for them alone.
+type throttles struct {
+	dir     string
+	unified bool
+}
+
+// groupOfThrottles is named by the process that made it.
+func groupOfThrottles(owner int) throttles {
+	name := fmt.Sprint("quorate-campaign-", owner)
+	if _, err := os.Stat("/sys/fs/cgroup/blkio"); err == nil {
+		return throttles{dir: filepath.Join("/sys/fs/cgroup/blkio", name)}
+	}
+	return throttles{dir: filepath.Join("/sys/fs/cgroup", name), unified: true}
+}
+
+func (g throttles) join() error {
+	return os.WriteFile(filepath.Join(g.dir, "cgroup.procs"), []byte(strconv.Itoa(os.Getpid())), 0o600)
+}
+
+// limit sets the writes a second of the device under a directory. Zero is any number.
+func (g throttles) limit(dir string, writes int) error {
+	var stat, parent syscall.Stat_t
+	if err := errors.Join(syscall.Stat(dir, &stat), syscall.Stat(filepath.Dir(dir), &parent)); err != nil || stat.Dev == parent.Dev {
+		return errors.Join(err, fmt.Errorf("%s has no device of its own", dir))
+	}
+	file, value := "blkio.throttle.write_iops_device", strconv.Itoa(writes)
+	if g.unified {
+		if file, value = "io.max", "wiops="+value; writes == 0 {
+			value = "wiops=max"
+		}
+	}
+	return os.WriteFile(filepath.Join(g.dir, file), fmt.Appendf(nil, "%d:%d %s", unix.Major(stat.Dev), unix.Minor(stat.Dev), value), 0o600)
+}
+
+// writesPerSync are the data and the flush.
+const writesPerSync = 2
+
+// slowDisk makes syncs that follow each other take at least so long. That outlasts a restart of the member.
+func slowDisk(t *testing.T, dir string, sync time.Duration) (heal func()) {
+	group := groupOfThrottles(os.Getppid())
+	if err := group.limit(dir, int(writesPerSync*time.Second/sync)); err != nil {
+		t.Errorf("throttle a disk: %v", err)
+	}
+	heal = func() { _ = group.limit(dir, 0) }
+	t.Cleanup(heal) // The next device of that number must not inherit it.
+	return heal
+}
+
+// fillDisk leaves the given room.
+func fillDisk(dir string, room int64) (heal func(), err error) {
+	filler, err := os.CreateTemp(dir, "filler")
+	if err != nil {
+		return nil, err
+	}
+	defer filler.Close()
+	var stat syscall.Statfs_t
+	if err = syscall.Statfs(dir, &stat); err == nil {
+		err = syscall.Fallocate(int(filler.Fd()), 0, 0, max(1, int64(stat.Bfree)*stat.Bsize-room))
+	}
+	if errors.Is(err, syscall.ENOSPC) { // It has taken all that there was.
+		err = nil
+	}
+	return func() { _ = os.Remove(filler.Name()) }, err
+}
