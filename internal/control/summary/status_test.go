@@ -151,7 +151,8 @@ func TestTheConditionsHaveTheAPIsNames(t *testing.T) {
 	}
 	if want := []string{
 		v1alpha1.ConditionReady, v1alpha1.ConditionReconciling, v1alpha1.ConditionStalled, v1alpha1.ConditionQuorate, v1alpha1.ConditionZoneResilient,
-		v1alpha1.ConditionSpaceAvailable, v1alpha1.ConditionCertificatesCurrent, v1alpha1.ConditionBackedUp, v1alpha1.ConditionBackupVerified,
+		v1alpha1.ConditionSpaceAvailable, v1alpha1.ConditionCertificatesCurrent, v1alpha1.ConditionResponsive, v1alpha1.ConditionConnected,
+		v1alpha1.ConditionBackedUp, v1alpha1.ConditionBackupVerified,
 	}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

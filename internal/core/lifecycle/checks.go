@@ -16,9 +16,10 @@ const (
 	patientPeriod = 200 * time.Millisecond
 	// staleCheck is an age that the last check reaches only if the agent itself has stood still.
 	staleCheck = 5 * time.Second
-	// CheckLimit is how long a check waits for etcd. Its read goes on until LateLimit, which is etcd's own for a request.
+	// CheckLimit is how long a check waits for etcd.
 	CheckLimit = time.Second
-	LateLimit  = 7 * time.Second
+	// LateLimit is how long a check's read goes on after that. It is etcd's own limit for a request.
+	LateLimit = 7 * time.Second
 	// lateMargin is how much longer than the last late read the next may take.
 	lateMargin = 2 * time.Second
 )

@@ -46,18 +46,18 @@ func (m *Member) condition() condition {
 		return condition{state: member.Starting, detail: m.trouble.Detail}
 	case m.etcd == nil || m.etcd.phase == Loading:
 		return condition{state: member.Starting}
-	case m.etcd.check.noSpace && !m.etcd.check.current:
-		return condition{member.Failed, member.DiskFull, "there is no space for the leader's snapshot"}
-	case m.etcd.phase == Searching:
-		return condition{state: member.Bootstrapping, detail: "etcd is looking for its peers"}
 	}
-	return m.answeringCondition(m.etcd)
+	return m.loadedCondition(m.etcd)
 }
 
 var removedCondition = condition{state: member.Removed, detail: "it is no longer a member; its data is kept"}
 
-func (m *Member) answeringCondition(p *process) condition {
+func (m *Member) loadedCondition(p *process) condition {
 	switch {
+	case p.check.noSpace && !p.check.current:
+		return condition{member.Failed, member.DiskFull, "there is no space for the leader's snapshot"}
+	case p.phase == Searching:
+		return condition{state: member.Bootstrapping, detail: "etcd is looking for its peers"}
 	case m.defragmenting() || p.check.copying:
 		return condition{state: member.CatchingUp, detail: "etcd is defragmenting"}
 	case !p.check.answered:

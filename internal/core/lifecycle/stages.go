@@ -133,8 +133,6 @@ func (m *Member) enterStage(e *errand) error {
 }
 
 // leaveStage takes the result of the stage's work. An error ends the errand.
-//
-//nolint:gocyclo // One case for each stage.
 func (m *Member) leaveStage(result Result) error {
 	switch e := m.errand; e.stage {
 	case Looking:

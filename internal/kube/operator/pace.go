@@ -37,14 +37,15 @@ func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.
 	return max(time.Millisecond, outcome.RecheckAfter(), min(longestRetry, now.Sub(p.since)/10))
 }
 
-// atRest is false where time alone can bring a step: the leader moves to its zone once that is steady.
+// atRest is false where time alone can bring a step: the leader moves to its zone once that is steady, and a member
+// that stays slow is replaced.
 func atRest(outcome coordinate.Outcome) bool {
 	if outcome.StepError != nil || outcome.Decision.Verdict != plan.Settled && outcome.Decision.Reason != plan.ReasonPaused {
 		return false
 	}
 	zone := outcome.Survey.Spec.LeaderZone
 	for _, home := range outcome.Survey.Observation.Homes {
-		if zone != "" && home.Report.Leads() && home.Zone != zone {
+		if home.Report.IsSlow() || zone != "" && home.Report.Leads() && home.Zone != zone {
 			return false
 		}
 	}

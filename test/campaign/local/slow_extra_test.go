@@ -129,7 +129,7 @@ func TestAHandOffThatStrandsAVoterIsTakenBack(t *testing.T) {
 	s := siteWith(t, "replicas: 3")
 	before := s.Status()
 	leader, followers := before.Member(before.Leader), before.Followers()
-	s.Await("clients have had time to dial", func(s local.Status) bool { return time.Since(leader.StartedAt.Time) > 5*time.Second })
+	s.Await("clients have had time to dial", func(local.Status) bool { return time.Since(leader.StartedAt.Time) > 5*time.Second })
 	defer s.cutLink(followers[0], followers[1])()
 	s.signal(syscall.SIGTERM, leader, isAgent)
 	s.Await("it leads, and waits", func(s local.Status) bool {
