@@ -97,7 +97,7 @@ soak: soak-local test-long test-releases e2e-programs minio ## Everything that i
 	$(MAKE) e2e-dist
 
 soak-lane-lab:
-	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-backup-kubernetes soak-kubernetes
+	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-oldest e2e-backup-kubernetes soak-kubernetes
 
 soak-lane-hosts:
 	$(MAKE) -j1 e2e-local e2e-backup e2e-hosts e2e-aws e2e-clients soak-backup

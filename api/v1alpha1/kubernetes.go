@@ -31,6 +31,10 @@ type KubernetesSettings struct {
 	// member needs a node of its own. Kubernetes only.
 	// +optional
 	ShareNodes bool `json:"shareNodes,omitempty"`
+	// LeaveFirst lets a healthy member that is being replaced leave before its successor has a place, where that
+	// needs its node. No vote is spare meanwhile. By default it stays until a node is added. Kubernetes only.
+	// +optional
+	LeaveFirst bool `json:"leaveFirst,omitempty"`
 	// NetworkPolicy limits who reaches the members. Kubernetes only.
 	// +optional
 	NetworkPolicy NetworkPolicy `json:"networkPolicy,omitzero"`

@@ -19,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name="Leader",type=string,JSONPath=`.status.leader`
 // +kubebuilder:printcolumn:name="Tolerates",type=integer,JSONPath=`.status.faultTolerance`,description="How many more members can fail"
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
+// +kubebuilder:printcolumn:name="Backup",type=string,JSONPath=`.status.conditions[?(@.type=="BackedUp")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type EtcdCluster struct {
@@ -62,7 +63,7 @@ type EtcdClusterSpec struct {
 	// Paused stops Quorate from changing the cluster. Members go on serving, and restart if they crash.
 	// +optional
 	Paused *bool `json:"paused,omitempty"`
-	// RestartedAt restarts every member, in the safe order, whenever its value changes.
+	// RestartedAt restarts every member, in the safe order, whenever it gets a new value.
 	// +optional
 	RestartedAt string `json:"restartedAt,omitempty"`
 	// Etcd configures etcd itself.
@@ -153,7 +154,7 @@ type TLS struct {
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=253
-	// +kubebuilder:validation:XValidation:rule="self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))",message="use lower-case DNS names or IP addresses, with no scheme or port"
+	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*$') || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))",message="use lower-case DNS names or IP addresses, with no scheme or port"
 	ExtraNames []string `json:"extraNames,omitempty"`
 }
 

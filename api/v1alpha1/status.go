@@ -57,6 +57,9 @@ type EtcdClusterStatus struct {
 	// Adopting is true while members of this cluster are in the member list of one that it adopts.
 	// +optional
 	Adopting bool `json:"adopting,omitempty"`
+	// DeletesData is true while deleting the EtcdCluster may delete its claims and CAs. Kubernetes only.
+	// +optional
+	DeletesData bool `json:"deletesData,omitempty"`
 	// Selector selects the members' pods, for autoscalers. Kubernetes only.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -69,8 +72,8 @@ type EtcdClusterStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	Members []MemberStatus `json:"members"`
-	// Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent
-	// and, with backups on, BackedUp and BackupVerified.
+	// Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent,
+	// Responsive, Connected and, with backups on, BackedUp and BackupVerified.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

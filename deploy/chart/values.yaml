@@ -23,8 +23,16 @@ clusterDomain: ""
 # The user and group ID of members. 0 lets the platform choose, as OpenShift requires.
 memberUser: 65532
 
-# The CRD and its admission policy. Turn this off for a second release in one Kubernetes cluster.
-# Uninstalling keeps both.
+# The names of cert-manager's ClusterIssuers that spec.tls.issuer may name, or ["*"]. Whoever can make an
+# EtcdCluster then gets a CA under that issuer.
+clusterIssuers: []
+
+# Groups that may read the operator's Lease, by which `quorate status` tells that it has stopped.
+# GKE refuses system:authenticated here.
+leaseReaders: []
+
+# The CRD, its admission policies, and tenants' rights to it. Turn this off for a second release in one
+# Kubernetes cluster. Uninstalling keeps them.
 installCRD: true
 
 resources:

@@ -29,7 +29,7 @@ type gauges struct {
 
 // gauge tells the lifecycle how fast the disk and the links are. No figure holds up another.
 func (a *Agent) gauge(ctx context.Context) {
-	links := etcdlink.NewPeerProbe(a.tls)
+	links := etcdlink.NewPeerProbe(a.peerTLS)
 	defer links.Close()
 	var g gauges
 	for began := time.Now(); sleep(ctx, lifecycle.CheckPeriod-time.Since(began)); {

@@ -31,7 +31,7 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "status", Short: "Show the members, and what the cluster is waiting for", Long: "Show the members, and what the cluster is waiting for.\n\n" + exitCodes}
 	output := addOutputFlag(cmd)
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes")
-	all := cmd.Flags().BoolP("all-namespaces", "A", false, "show every cluster on Kubernetes, one to a line")
+	all := cmd.Flags().BoolP("all-namespaces", "A", false, "show every cluster on Kubernetes, one to a line, the worst first")
 	eitherFlag(cmd, "watch", "all-namespaces")
 	one := a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		if *watch {
@@ -116,7 +116,7 @@ func (a *app) showFleet(cmd *cobra.Command, args []string, output format) error 
 	case len(clusters) == 0:
 		screen.Printf("There are no EtcdClusters.")
 	default:
-		screen.Print(display.Fleet(clusters))
+		screen.Print(display.Fleet(clusters, time.Now()))
 	}
 	return errors.Join(err, exitFor(worst, nil))
 }

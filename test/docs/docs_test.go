@@ -160,3 +160,13 @@ func TestCommandsRun(t *testing.T) {
 		})
 	}
 }
+
+// Each of AWS's two controllers reads only its own annotations, and the older one makes a public balancer by default.
+func TestTheExamplesLoadBalancerIsInternalUnderEitherController(t *testing.T) {
+	example := read(root + "/examples/kubernetes/load-balancer.yaml")
+	for _, annotation := range []string{"type: external", "scheme: internal", `internal: "true"`} {
+		if !strings.Contains(example, "service.beta.kubernetes.io/aws-load-balancer-"+annotation) {
+			t.Errorf("it lacks %s", annotation)
+		}
+	}
+}

@@ -96,8 +96,8 @@ func BenchmarkBesideAStatefulSet(b *testing.B) {
 	fmt.Printf("Quorate: apply to Ready %v, rollout %v\n", quorate.creations, quorate.rollouts)
 	atMost(b, "failed-requests", float64(quorate.failed), 0)
 	atMost(b, "slowest-ms", float64(quorate.slowest.Milliseconds()), 250)
-	atMost(b, "rollout-ratio", median(quorate.rollouts).Seconds()/median(plain.rollouts).Seconds(), 1.5)
-	atMost(b, "creation-ratio", median(quorate.creations).Seconds()/median(plain.creations).Seconds(), 2.5)
+	atMost(b, "rollout-ratio", median(quorate.rollouts).Seconds()/median(plain.rollouts).Seconds(), 1)
+	atMost(b, "creation-ratio", median(quorate.creations).Seconds()/median(plain.creations).Seconds(), 1.5)
 }
 
 func atMost(b *testing.B, unit string, value, target float64) {

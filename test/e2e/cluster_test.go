@@ -203,6 +203,12 @@ func (c *cluster) awaitStall(words string) status {
 	return c.awaitCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, words)
 }
 
+// awaitWait waits for a wait that is no stall.
+func (c *cluster) awaitWait(words string) status {
+	c.t.Helper()
+	return c.awaitCondition(v1alpha1.ConditionReconciling, metav1.ConditionTrue, words)
+}
+
 func (c *cluster) awaitState(name string, state member.State) status {
 	c.t.Helper()
 	return c.await(name+" to be "+string(state), func(s status) bool { return memberNamed(s, name).State == string(state) })

@@ -132,3 +132,17 @@ func TestVolumesThatGoBackInTimeBeginABranch(t *testing.T) {
 	c.quorate("restore", "main", "--confirm", "main")
 	c.expectValue("new", revision)
 }
+
+func TestAClusterOfOneWhoseNodeIsGoneIsRecoveredByFollowingStatus(t *testing.T) {
+	c, _, _, _ := backedUpCluster(t, "replicas: 1")
+	revision := c.set("kept")
+	lost := c.awaitBackup(revision).Members[0]
+	breakNode(t, lost.Node, theLab.Remove, theLab.PowerOn)
+	c.awaitWait("quorate member replace")
+	c.quorate("member", "replace", lost.Name)
+	c.awaitStall("quorate recover --dry-run")
+	contains(t, c.quorate("recover", "main", "--dry-run"), "--confirm main")
+	c.quorate("recover", "main", "--confirm", "main")
+	c.awaitReady()
+	c.expectValue("kept", revision)
+}

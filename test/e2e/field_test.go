@@ -143,7 +143,7 @@ func TestMembersShareNoNodeUnlessAllowedTo(t *testing.T) {
 	c := newNamespace(t)
 	const oneNode = "podTemplate: {spec: {nodeSelector: {kubernetes.io/hostname: n2}}}"
 	c.apply(oneNode)
-	c.awaitStall("each member needs a node of its own, unless spec.shareNodes is set")
+	c.awaitWait("each member needs a node of its own, unless spec.shareNodes is set")
 	sharing := c.named("sharing")
 	sharing.apply(oneNode + ", shareNodes: true")
 	if s := sharing.awaitReady(); s.NodeTolerance != 0 || s.FaultTolerance != 1 {

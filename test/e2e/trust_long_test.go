@@ -68,15 +68,28 @@ func TestACAIsTakenFromASecret(t *testing.T) {
 
 // The lab has no cert-manager. A CRD with no schema takes the Certificate, and the test issues it.
 func TestACAIsAskedOfCertManager(t *testing.T) {
-	t.Parallel()
 	c := newNamespace(t)
 	c.apply("replicas: 1, tls: {issuer: {name: company, kind: ClusterIssuer}}")
+	c.awaitStall("have the name added to the chart's clusterIssuers")
+	t.Cleanup(func() { must(t, installOperator()) })
+	must(t, installOperator("clusterIssuers={company}"))
 	c.awaitStall("spec.tls.issuer needs cert-manager, which is not installed")
 	const crd = "testdata/certificate-crd.yaml"
 	c.kubectl("apply", "-f", crd)
 	t.Cleanup(func() { c.kubectl("delete", "-f", crd) })
-	c.awaitStall("cert-manager has not issued the CA yet")
+	c.awaitWait("cert-manager has not issued the CA yet")
 	asked := c.kubectl("get", "certificates.cert-manager.io/main-issued-ca", "-o", "jsonpath={.spec.isCA} {.spec.issuerRef.kind} {.spec.secretName}")
 	contains(t, asked, "true ClusterIssuer")
 	c.expectServedUnder(c.makeCA(asked[strings.LastIndex(asked, " ")+1:]))
+
+	// As after an upgrade from a release that allowed every issuer.
+	must(t, installOperator())
+	s := c.await("a warning", func(s status) bool { return isReady(s) && len(s.Warnings) > 0 })
+	contains(t, s.Warnings[0].Message, "clusterIssuers")
+	other := c.named("other")
+	other.apply("replicas: 1, tls: {issuer: {name: company, kind: ClusterIssuer}}")
+	other.awaitStall("clusterIssuers")
+	if names := c.kubectl("get", "certificates.cert-manager.io", "-o", "name"); strings.Contains(names, "other") {
+		t.Errorf("a CA was asked for all the same: %s", names)
+	}
 }

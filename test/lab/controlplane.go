@@ -29,7 +29,6 @@ var idleControllers = []string{
 	"replicationcontroller-controller",
 	"resourceclaim-controller",
 	"ttl-controller",
-	"volumeattributesclass-protection-controller",
 }
 
 // startControl starts a daemon in the control namespace.
@@ -40,6 +39,19 @@ func (l *Lab) startControl(ctx context.Context, name string, argv ...string) err
 // startStore starts the API server's own etcd, whose data need not survive the host.
 func (l *Lab) startStore(ctx context.Context, etcd string) error {
 	return l.startControl(ctx, "etcd", etcd, "--data-dir="+l.home.run("etcd"), "--unsafe-no-fsync", "--log-level=warn")
+}
+
+func (l *Lab) admissionFile() string { return l.home.run("admission.json") }
+
+// configureAdmission holds every namespace to the restricted Pod Security level, unless it has a label for another.
+func (l *Lab) configureAdmission() error {
+	return writeJSON(l.admissionFile(), object{
+		"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration",
+		"plugins": []object{{"name": "PodSecurity", "configuration": object{
+			"apiVersion": "pod-security.admission.config.k8s.io/v1", "kind": "PodSecurityConfiguration",
+			"defaults": object{"enforce": "restricted"},
+		}}},
+	})
 }
 
 // StopAPIServer kills the API server. Pods, Services and DNS go on as they were.
@@ -54,6 +66,8 @@ func (l *Lab) StartAPIServer(ctx context.Context) error {
 			"--advertise-address="+l.families()[0].address(controlHost),
 			"--allow-privileged",
 			"--authorization-mode=RBAC",
+			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement", // as on OpenShift
+			"--admission-control-config-file="+l.admissionFile(),
 			"--enable-priority-and-fairness=false", // its bookkeeping runs even when idle
 			"--etcd-servers=http://127.0.0.1:2379",
 			"--kubelet-preferred-address-types=InternalIP",

@@ -39,6 +39,18 @@ func (l *Lab) PowerOff(ctx context.Context, node string) error {
 	return l.home.daemon(node).Kill(ctx)
 }
 
+// Remove powers a node off and deletes its Node, as a cloud does. PowerOn brings it in again, as an autoscaler's late node.
+func (l *Lab) Remove(ctx context.Context, node string) error {
+	client, err := l.coreClient()
+	if err == nil {
+		err = l.PowerOff(ctx, node)
+	}
+	if err != nil {
+		return err
+	}
+	return client.Nodes().Delete(ctx, node, metav1.DeleteOptions{})
+}
+
 // PowerOn boots a node from the same disks, with no cut or partition, and
 // waits until it is Ready. It does nothing to a node that is on.
 func (l *Lab) PowerOn(ctx context.Context, node string) error {

@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,10 +19,12 @@ import (
 	"quorate.dev/quorate/test/lab/internal/daemon"
 )
 
-const (
-	kubernetesVersion = "1.34.3"
-	installTimeout    = 15 * time.Minute
-)
+const installTimeout = 15 * time.Minute
+
+// VersionVariable chooses the release of Kubernetes, among those that conda-forge has. Each needs a home of its own.
+const VersionVariable = "QUORATE_LAB_KUBERNETES"
+
+var kubernetesVersion = cmp.Or(os.Getenv(VersionVariable), "1.34.3")
 
 // debianPackages maps a program to the package that has it.
 var debianPackages = map[string]string{

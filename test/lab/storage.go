@@ -19,6 +19,10 @@ const (
 	ClassLocal = "local"
 	// ClassFixed refuses expansion.
 	ClassFixed = "fixed"
+	// ClassImmediate binds a claim at once, to a volume on the first node.
+	ClassImmediate = provisioner.Immediate
+	// ClassUnattachable binds a claim to a volume that no kubelet can mount.
+	ClassUnattachable = provisioner.Unattachable
 )
 
 func (l *Lab) startStorage(ctx context.Context) error {
@@ -31,7 +35,7 @@ func (l *Lab) startStorage(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("make a Kubernetes client: %w", err)
 	}
-	for _, name := range []string{ClassLocal, ClassFixed} {
+	for _, name := range []string{ClassLocal, ClassFixed, ClassImmediate, ClassUnattachable} {
 		class := &storagev1.StorageClass{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{
 				"storageclass.kubernetes.io/is-default-class": fmt.Sprint(name == ClassLocal),
@@ -39,6 +43,9 @@ func (l *Lab) startStorage(ctx context.Context) error {
 			Provisioner:          provisioner.Name,
 			VolumeBindingMode:    new(storagev1.VolumeBindingWaitForFirstConsumer),
 			AllowVolumeExpansion: new(name == ClassLocal),
+		}
+		if name == ClassImmediate {
+			class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 		}
 		if _, err := client.StorageClasses().Create(ctx, class, metav1.CreateOptions{}); err != nil {
 			return fmt.Errorf("create storage class %s: %w", name, err)

@@ -96,7 +96,7 @@ func (l *Lab) configure(ctx context.Context) error {
 			return fmt.Errorf("make the lab's directory: %w", err)
 		}
 	}
-	err := errors.Join(writeJSON(l.home.shapeFile(), l.shape), l.installPrograms(), l.writeCredentials(), l.configureClient())
+	err := errors.Join(writeJSON(l.home.shapeFile(), l.shape), l.installPrograms(), l.writeCredentials(), l.configureAdmission(), l.configureClient())
 	if err != nil {
 		return err
 	}

@@ -171,6 +171,9 @@ func (h *fakeHome) park() {
 	h.later(0, func() { h.obey(member.ShutdownOrder{}, func(error) {}) })
 }
 
+// newClaim is the UID of every claim that has been made again. The roster holds it only until it is noticed there.
+const newClaim plan.ClaimUID = "new"
+
 // describe is Kubernetes's part of an observation.
 func (h *fakeHome) describe(home *plan.Home, s *survey) {
 	home.Parked = h.parked && (h.instance == "" || h.lost() || s.spec.Replicas > 0)
@@ -182,7 +185,7 @@ func (h *fakeHome) describe(home *plan.Home, s *survey) {
 		home.Misfit = "its storage class differs"
 	}
 	if h.claimChanged {
-		home.Damage = "its claim was replaced"
+		home.Damage, home.Claim = "its claim was replaced", newClaim
 	}
 }
 

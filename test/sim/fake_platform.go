@@ -106,6 +106,11 @@ func (p fakePlatform) UpdateRoster(_ context.Context, edit func(*plan.Roster)) e
 		for i := known; i < len(p.store.Homes); i++ {
 			p.addHome(&p.store.Homes[i], s.spec, s.template)
 		}
+		for _, h := range p.homes {
+			if entry := p.store.Home(h.name); entry != nil && entry.Claim == newClaim {
+				entry.Claim, h.claimChanged = "", false
+			}
+		}
 		if founding := p.store.Founding; founding != before {
 			p.store.recordedAt = p.now
 			if s.spec.Backups.Request.Recover && before != nil && founding.Token != before.Token {

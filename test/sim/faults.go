@@ -42,6 +42,7 @@ func allFaults() []fault {
 		{"disk is wiped", destroying((*fakeHome).wipe)},
 		{"disk is corrupted", destroying((*fakeHome).corrupt)},
 		{"disk is rolled back", destroying((*fakeHome).rollBack)},
+		{"every claim is made again", func(h *fakeHome) { h.remakeNamespace() }},
 		{"node is lost", destroying((*fakeHome).loseNode)},
 		{"member is replaced by hand", (*fakeHome).replace},
 		{"member is drained by hand", (*fakeHome).drain},
@@ -294,6 +295,16 @@ func (h *fakeHome) rollBack() {
 		h.disk.applied, h.disk.rolledBackIn, h.claimChanged = h.disk.applied/2, h.group().term, h.kubernetes && h.oneIn(2)
 	}
 	h.kill()
+}
+
+// remakeNamespace gives every claim a new UID, and leaves the disks as they are.
+func (w *world) remakeNamespace() {
+	for _, h := range w.homes {
+		if w.kubernetes && !h.old && h.disk.hasWAL {
+			h.claimChanged = true
+			h.kill()
+		}
+	}
 }
 
 func (h *fakeHome) loseNode() {

@@ -357,7 +357,7 @@ func (w *world) checkSpread(s *survey, h *fakeHome) {
 }
 
 func (w *world) checkRemoval(s *survey, h *fakeHome) {
-	crowded := slices.ContainsFunc(s.seen.Homes, func(home plan.Home) bool { return home.Problem.Kind == plan.Crowded })
+	crowded := s.spec.LeaveFirst && slices.ContainsFunc(s.seen.Homes, func(home plan.Home) bool { return home.Problem.Kind == plan.Crowded })
 	abandoning := s.spec.Adoption == plan.AdoptAbandon && s.seen.Founding.Progress.Adopting
 	if home, _ := s.seen.Home(h.name); home.State() == member.Serving && home.Damage == "" && h.seenHealthy(s) {
 		w.violate(DrainBeforeRemove, "%s serves clients", h.name)

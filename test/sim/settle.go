@@ -72,6 +72,9 @@ func (w *world) followRemedies() {
 			w.count("a person makes room")
 			w.addNode(h.zone)
 			h.respawn()
+		} else if w.decision.Reason == plan.ReasonUnplaceable && !w.store.spec.LeaveFirst {
+			w.count("a person lets a member leave first")
+			w.edit(func(spec *fakeSpec) { spec.LeaveFirst = true })
 		}
 	}
 	w.replaceLostHomes()

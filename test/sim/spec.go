@@ -108,7 +108,7 @@ func (w *world) firstSpec() fakeSpec {
 	spec := fakeSpec{generation: 1, template: fakeTemplate{flaw: sound}, lastSound: fakeTemplate{flaw: sound}}
 	spec.Prefix, spec.Replicas, spec.HealAfter = "m", pick(w, 1, 3, 3, 3, 3, 5, 5, 7), pick(w, 0, healAfter, healAfter, healAfter)
 	spec.Version, spec.Quota = pick(w, releases...), quota
-	spec.versionBefore = spec.Version
+	spec.versionBefore, spec.LeaveFirst = spec.Version, w.oneIn(2)
 	spec.Defragmentation.MinFree, spec.AuthOff = liveData, true
 	if w.oneIn(4) {
 		spec.Auth.Enabled, spec.AuthOff = true, false

@@ -40,6 +40,9 @@ spec:
     - jsonPath: .status.version
       name: Version
       type: string
+    - jsonPath: .status.conditions[?(@.type=="BackedUp")].reason
+      name: Backup
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -555,6 +558,11 @@ spec:
                     pattern: ^[A-Za-z0-9._:/@\[\]-]*$
                     type: string
                 type: object
+              leaveFirst:
+                description: |-
+                  LeaveFirst lets a healthy member that is being replaced leave before its successor has a place, where that
+                  needs its node. No vote is spare meanwhile. By default it stays until a node is added. Kubernetes only.
+                type: boolean
               networkPolicy:
                 description: NetworkPolicy limits who reaches the members. Kubernetes
                   only.
@@ -867,7 +875,7 @@ spec:
                 type: object
               restartedAt:
                 description: RestartedAt restarts every member, in the safe order,
-                  whenever its value changes.
+                  whenever it gets a new value.
                 type: string
               restore:
                 description: Restore replaces the data of a cluster that exists, once
@@ -1099,7 +1107,8 @@ spec:
                     x-kubernetes-validations:
                     - message: use lower-case DNS names or IP addresses, with no scheme
                         or port
-                      rule: self.all(name, isIP(name) || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))
+                      rule: self.all(name, name.matches('^[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*$')
+                        || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))
                   issuer:
                     description: Issuer has cert-manager issue that CA, as an intermediate.
                       Kubernetes only.
@@ -1204,8 +1213,8 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent
-                  and, with backups on, BackedUp and BackupVerified.
+                  Conditions are Ready, Reconciling, Stalled, Quorate, ZoneResilient, SpaceAvailable, CertificatesCurrent,
+                  Responsive, Connected and, with backups on, BackedUp and BackupVerified.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1264,6 +1273,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              deletesData:
+                description: DeletesData is true while deleting the EtcdCluster may
+                  delete its claims and CAs. Kubernetes only.
+                type: boolean
               epoch:
                 description: Epoch counts the restores and recoveries that the data
                   has been through.

@@ -142,6 +142,10 @@ spec:
   validations:
     - expression: "!oldObject.?status.?adopting.orValue(false) || has(namespaceObject.metadata.deletionTimestamp)"
       message: "its members vote in the cluster that is being adopted, which could lose its quorum; set spec.adopt.mode to Abandon or TakeOver, and wait for that to finish"
+    - expression: >-
+        !oldObject.?status.?deletesData.orValue(false) || oldObject.spec.?storage.?whenDeleted.orValue('') == 'Delete' ||
+        has(namespaceObject.metadata.deletionTimestamp) || dyn(request.options).?propagationPolicy.orValue('') == 'Orphan'
+      message: "spec.storage.whenDeleted: Retain has not taken effect, so its data would be deleted; wait for the operator, or delete with --cascade=orphan"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -66,6 +66,9 @@ spec:
             {{- with .Values.watchNamespace }}
             - {{ print "--watch-namespace=" . | quote }}
             {{- end }}
+            {{- with .Values.clusterIssuers }}
+            - {{ print "--cluster-issuers=" (join "," .) | quote }}
+            {{- end }}
             {{- with .Values.clusterDomain }}
             - {{ print "--cluster-domain=" . | quote }}
             {{- end }}

@@ -29,7 +29,8 @@ rules:
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, list, watch, create, update]
+    # Changing an object's owner takes the right to delete it, where OwnerReferencesPermissionEnforcement is on.
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create, update, patch, delete]
@@ -121,21 +122,27 @@ rules:
     resources: [leases]
     resourceNames: [{{ $name }}]
     verbs: [get]
+{{- with .Values.leaseReaders }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: {{ $name }}-lease-reader
-  namespace: {{ .Release.Namespace | quote }}
+  namespace: {{ $.Release.Namespace | quote }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-lease-reader}
 subjects:
-  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  {{- range . }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ . | quote }}}
+  {{- end }}
+{{- end }}
 {{- if .Values.installCRD }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: quorate:view
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
@@ -147,6 +154,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: quorate:edit
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:

@@ -92,6 +92,8 @@ func verdict(status v1alpha1.EtcdClusterStatus) string {
 		return wary.Render("changing")
 	case quorate.Status == metav1.ConditionTrue:
 		return wary.Render("degraded")
+	case unkept(status):
+		return wary.Render("unknown")
 	case quorate.Status == metav1.ConditionUnknown:
 		return bad.Render("unreachable")
 	case quorate.Reason == string(plan.ReasonScaledToZero):
@@ -175,17 +177,4 @@ func notes(members []v1alpha1.MemberStatus) string {
 		return ""
 	}
 	return "\n" + text.String()
-}
-
-// Fleet is one row for each cluster.
-func Fleet(clusters []v1alpha1.EtcdCluster) string {
-	var rows [][]string
-	for _, c := range clusters {
-		_, doing := activity(c.Status)
-		rows = append(rows, []string{
-			line(c.Namespace), line(c.Name), verdict(c.Status), fmt.Sprintf("%d/%d", c.Status.ReadyReplicas, c.Status.Replicas),
-			fmt.Sprint(c.Status.FaultTolerance), line(c.Status.Leader), line(c.Status.Version), doing,
-		})
-	}
-	return Table([]string{"NAMESPACE", "NAME", "HEALTH", "VOTERS", "TOLERATES", "LEADER", "VERSION", "NOW"}, rows)
 }

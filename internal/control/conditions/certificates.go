@@ -46,7 +46,7 @@ func certificatesCondition(seen plan.Observation, now time.Time) Condition {
 	case first.IsZero():
 		return unknown(kind, ReasonUnobserved, "no member says")
 	case first.Sub(now) < ExpiryWarning:
-		return condition(kind, false, "Expiring", fmt.Sprintf("%s ends on %s; renew the CA in spec.tls if there is one, and otherwise see why it was not renewed", whose, date))
+		return condition(kind, false, "Expiring", fmt.Sprintf("%s ends on %s; renew the CA in spec.tls if there is one, and its root, and otherwise see why it was not renewed", whose, date))
 	case seen.Rotation.Phase != "" && atRest:
 		return condition(kind, false, "AwaitingClients", message)
 	case seen.Rotation.Phase != "":

@@ -17,7 +17,13 @@ import (
 type Coordinator struct {
 	platform  Platform
 	around    Surroundings
-	downSince map[member.Name]time.Time
+	downSince map[member.Name]outage
+}
+
+type outage struct {
+	since time.Time
+	// refused is set if the platform would not run the member, which says nothing against its disk or its node.
+	refused bool
 }
 
 // Surroundings are all that a coordinator touches besides its platform.
@@ -35,7 +41,7 @@ func New(platform Platform) *Coordinator {
 
 // NewIn is New with a given clock and network.
 func NewIn(platform Platform, around Surroundings) *Coordinator {
-	return &Coordinator{platform: platform, around: around, downSince: map[member.Name]time.Time{}}
+	return &Coordinator{platform: platform, around: around, downSince: map[member.Name]outage{}}
 }
 
 // Outcome is what one pass saw and did.
@@ -83,9 +89,10 @@ func (c *Coordinator) decide(ctx context.Context, freshness observe.Freshness) (
 }
 
 // timeOutages counts only time with a quorum, so that nobody is replaced the moment a long outage ends.
+// Likewise the count begins again once the platform stops refusing a member.
 func (c *Coordinator) timeOutages(seen plan.Observation, now time.Time) {
 	previous := c.downSince
-	c.downSince = map[member.Name]time.Time{}
+	c.downSince = map[member.Name]outage{}
 	if !plan.NewView(seen).Quorate() {
 		return
 	}
@@ -93,11 +100,12 @@ func (c *Coordinator) timeOutages(seen plan.Observation, now time.Time) {
 		if home.Report.Healthy() {
 			continue
 		}
-		since, known := previous[home.Name]
-		if !known {
-			since = now
+		down, known := previous[home.Name]
+		refused := home.Problem.Kind == plan.BadTemplate
+		if !known || down.refused && !refused {
+			down.since = now
 		}
-		c.downSince[home.Name] = since
-		seen.Homes[i].DownFor = now.Sub(since)
+		c.downSince[home.Name] = outage{since: down.since, refused: refused}
+		seen.Homes[i].DownFor = now.Sub(down.since)
 	}
 }

@@ -20,7 +20,7 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.RecordFounding:
 		step.Founding.Token = cmp.Or(step.Founding.Token, c.around.NewToken())
 		return c.platform.UpdateRoster(ctx, step.Edit)
-	case plan.CreateHomes, plan.Retire, plan.Readmit, plan.RecordClusterID, plan.SetProgress, plan.SetSpread, plan.SettleRestore:
+	case plan.CreateHomes, plan.Retire, plan.Readmit, plan.AcceptClaims, plan.RecordClusterID, plan.SetProgress, plan.SetSpread, plan.SettleRestore:
 		return c.platform.UpdateRoster(ctx, step.(plan.RosterStep).Edit)
 	case plan.AdvanceRotation:
 		return c.platform.AdvanceRotation(ctx, step)

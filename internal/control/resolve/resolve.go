@@ -40,6 +40,7 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 		Pinned:       len(s.Placement.Zones) > 0,
 		MajorityZone: member.Zone(s.Placement.MajorityZone),
 		LeaderZone:   member.Zone(s.Placement.LeaderZone),
+		LeaveFirst:   s.LeaveFirst,
 		Backups:      backups(&s),
 
 		Version: s.Version, Quota: Template(cluster).Quota(),

@@ -119,6 +119,9 @@ func TestKstatusAndHealth(t *testing.T) {
 			if got := judge(t, status); got != c.want || HealthOf(status) != c.health || ready.Reason != string(c.reason) {
 				t.Errorf("kstatus says %s, the health is %d, and Ready is %+v", got, HealthOf(status), ready)
 			}
+			if got, want := argoHealth(t, status), argoVerdicts[name]; got != want {
+				t.Errorf("Argo CD says %s, want %s", got, want)
+			}
 		})
 	}
 }

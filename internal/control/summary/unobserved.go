@@ -9,6 +9,9 @@ import (
 	"quorate.dev/quorate/internal/core/plan"
 )
 
+// ReasonNoOperator is that of a status which nobody keeps. The members may well serve.
+const ReasonNoOperator plan.Reason = "NoOperator"
+
 // Unobserved is what is left of a status when the cluster cannot be looked at, for the reason in the
 // decision: the members' names, and no claim about their health.
 func Unobserved(last v1alpha1.EtcdClusterStatus, generation int64, why plan.Decision, now time.Time) v1alpha1.EtcdClusterStatus {

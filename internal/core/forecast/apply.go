@@ -26,6 +26,10 @@ func (c *cluster) take(step plan.Step) {
 		c.edit(step.Edit)
 	case plan.RecordClusterID, plan.Retire, plan.Readmit, plan.SetSpread:
 		c.edit(step.(plan.RosterStep).Edit)
+	case plan.AcceptClaims:
+		for name := range step.Claims {
+			c.home(name).Damage = ""
+		}
 	case plan.SetProgress:
 		c.setProgress(step)
 	case plan.SetUsers:

@@ -65,13 +65,16 @@ func (s *situation) awaitHealth(seat Seat) *Decision {
 	if state := seat.State(); state == member.Starting || state == member.Bootstrapping || state == member.CatchingUp {
 		return wait(ReasonMemberStarting, "waiting for %s to serve: it is %s", seat.Name, state)
 	}
+	if seat.podStarting() {
+		return wait(ReasonMemberStarting, "waiting for %s to serve: %s", seat.Name, seat.Problem.Message)
+	}
 	return wait(ReasonMemberDown, "%s; no healthy member is stopped until it serves%s", seat.condition(), s.prospect(seat))
 }
 
 // prospect says what becomes of a voter that stays down.
 func (s *situation) prospect(seat Seat) string {
 	switch {
-	case !seat.Voter() || seat.Retiring:
+	case !seat.Voter() || seat.Retiring || seat.podStarting():
 		return ""
 	case s.want.HealAfter == 0 || s.onTrial(seat):
 		return fmt.Sprintf(". If it is gone for good, run `quorate member replace %s`", seat.Name)
@@ -96,6 +99,10 @@ func stallOnFailure(seat Seat) *Decision {
 	switch {
 	case seat.badTemplate():
 		return stall(ReasonMemberFailed, "%s cannot start: %s. No other member is touched; correct or revert the spec", seat.Name, seat.Detail())
+	case seat.Report == nil && seat.Problem.Passing:
+		return wait(ReasonAwaitingRoom, "%s waits for a node or a volume, which a cloud may take minutes to bring: %s", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
+	case seat.Report == nil && seat.Problem.Kind == Stuck:
+		return stall(ReasonUnplaceable, "%s does not start on its node: %s. Correct spec.storage or the node; `quorate member replace %[1]s` tries another volume", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
 	case seat.Report == nil && seat.Problem.Kind == Crowded:
 		return stall(ReasonUnplaceable, "%s cannot be placed: %s. Add a node, or correct the spec", seat.Name, strings.TrimSuffix(seat.Detail(), "."))
 	case seat.Report == nil:

@@ -52,8 +52,8 @@ func join(s *situation) *Decision {
 	}
 	ready := filter(joiners, func(seat Seat) bool { return seat.empty() && !seat.leaving() && !s.awaitsInheritance(seat) })
 	if len(ready) == 0 {
-		if seat, ok := first(joiners, Seat.failing); ok {
-			return stallOnFailure(seat)
+		if seat, ok := first(joiners, func(seat Seat) bool { return seat.failing() || seat.Report == nil && seat.Problem.Kind == Stuck }); ok {
+			return s.awaitSuccessorsRoom(seat)
 		}
 		return wait(ReasonJoining, "waiting for %s to start", joinNames(joiners, seatName))
 	}
@@ -66,6 +66,15 @@ func join(s *situation) *Decision {
 		order.PeerURL = member.PlainURL(order.PeerURL)
 	}
 	return act(s.change(seat.Name, order), ReasonJoining, "adding %s as a learner", seat.Name)
+}
+
+// awaitSuccessorsRoom adds the way out that only a replacement has.
+func (s *situation) awaitSuccessorsRoom(seat Seat) *Decision {
+	blocked := stallOnFailure(seat)
+	if seat.Problem.Kind == Crowded && !s.want.LeaveFirst && len(s.Tally) >= max(3, s.want.Replicas) {
+		blocked.Message += ". With spec.leaveFirst, the member that it replaces gives up its node, and no vote is spare meanwhile"
+	}
+	return blocked
 }
 
 func (s *situation) advanceLearner(seat Seat) *Decision {

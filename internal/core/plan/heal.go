@@ -25,18 +25,38 @@ func removeDamaged(s *situation) *Decision {
 // stallOnLostData has nothing to say while a quorum of voters may still have its data.
 func (s *situation) stallOnLostData() *Decision {
 	const remedy = "nothing is changed or deleted. Put the disks back, or see what is left with `quorate recover --dry-run`"
-	voters, lost := len(s.Tally), filter(s.Seats, func(seat Seat) bool { return seat.Voter() && seat.damage() != "" })
-	if len(s.Members) == 0 { // No survivor says who the voters are.
-		voters, lost = len(s.Seats), filter(s.Seats, func(seat Seat) bool { return seat.empty() || seat.damage() != "" })
-	}
-	switch {
+	voters, lost := s.lostVoters()
+	switch givenUp := filter(s.Seats, func(seat Seat) bool { return seat.Retiring && seat.Report == nil }); {
 	case len(s.Seats) == 0:
 		return stall(ReasonDataLost, "the cluster has no member left, and is never founded twice; %s", remedy)
 	case voters-len(lost) >= quorum.Of(voters):
 		return nil
+	case len(s.Members) == 0 && len(givenUp) > 0:
+		return stall(ReasonDataLost, "no member that has the data answers (%s); %s", joinNames(givenUp, seatName), remedy)
 	}
 	return stall(ReasonDataLost, "%d of %d voters have lost their data (%s), which is too many to heal; %s",
 		len(lost), voters, joinNames(lost, seatName), remedy)
+}
+
+func (v View) lostVoters() (voters int, lost []Seat) {
+	if len(v.Members) == 0 { // No survivor says who the voters are.
+		return len(v.Seats), filter(v.Seats, func(seat Seat) bool { return seat.empty() || seat.damage() != "" })
+	}
+	return len(v.Tally), filter(v.Seats, func(seat Seat) bool { return seat.Voter() && seat.damage() != "" })
+}
+
+// makeRefuge gives a recovery a home to begin on, once a person has given up on all that there were.
+func makeRefuge(s *situation) *Decision {
+	if !s.silent() || len(s.layout.kept) > 0 || len(s.Seats) == 0 || slices.ContainsFunc(s.Seats, func(seat Seat) bool { return !seat.Retiring }) {
+		return nil
+	}
+	home := NewHome{Name: member.NameFor(s.want.Prefix, s.seen.NextOrdinal), Zone: s.layout.missing[0]}
+	return act(CreateHomes{First: s.seen.NextOrdinal, Homes: []NewHome{home}}, ReasonHealing, "no member answers, so %s is prepared for `quorate recover`", home.Name)
+}
+
+// silent reports whether nothing shows that any agent runs, on a platform that could make another home.
+func (s *situation) silent() bool {
+	return !s.seen.Listed && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.Report != nil || seat.Ready })
 }
 
 // removeHomeless removes a member whose home went before it ever voted: a learner, or a founder that
@@ -86,7 +106,7 @@ func (s *situation) lost(seat Seat) bool {
 	if seat.DownFor < s.want.HealAfter || seat.Retiring || seat.Healthy() || seat.badTemplate() {
 		return false
 	}
-	if !seat.Voter() { // A new home that never found a place would only be followed by another.
+	if !seat.Voter() { // A new home that never found a place, or a volume that works, would only be followed by another.
 		return seat.Report == nil && seat.Problem.Kind == NoProblem
 	}
 	if slices.ContainsFunc(s.Seats, func(other Seat) bool { return other.Retiring && !other.Healthy() }) {

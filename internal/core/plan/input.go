@@ -19,6 +19,8 @@ type Spec struct {
 	Pinned       bool        `json:"pinned,omitempty"`
 	MajorityZone member.Zone `json:"majorityZone,omitempty"`
 	LeaderZone   member.Zone `json:"leaderZone,omitempty"`
+	// LeaveFirst lets a healthy voter give its node to its successor. Hosts have no use for it.
+	LeaveFirst bool `json:"-"`
 	// HealAfter is how long a member may be down before it is replaced. Zero is never.
 	HealAfter time.Duration `json:"healAfter,omitempty"`
 	Backups   Backups       `json:"backups,omitzero"`
@@ -68,8 +70,10 @@ type Home struct {
 	Retiring, Returning bool
 	// Misfit says why only a new home can meet the spec, such as another storage class.
 	Misfit string
-	// Damage says why the platform knows the disk not to be the one that the member wrote.
+	// Damage says why the platform doubts that the disk is the one that the member wrote.
 	Damage string
+	// Claim is the one that the home has now, on Kubernetes.
+	Claim ClaimUID
 	// Parked is set while the home is scaled to zero.
 	Parked bool
 	// Stopping is set while the platform is ending Instance.
@@ -99,7 +103,12 @@ const (
 type Problem struct {
 	Kind    ProblemKind
 	Message string
+	// Passing is set while it may still end by itself: a cloud takes minutes to bring a node or a volume.
+	Passing bool
 }
+
+// certain reports whether the member is known not to run.
+func (p Problem) certain() bool { return p.Kind != NoProblem && p.Kind != Stuck }
 
 // ProblemKind classifies a Problem.
 type ProblemKind int
@@ -110,6 +119,7 @@ const (
 	BadTemplate             // a missing image, a crashing agent: a new home would fare no better
 	Unplaceable             // no node or volume fits
 	Crowded                 // unplaceable, and a node would fit if another member left it
+	Stuck                   // it has a node that answers, and does not start there: the fault may be in every such volume
 )
 
 // Reports returns one entry for each home, nil where the agent did not answer.
@@ -141,6 +151,9 @@ func (h Home) State() member.State {
 	}
 	return member.Unreachable
 }
+
+// stranded reports whether the home has had its time to start, and has not.
+func (h Home) stranded() bool { return h.Problem.Kind == Stuck && !h.Problem.Passing }
 
 // Detail says what is the matter with the member, if anything is known.
 func (h Home) Detail() string {

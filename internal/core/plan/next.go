@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -41,7 +42,9 @@ var preconditions = []rule{
 	found, // From here on, the cluster has a record.
 	// Restarting a sick member may be what brings a leader back.
 	updateSickMembers,
+	makeRefuge,
 	requireLeader,    // From here on, the member list is current.
+	recognizeDisks,   // From here on, a new claim is damage.
 	recordClusterID,  // It closes the founding, after which an empty disk can only join.
 	admitClients,     // No member joins a new epoch, and opens its gate, while that has the backup's users.
 	holdDisputedData, // No goal may copy or remove data while it is unknown whose is right.
@@ -176,7 +179,9 @@ func requireLeader(s *situation) *Decision {
 	if lost := s.stallOnLostData(); lost != nil && !s.Quorate() {
 		return lost
 	}
-	if seat, ok := first(s.Seats, Seat.failing); ok {
+	if seat, ok := first(s.Seats, func(seat Seat) bool {
+		return seat.failing() && (!s.silent() || !seat.Retiring && !seat.Problem.Passing)
+	}); ok {
 		return stallOnFailure(seat)
 	}
 	unhealthy := conditions(filter(s.Seats, func(seat Seat) bool { return !seat.Healthy() }))
@@ -187,6 +192,8 @@ func requireLeader(s *situation) *Decision {
 		return wait(ReasonMemberDown, "waiting to hear from the leader: %s", unhealthy)
 	case s.seen.Founding.ClusterID == 0:
 		return wait(ReasonFounding, "waiting for the first election: %s", unhealthy)
+	case s.silent() && slices.ContainsFunc(s.Seats, func(seat Seat) bool { return !seat.podStarting() && !seat.Retiring }):
+		return wait(ReasonNoQuorum, "no member answers: %s. If all are gone for good, `quorate member replace` each, and then `quorate recover`", unhealthy)
 	}
 	return wait(ReasonNoQuorum, "no member has a leader: %s", unhealthy)
 }

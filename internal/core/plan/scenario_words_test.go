@@ -28,6 +28,8 @@ func (s *story) setSpec(t *testing.T, args []datadriven.CmdArg) {
 			s.nodes = must(t, strconv.Atoi, arg)
 		case "heal-after":
 			s.want.HealAfter = must(t, time.ParseDuration, arg)
+		case "leave-first":
+			s.want.LeaveFirst = must(t, strconv.ParseBool, arg)
 		case "paused":
 			s.want.Paused = must(t, strconv.ParseBool, arg)
 		case "majority-zone":
@@ -56,31 +58,34 @@ func block(home *plan.Home, kind plan.ProblemKind, message string) {
 
 // events are the words of `set` that take no value.
 var events = map[string]func(*plan.Home){
-	"outdated":    func(h *plan.Home) { h.Drift = plan.NeedsRestart },
-	"resized":     func(h *plan.Home) { h.Drift = plan.NeedsResize },
-	"current":     func(h *plan.Home) { h.Drift = plan.Current },
-	"misfit":      func(h *plan.Home) { h.Misfit = "its storage class is slow, not fast" },
-	"fits":        func(h *plan.Home) { h.Misfit = "" },
-	"retiring":    func(h *plan.Home) { h.Retiring = true },
-	"stopping":    func(h *plan.Home) { h.Stopping = true },
-	"ready":       func(h *plan.Home) { h.Ready = true },
-	"no-instance": func(h *plan.Home) { h.Instance = "" },
-	"new-claim":   func(h *plan.Home) { h.Damage = "its claim was replaced" },
-	"unreachable": func(h *plan.Home) { h.Report, h.Ready = nil, false },
-	"bad-image":   func(h *plan.Home) { block(h, plan.BadTemplate, "the image cannot be pulled") },
-	"unplaceable": func(h *plan.Home) { block(h, plan.Unplaceable, "no node matches.") },
-	"crowded":     func(h *plan.Home) { block(h, plan.Crowded, "every node has a member.") },
-	"rejected":    func(h *plan.Home) { fail(h, member.Rejected, "flag provided but not defined: -x") },
-	"crashed":     func(h *plan.Home) { fail(h, member.Crashed, "signal: killed") },
-	"wedged":      func(h *plan.Home) { fail(h, member.Wedged, "etcd does not answer") },
-	"disk-full":   func(h *plan.Home) { fail(h, member.DiskFull, "no space left on device") },
-	"port-in-use": func(h *plan.Home) { fail(h, member.PortInUse, "bind: address already in use") },
-	"corrupt":     func(h *plan.Home) { fail(h, member.Corrupt, "walpb: crc mismatch") },
-	"rolled-back": func(h *plan.Home) { fail(h, member.RolledBack, "tocommit(90) is out of range") },
-	"newer-data":  func(h *plan.Home) { fail(h, member.NewerData, "invalid downgrade") },
-	"foreign":     func(h *plan.Home) { h.Report.Token, h.Report.HasData = "another", true },
-	"unlabelled":  func(h *plan.Home) { h.Report.Token, h.Report.HasData = "", true },
-	"announced":   func(h *plan.Home) { h.Report.Turn = member.TurnAnnounced },
+	"outdated":     func(h *plan.Home) { h.Drift = plan.NeedsRestart },
+	"resized":      func(h *plan.Home) { h.Drift = plan.NeedsResize },
+	"current":      func(h *plan.Home) { h.Drift = plan.Current },
+	"misfit":       func(h *plan.Home) { h.Misfit = "its storage class is slow, not fast" },
+	"fits":         func(h *plan.Home) { h.Misfit = "" },
+	"retiring":     func(h *plan.Home) { h.Retiring = true },
+	"stopping":     func(h *plan.Home) { h.Stopping = true },
+	"ready":        func(h *plan.Home) { h.Ready = true },
+	"no-instance":  func(h *plan.Home) { h.Instance = "" },
+	"new-claim":    func(h *plan.Home) { h.Damage = "its claim was replaced" },
+	"unreachable":  func(h *plan.Home) { h.Report, h.Ready = nil, false },
+	"bad-image":    func(h *plan.Home) { block(h, plan.BadTemplate, "the image cannot be pulled") },
+	"unplaceable":  func(h *plan.Home) { block(h, plan.Unplaceable, "no node matches.") },
+	"crowded":      func(h *plan.Home) { block(h, plan.Crowded, "every node has a member.") },
+	"stuck":        func(h *plan.Home) { block(h, plan.Stuck, "its volume does not attach") },
+	"pod-starting": func(h *plan.Home) { block(h, plan.NoProblem, "its pod is starting"); h.Problem.Passing = true },
+	"passing":      func(h *plan.Home) { h.Problem.Passing = true },
+	"rejected":     func(h *plan.Home) { fail(h, member.Rejected, "flag provided but not defined: -x") },
+	"crashed":      func(h *plan.Home) { fail(h, member.Crashed, "signal: killed") },
+	"wedged":       func(h *plan.Home) { fail(h, member.Wedged, "etcd does not answer") },
+	"disk-full":    func(h *plan.Home) { fail(h, member.DiskFull, "no space left on device") },
+	"port-in-use":  func(h *plan.Home) { fail(h, member.PortInUse, "bind: address already in use") },
+	"corrupt":      func(h *plan.Home) { fail(h, member.Corrupt, "walpb: crc mismatch") },
+	"rolled-back":  func(h *plan.Home) { fail(h, member.RolledBack, "tocommit(90) is out of range") },
+	"newer-data":   func(h *plan.Home) { fail(h, member.NewerData, "invalid downgrade") },
+	"foreign":      func(h *plan.Home) { h.Report.Token, h.Report.HasData = "another", true },
+	"unlabelled":   func(h *plan.Home) { h.Report.Token, h.Report.HasData = "", true },
+	"announced":    func(h *plan.Home) { h.Report.Turn = member.TurnAnnounced },
 	"wants-turn": func(h *plan.Home) {
 		h.Report.Turn, h.Report.Detail = member.TurnWanted, "waiting for its turn to stop: that leaves 1 of 3 voters healthy, and a quorum is 2"
 	},

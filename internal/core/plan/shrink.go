@@ -22,13 +22,13 @@ func discardRetired(s *situation) *Decision {
 	case seat.Returning:
 		return act(Readmit{seat.Name}, ReasonRetiring, "%s has left, and joins again as a new member", seat.Name)
 	case seat.Retiring:
-		return act(Discard{seat.Name}, ReasonRetiring, "%s is not a member; its data, if any, is kept", seat.Name)
+		return act(Discard{seat.Name}, ReasonRetiring, "%s is not a member; Quorate deletes none of its data", seat.Name)
 	}
 	return act(Retire{seat.Name}, ReasonRetiring, "%s is not needed", seat.Name)
 }
 
 // removeSurplus takes voters out one at a time: once their successor votes, or before that if they
-// are down or hold the only node that it fits.
+// are down or, where the spec allows it, hold the only node that it fits.
 func removeSurplus(s *situation) *Decision {
 	seat, ok := s.nextToLeave()
 	if !ok {
@@ -116,7 +116,7 @@ func (s *situation) nextBeforeSuccessor(surplus []Seat) (Seat, bool) {
 			return surplus[0], true
 		}
 		// Removing first costs a spare vote. Below three voters it would cost the cluster's only copy.
-		if crowded && len(s.Tally) >= max(3, s.want.Replicas) {
+		if crowded && s.want.LeaveFirst && len(s.Tally) >= max(3, s.want.Replicas) {
 			if seat, ok := first(surplus, func(seat Seat) bool { return !s.want.Pinned || seat.Zone == joiner.Zone }); ok {
 				return seat, true
 			}

@@ -41,7 +41,7 @@ func (SetSpread) step() {}
 // making room for it would cost a spare vote that nobody asked to spend.
 func (o Observation) mover() (member.Name, bool) {
 	_, exists := o.Home(o.Moving)
-	return o.Moving, exists && !slices.ContainsFunc(o.Homes, func(home Home) bool { return home.Problem.Kind != NoProblem })
+	return o.Moving, exists && !slices.ContainsFunc(o.Homes, func(home Home) bool { return home.Problem.certain() || home.stranded() })
 }
 
 func endMove(s *situation) *Decision {

@@ -13,7 +13,7 @@ import (
 
 // Fit reports whether the home's disk has the cluster's data, of any epoch, in a state to recover from.
 func (s Seat) Fit() bool {
-	return s.Report != nil && s.Report.DataRevision > 0 && !s.Foreign && s.Damage == "" && !s.Report.Fault.Damages()
+	return s.Report != nil && s.Report.DataRevision > 0 && !s.Foreign && !s.Report.Fault.Damages()
 }
 
 // The errors for a recovery that is not needed, or not yet known to be.

@@ -34,6 +34,8 @@ type Seat struct {
 	Foreign bool
 	// onlyPlain is set if it is outdated in nothing but that it takes raft traffic with no TLS.
 	onlyPlain bool
+	// remade is set if it has a new claim, as so many have that the cluster cannot do without them.
+	remade bool
 	// Outlived is set if it belongs to an earlier epoch of this cluster.
 	Outlived bool
 }
@@ -73,6 +75,7 @@ func NewView(seen Observation) View {
 		}
 	}
 	view.Leader = latestLeader(view.Seats)
+	view.spareRemadeDisks()
 	return view
 }
 
@@ -130,7 +133,7 @@ func (s Seat) down() bool {
 	if s.Report != nil {
 		return !s.Report.Running && s.Report.State != member.Draining || s.Report.State == member.Failed
 	}
-	return s.Problem.Kind != NoProblem
+	return s.Problem.certain()
 }
 
 func (s Seat) leaving() bool {
@@ -140,9 +143,14 @@ func (s Seat) leaving() bool {
 // failing reports whether the member cannot run, for a cause that may lie in its template.
 func (s Seat) failing() bool {
 	if s.Report == nil {
-		return s.Problem.Kind != NoProblem
+		return s.Problem.certain()
 	}
 	return s.Report.State == member.Failed && !s.Report.Fault.Damages() && s.Report.Fault != member.Wedged
+}
+
+// podStarting reports whether the member is down for no more than the time that any new pod takes.
+func (s Seat) podStarting() bool {
+	return s.Report == nil && s.Problem.Kind == NoProblem && s.Problem.Passing
 }
 
 // badTemplate reports whether a new home would fail in the same way.

@@ -81,9 +81,12 @@ func withUsersOwn(authority pki.Authority, document *v1alpha1.EtcdCluster, recor
 	}
 	unfounded := record == nil || record.Founding == nil
 	if spec.TLS.CA != "" {
-		if authority, err = authority.Bring(pki.Dir(spec.TLS.CA), unfounded, now); err != nil {
-			return nil, fmt.Errorf("spec.tls.ca: %w", err)
-		}
+		authority, err = authority.Bring(pki.Dir(spec.TLS.CA), unfounded, now)
+	} else if !unfounded { // Until then, the CAs may be a lost cluster's that a person has put in place.
+		authority, err = authority.Unbring(false, now)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("spec.tls.ca: %w", err)
 	}
 	if spec.Adopt != nil && spec.Adopt.Credentials != "" && (unfounded || record.Founding.Progress.Adopting) {
 		if _, err = os.ReadDir(spec.Adopt.Credentials); err == nil {

@@ -32,6 +32,8 @@ type Settings struct {
 	User int64
 	// OperatorNamespace is where a NetworkPolicy admits the operator from.
 	OperatorNamespace string
+	// ClusterIssuers names those that any tenant may have a CA from. "*" is all.
+	ClusterIssuers []string
 }
 
 // Cluster renders the objects of one EtcdCluster.

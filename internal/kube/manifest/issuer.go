@@ -2,6 +2,9 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -10,6 +13,16 @@ import (
 
 // CertificateKind is cert-manager's.
 var CertificateKind = schema.GroupVersionKind{Group: "cert-manager.io", Version: "v1", Kind: "Certificate"}
+
+// BarredIssuer says why spec.tls.issuer may not be asked, if so. With a CA from an issuer that all namespaces share, a
+// tenant could speak for any name that is trusted under it. Other makers' kinds have "Cluster" in their names too.
+func (c Cluster) BarredIssuer() string {
+	issuer, allowed := c.Document.Spec.TLS.Issuer, c.Settings.ClusterIssuers
+	if issuer == nil || !strings.Contains(issuer.Kind, "Cluster") || slices.Contains(allowed, issuer.Name) || slices.Contains(allowed, "*") {
+		return ""
+	}
+	return fmt.Sprintf("spec.tls.issuer names the %s %s, from which the operator asks for no new CA; use an Issuer of this namespace, or have the name added to the chart's clusterIssuers", issuer.Kind, issuer.Name)
+}
 
 // CACertificate asks spec.tls.issuer for the clients' CA, in a Secret of the same name. A renewal keeps
 // the key, so it restarts no client.

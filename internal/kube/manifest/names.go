@@ -116,6 +116,21 @@ func Annotate(object metav1.Object, key, value string) {
 	object.SetAnnotations(merged(object.GetAnnotations(), map[string]string{key: value}))
 }
 
+const annotationSyncOptions = "argocd.argoproj.io/sync-options"
+
+// Protect keeps Argo CD from pruning an object that has no owner, and whose instance label makes it look like an
+// Application's own. What a person has set there stays.
+func Protect(object metav1.Object) {
+	object.SetAnnotations(merged(map[string]string{
+		annotationSyncOptions: "Prune=false,Delete=false", "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+	}, object.GetAnnotations()))
+}
+
+// Protected reports whether Protect has been at the object.
+func Protected(object metav1.Object) bool {
+	return object.GetAnnotations()[annotationSyncOptions] != ""
+}
+
 // Owner is the reference by which an object is deleted along with its EtcdCluster.
 func Owner(cluster *v1alpha1.EtcdCluster) metav1.OwnerReference {
 	return metav1.OwnerReference{

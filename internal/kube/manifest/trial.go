@@ -1,6 +1,9 @@
 package manifest
 
 import (
+	"slices"
+	"strconv"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -17,7 +20,20 @@ const AnnotationImages = "quorate.dev/images"
 func (c Cluster) Images() string {
 	image := c.Document.Spec.Image
 	image.Repository, image.Agent, image.Etcd = "", c.agentImage(), c.etcdImage()
-	return digest(image)
+	images := digest(image)
+	for _, sidecar := range c.sidecars() {
+		images = digest([]string{images, sidecar.Image})
+	}
+	return images
+}
+
+// PullPrefix starts the name of a trial's container whose image is only pulled: nothing is known of how to run it.
+const PullPrefix = "pull-"
+
+// sidecars are the pod template's containers that name an image.
+func (c Cluster) sidecars() []corev1.Container {
+	pod, _ := c.Document.Spec.PodTemplate.PodSpec() // Validate reports what does not decode.
+	return slices.DeleteFunc(slices.Concat(pod.InitContainers, pod.Containers), func(container corev1.Container) bool { return container.Image == "" })
 }
 
 // TrialName names the pod that tries a member's next images.
@@ -36,6 +52,15 @@ func (c Cluster) TrialPod(name member.Name, beside *corev1.Pod) (*corev1.Pod, er
 		Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("32Mi")},
 		Limits:   corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1"), corev1.ResourceMemory: resource.MustParse("128Mi")},
 	}
+	containers := []corev1.Container{
+		c.harden(corev1.Container{Name: "agent", Image: c.agentImage(), Command: []string{"/quorate-agent", "version"}, Resources: resources}),
+		c.harden(corev1.Container{Name: v1alpha1.MemberContainer, Image: c.etcdImage(), Command: []string{etcdProgram, "--version"}, Resources: resources}),
+	}
+	for i, sidecar := range c.sidecars() {
+		pulled := c.harden(corev1.Container{Name: PullPrefix + strconv.Itoa(i), Image: sidecar.Image, Command: []string{"/quorate-runs-nothing"}, Resources: resources})
+		pulled.ImagePullPolicy = sidecar.ImagePullPolicy
+		containers = append(containers, pulled)
+	}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: c.Namespace, Name: TrialName(name),
@@ -44,10 +69,7 @@ func (c Cluster) TrialPod(name member.Name, beside *corev1.Pod) (*corev1.Pod, er
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: beside.Name, UID: beside.UID, Controller: new(true)}},
 		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{
-				c.harden(corev1.Container{Name: "agent", Image: c.agentImage(), Command: []string{"/quorate-agent", "version"}, Resources: resources}),
-				c.harden(corev1.Container{Name: v1alpha1.MemberContainer, Image: c.etcdImage(), Command: []string{etcdProgram, "--version"}, Resources: resources}),
-			},
+			Containers:                    containers,
 			NodeName:                      beside.Spec.NodeName,
 			RestartPolicy:                 corev1.RestartPolicyNever,
 			SecurityContext:               like.SecurityContext,

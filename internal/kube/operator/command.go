@@ -93,6 +93,7 @@ func Command() *cobra.Command {
 	flags.StringVar(&options.AgentImage, "agent-image", "", "image that new and updated members copy their agent from")
 	flags.StringVar(&options.EtcdRepository, "etcd-repository", manifest.DefaultEtcdRepository, "default repository of etcd's images")
 	flags.StringVar(&options.Domain, "cluster-domain", "", "DNS domain of the Kubernetes cluster (default: from the pod's search path)")
+	flags.StringSliceVar(&options.ClusterIssuers, "cluster-issuers", nil, "cert-manager's ClusterIssuers that spec.tls.issuer may name; * for all")
 	flags.Int64Var(&options.User, "member-user", manifest.DefaultUser, "user and group ID of members; 0 lets the platform choose, as on OpenShift")
 	return command
 }

@@ -32,6 +32,11 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	outcome, err := s.pass(ctx, leads)
 	document := s.platform.Document()
 	var status v1alpha1.EtcdClusterStatus
+	var deletesData bool
+	var unretained error
+	if leads && document != nil && !errors.Is(err, platform.ErrGone) {
+		deletesData, unretained = s.platform.AlignRetention(ctx)
+	}
 	switch {
 	case errors.Is(err, platform.ErrGone):
 		return o.dismiss(ctx, s)
@@ -47,10 +52,14 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 		outcome = s.platform.Conclude(outcome)
 		status = summary.Status(document, outcome, time.Now())
 	}
+	status.DeletesData = deletesData
+	if barred := manifest.For(document, o.options.Settings).BarredIssuer(); barred != "" && err == nil {
+		status.Warnings = append(status.Warnings, v1alpha1.Warning{Reason: "ClusterIssuerBarred", Message: barred})
+	}
 	s.status.Store(&status)
 	if leads {
 		o.record(ctx, s, document, outcome, status)
-		if err := o.storeStatus(ctx, document, status); err != nil {
+		if err := errors.Join(o.storeStatus(ctx, document, status), unretained); err != nil {
 			return reconcile.Result{}, err
 		}
 	}

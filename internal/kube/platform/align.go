@@ -8,13 +8,16 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
+
+// annotationRestartedAt is, on the ledger, the last spec.restartedAt that a member has been restarted for.
+const annotationRestartedAt = "quorate.dev/restarted-at"
 
 // Align implements coordinate.Platform. It makes whatever object is missing. Only what the next step
 // depends on can fail it: the rest become blockers, so that a refused Service blocks no repair.
@@ -57,17 +60,12 @@ func (p *Platform) alignObjects(ctx context.Context, seen coordinate.Survey, nex
 
 func (p *Platform) alignLedger(ctx context.Context) error {
 	s := p.last
-	// The ledger's owner changes last, and so says whether the claims that are set aside have theirs.
-	if s.stored != nil && s.deletesData() != (metav1.GetControllerOfNoCopy(s.stored) != nil) {
-		claims, err := p.allClaims(ctx)
-		for i := 0; i < len(claims) && err == nil; i++ {
-			_, err = write(ctx, p, wanted[*corev1.PersistentVolumeClaim]{name: claims[i].Name, data: true, shape: func(*corev1.PersistentVolumeClaim) error { return nil }})
-		}
-		if err != nil {
-			return err
-		}
-	}
 	_, err := ensure(ctx, p, wanted[*corev1.ConfigMap]{name: s.Ledger(), data: true, shape: func(stored *corev1.ConfigMap) error {
+		// Until a member has been restarted for it, a restart can be called off.
+		begun := slices.ContainsFunc(s.homes, func(h *home) bool { return h.pod != nil && h.pod.Annotations[manifest.AnnotationDigest] == s.digest })
+		if at := s.Document.Spec.RestartedAt; at != "" && begun {
+			manifest.Annotate(stored, annotationRestartedAt, at)
+		}
 		if isNew(stored) {
 			return s.ledger.Encode(stored)
 		}

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -39,7 +37,7 @@ func BlockerOf(err error) *plan.Blocker {
 	if blocker, ok := errors.AsType[*plan.Blocker](err); ok {
 		return blocker
 	}
-	if apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+	if refused(err) {
 		return stall(ReasonObjectRefused, "%v; correct the spec, or what refuses it", err)
 	}
 	return wait(ReasonRetrying, "%v", err)
@@ -60,9 +58,9 @@ func (p *Platform) Conclude(outcome coordinate.Outcome) coordinate.Outcome {
 		p.Close() // Only steps use the pool's connections, and a fleet cannot afford to keep them.
 	}
 	if outcome.StepError != nil {
-		if refused := *BlockerOf(outcome.StepError); refused.Verdict == plan.Stall {
-			refused.Holds, outcome.StepError = true, nil
-			return outcome.Blocked(refused)
+		if blocker := *BlockerOf(outcome.StepError); blocker.Verdict == plan.Stall {
+			blocker.Holds, outcome.StepError = true, nil
+			return outcome.Blocked(blocker)
 		}
 	}
 	return outcome

@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/ledger"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -51,8 +53,12 @@ func (p *Platform) alignAuthority(ctx context.Context) error {
 	return unusable
 }
 
-// brought are the user's own Secrets, each nil unless the spec names it.
-type brought struct{ ca, old *corev1.Secret }
+// brought are the user's own Secrets, each nil unless the spec names it and it can be read.
+type brought struct {
+	ca, old *corev1.Secret
+	// noCA is set if the spec names no CA.
+	noCA bool
+}
 
 // readBrought uses no cache, which holds only what the operator made.
 func (p *Platform) readBrought(ctx context.Context) (b brought, err error) {
@@ -63,6 +69,8 @@ func (p *Platform) readBrought(ctx context.Context) (b brought, err error) {
 		b.ca, err = p.issuedCA(ctx)
 	case spec.TLS.CA != "":
 		b.ca, err = p.namedSecret(ctx, "spec.tls.ca", spec.TLS.CA)
+	default:
+		b.noCA = true
 	}
 	if err == nil && s.Adopting() && spec.Adopt != nil && spec.Adopt.Credentials != "" {
 		b.old, err = p.namedSecret(ctx, "spec.adopt.credentials", spec.Adopt.Credentials)
@@ -82,8 +90,16 @@ func (p *Platform) namedSecret(ctx context.Context, field, name string) (*corev1
 func (b brought) into(authority pki.Authority, unfounded bool, now time.Time) (pki.Authority, error) {
 	if b.ca != nil {
 		next, err := authority.Bring(pki.Files(b.ca.Data), unfounded, now)
-		if err != nil {
+		if errors.Is(err, pki.ErrRotating) {
+			return authority, wait(plan.ReasonRotating, "the CA in the Secret %s is taken up once the present rotation has ended", b.ca.Name)
+		} else if err != nil {
 			return authority, stall(ReasonCredentialsUnusable, "the CA in the Secret %s is not used: %v", b.ca.Name, err)
+		}
+		authority = next
+	} else if b.noCA {
+		next, err := authority.Unbring(unfounded, now)
+		if err != nil {
+			return authority, wait(plan.ReasonRotating, "spec.tls names no CA any more, and one of Quorate's is yet to be made: %v", err)
 		}
 		authority = next
 	}
@@ -104,7 +120,11 @@ func (p *Platform) issuedCA(ctx context.Context) (*corev1.Secret, error) {
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(manifest.CertificateKind)
 	err := p.Live.Get(ctx, p.key(want.GetName()), stored)
-	switch {
+	// A Certificate that is there was asked for while that was allowed, or by one who has the right.
+	asked := err == nil && equality.Semantic.DeepDerivative(want.Object["spec"], stored.Object["spec"])
+	switch barred := s.BarredIssuer(); {
+	case barred != "" && !asked && (err == nil || apierrors.IsNotFound(err)):
+		return nil, stall(ReasonCredentialsUnusable, "%s", barred)
 	case apierrors.IsNotFound(err):
 		if err = p.confirm(ctx); err == nil {
 			err = p.Live.Create(ctx, want)
@@ -112,7 +132,7 @@ func (p *Platform) issuedCA(ctx context.Context) (*corev1.Secret, error) {
 	case err != nil:
 	case s.checkOwn(stored) != nil:
 		return nil, s.checkOwn(stored)
-	case !equality.Semantic.DeepDerivative(want.Object["spec"], stored.Object["spec"]):
+	case !asked:
 		stored.Object["spec"] = want.Object["spec"]
 		err = p.Live.Update(ctx, stored)
 	}
@@ -123,7 +143,11 @@ func (p *Platform) issuedCA(ctx context.Context) (*corev1.Secret, error) {
 	}
 	secret, err := find[corev1.Secret](ctx, p.Live, p.key(want.GetName()))
 	if err == nil && (secret == nil || len(secret.Data[pki.TLSCert]) == 0) {
-		return nil, stall(ReasonCredentialsUnusable, "cert-manager has not issued the CA yet; `kubectl describe certificate %s` says why", want.GetName())
+		blocked := wait
+		if made := stored.GetCreationTimestamp(); !made.IsZero() && time.Since(made.Time) >= cloudPatience {
+			blocked = stall
+		}
+		return nil, blocked(ReasonCredentialsUnusable, "cert-manager has not issued the CA yet; `kubectl describe certificate %s` says why", want.GetName())
 	}
 	return secret, err
 }

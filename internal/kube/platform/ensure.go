@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/api/v1alpha1"
@@ -90,18 +89,17 @@ func reshape[P client.Object](s *snapshot, o P, want wanted[P]) (changed bool, e
 		return false, err
 	}
 	s.Mark(o, want.member)
-	isCluster := func(owner metav1.OwnerReference) bool { return owner.Kind == v1alpha1.Kind }
+	if want.data {
+		manifest.Protect(o)
+	}
 	switch owners := o.GetOwnerReferences(); {
 	case want.data && !s.deletesData():
 		o.SetOwnerReferences(slices.DeleteFunc(owners, isCluster))
+	case want.data && !s.Document.Status.DeletesData: // The status says so first, since admission goes by that.
 	case !slices.ContainsFunc(owners, isCluster):
 		o.SetOwnerReferences(append(owners, manifest.Owner(s.Document)))
 	}
 	return !reflect.DeepEqual(before, o) && !equality.Semantic.DeepEqual(before, o), nil
-}
-
-func (s *snapshot) deletesData() bool {
-	return s.Document.Spec.Storage.WhenDeleted == v1alpha1.RetentionDelete
 }
 
 // confirm comes before the first write that is based on cached objects. It keeps a lagging cache from

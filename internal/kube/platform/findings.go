@@ -51,7 +51,7 @@ func (p *Platform) editConfirmed(ctx context.Context, edit func(*ledger.Ledger))
 
 func (h *home) recordIn(stored *plan.Entry, state member.State) {
 	stored.Zone = h.zone()
-	// Another claim is accepted only once it is seen empty: it may hold an old copy of the member's data.
+	// Another claim may hold an old copy of the member's data. Unless it is empty, the planner decides.
 	if h.claim != nil && (stored.Claim == "" || state == member.Waiting) {
 		stored.Claim = plan.ClaimUID(h.claim.UID)
 	}

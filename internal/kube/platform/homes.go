@@ -101,6 +101,9 @@ func (p *Platform) alignStatefulSet(ctx context.Context, h *home) error {
 		if h.Parked {
 			set.Spec.Replicas = new(int32(0))
 		}
+		if h.admitted {
+			manifest.Annotate(set, annotationRetried, time.Now().Truncate(warningsLast).UTC().Format(time.RFC3339))
+		}
 		podIsCurrent := h.pod != nil && h.pod.Annotations[manifest.AnnotationDigest] == s.digest
 		if isNew(set) || podIsCurrent && set.Spec.Template.Annotations[manifest.AnnotationDigest] != s.digest {
 			return s.ShapeStatefulSet(set, h.Name, h.zone())

@@ -3,6 +3,7 @@ package platform
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,10 +17,12 @@ import (
 
 const (
 	// patience is how long a pod may take over what normally needs no time, such as being made or finding
-	// a node, before that is a problem. It also lets a node be vacated before a successor counts as crowded.
+	// a node, before status says why. It also lets a node be vacated before a successor counts as crowded.
 	patience = 8 * time.Second
-	// volumePatience allows for a cloud making a disk.
-	volumePatience = 2 * time.Minute
+	// startPatience is how long a new pod's agent may take to answer.
+	startPatience = 30 * time.Second
+	// cloudPatience allows for a cloud bringing a node, a volume or a certificate. It is a Deployment's deadline too.
+	cloudPatience = 10 * time.Minute
 )
 
 // evidence is what it takes, beside a home's objects, to say why it does not run.
@@ -30,14 +33,13 @@ type evidence struct {
 	warning func(about client.Object) string
 }
 
-var starting = plan.Problem{Message: "its pod is starting"}
+var starting = plan.Problem{Message: "its pod is starting", Passing: true}
 
 func problem(kind plan.ProblemKind, format string, args ...any) plan.Problem {
 	return plan.Problem{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
-// problem says why Kubernetes does not run a home's pod. Where that may pass, or a new home would help,
-// it gives a message and no kind.
+// problem says why Kubernetes does not run a home's pod.
 func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 	switch pod := h.pod; {
 	case h.Parked || h.set == nil || terminating(pod) || ready(pod):
@@ -46,9 +48,9 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 		if e.now.Sub(e.podlessSince) < patience {
 			return starting
 		}
-		return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(e.warning(h.set), "the StatefulSet controller does not say why"))
+		return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(h.refusal, e.warning(h.set), "the StatefulSet controller does not say why"))
 	case pod.Spec.NodeName == "":
-		return placementProblem(h, e)
+		return s.placementProblem(h, e)
 	}
 	for _, container := range slices.Concat(h.pod.Status.InitContainerStatuses, h.pod.Status.ContainerStatuses) {
 		if found := s.containerProblem(h, &container); found.Message != "" {
@@ -58,21 +60,35 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 	if h.node != nil && slices.ContainsFunc(h.node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnreachable }) {
 		return problem(plan.NoProblem, "its node %s is unreachable", h.node.Name)
 	}
-	if h.pod.Status.Phase == corev1.PodPending && e.now.Sub(h.pod.CreationTimestamp.Time) >= patience {
-		return plan.Problem{Message: cmp.Or(e.warning(h.pod), starting.Message)}
-	}
-	if h.pod.Status.Phase == corev1.PodPending {
+	switch age, pending := e.now.Sub(h.pod.CreationTimestamp.Time), h.pod.Status.Phase == corev1.PodPending; {
+	case pending && age >= patience && (age >= startPatience || e.warning(h.pod) != ""):
+		return plan.Problem{Kind: plan.Stuck, Message: cmp.Or(e.warning(h.pod), starting.Message), Passing: age < cloudPatience}
+	case age < startPatience:
 		return starting
 	}
 	return plan.Problem{}
 }
 
-func placementProblem(h *home, e evidence) plan.Problem {
-	scheduled := podCondition(h.pod, corev1.PodScheduled)
+func (s *snapshot) placementProblem(h *home, e evidence) plan.Problem {
 	waited := e.now.Sub(h.pod.CreationTimestamp.Time)
 	if waited < patience {
 		return starting
 	}
+	found := whyUnplaced(h, e)
+	found.Passing = waited < cloudPatience
+	if found.Kind != plan.Stuck && s.bindsAtOnce(h.claim) && volumeAffinity.MatchString(found.Message) {
+		found.Message = fmt.Sprintf("the class %q makes a volume before its pod has a zone; use one with volumeBindingMode WaitForFirstConsumer: %s", className(h.claim), found.Message)
+		// No node that is added can be in both the volume's zone and the member's.
+		found.Passing = found.Passing && len(s.Document.Spec.Placement.Zones) == 0
+	}
+	return found
+}
+
+// volumeAffinity has the scheduler's words before and since Kubernetes 1.33.
+var volumeAffinity = regexp.MustCompile(`volume node affinity|PersistentVolume's node affinity`)
+
+func whyUnplaced(h *home, e evidence) plan.Problem {
+	scheduled := podCondition(h.pod, corev1.PodScheduled)
 	// The scheduler goes on to say why preemption does not help either.
 	verdict, _, _ := strings.Cut(scheduled.Message, " preemption:")
 	verdict = strings.TrimSuffix(verdict, " no new claims to deallocate,")
@@ -84,15 +100,9 @@ func placementProblem(h *home, e evidence) plan.Problem {
 	case noNode:
 		return problem(plan.Unplaceable, "%s", verdict)
 	case h.claim == nil || h.claim.Status.Phase == corev1.ClaimBound:
-		return problem(plan.NoProblem, "its pod waits for the scheduler")
+		return problem(plan.Stuck, "its pod waits for the scheduler")
 	}
-	if warning := e.warning(h.claim); warning != "" {
-		return problem(plan.Unplaceable, "its claim is not bound: %s", warning)
-	}
-	if waited >= volumePatience {
-		return problem(plan.Unplaceable, "its claim is not bound: nothing provides a volume of the class %q", className(h.claim))
-	}
-	return problem(plan.NoProblem, "its claim waits for a volume")
+	return problem(plan.Unplaceable, "its claim is not bound: %s", cmp.Or(e.warning(h.claim), fmt.Sprintf("nothing has provided a volume of the class %q", className(h.claim))))
 }
 
 func (s *snapshot) containerProblem(h *home, container *corev1.ContainerStatus) plan.Problem {
@@ -115,7 +125,7 @@ func (s *snapshot) containerProblem(h *home, container *corev1.ContainerStatus) 
 	}
 	kind := plan.BadTemplate
 	if s.runsElsewhere(h) {
-		kind = plan.NoProblem
+		kind = plan.Stuck
 	}
 	return problem(kind, "the container %s keeps failing: %s", container.Name, cause)
 }

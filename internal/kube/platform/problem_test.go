@@ -31,8 +31,10 @@ func TestWhyAPodDoesNotRun(t *testing.T) {
 		{unschedulable + "did not match pod anti-affinity rules}]", "", time.Minute, false, plan.Crowded, "spec.shareNodes"},
 		{"initContainerStatuses: [{image: typo, state: {waiting: {reason: ErrImagePull}}}]", "n1", 0, true, plan.BadTemplate, "typo cannot be pulled"},
 		{crashing, "n1", time.Minute, false, plan.BadTemplate, "OOMKilled"},
-		{crashing, "n1", time.Minute, true, plan.NoProblem, "OOMKilled"},
-		{"phase: Pending", "n1", time.Minute, false, plan.NoProblem, "the volume is not attached"},
+		{crashing, "n1", time.Minute, true, plan.Stuck, "OOMKilled"},
+		{"phase: Pending", "n1", time.Minute, false, plan.Stuck, "the volume is not attached"},
+		{"phase: Pending", "n1", time.Hour, false, plan.Stuck, "the volume is not attached"},
+		{unschedulable + "Insufficient cpu}]", "", time.Hour, false, plan.Unplaceable, "Insufficient cpu"},
 	} {
 		s, h := snapshotOf(t, ""), runningHome(t, "")
 		h.pod.Status, h.pod.Spec.NodeName, h.pod.CreationTimestamp = parse[corev1.PodStatus](t, test.status), test.node, metav1.NewTime(now.Add(-test.age))
@@ -40,7 +42,8 @@ func TestWhyAPodDoesNotRun(t *testing.T) {
 			s.homes = []*home{runningHome(t, "")}
 		}
 		got := s.problem(h, evidence{now: now, warning: func(client.Object) string { return "the volume is not attached" }})
-		if got.Kind != test.kind || !strings.Contains(got.Message, test.says) {
+		passing := test.age < time.Hour && test.kind != plan.BadTemplate && test.status != crashing
+		if got.Kind != test.kind || got.Passing != passing || !strings.Contains(got.Message, test.says) {
 			t.Errorf("%+v gave %+v", test, got)
 		}
 	}
@@ -60,6 +63,8 @@ func TestATrialStallsOnlyForTheImagesOwnFault(t *testing.T) {
 		{"phase: Failed, reason: OutOfcpu", 0, passes},
 		{"phase: Failed, containerStatuses: [{state: {terminated: {reason: OOMKilled, exitCode: 137}}}]", 0, passes},
 		{"phase: Failed, containerStatuses: [{state: {terminated: {reason: StartError, exitCode: 128}}}]", 0, stalls},
+		{"phase: Failed, containerStatuses: [{name: pull-0, state: {terminated: {reason: StartError, exitCode: 128}}}]", 0, passes},
+		{"phase: Pending, containerStatuses: [{name: pull-0, state: {waiting: {reason: CreateContainerConfigError}}}]", 0, passes},
 		{"phase: Pending, containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]", time.Hour, stalls},
 	} {
 		trial := corev1.Pod{Status: parse[corev1.PodStatus](t, test.status)}
@@ -73,5 +78,32 @@ func TestATrialStallsOnlyForTheImagesOwnFault(t *testing.T) {
 		if got != test.want {
 			t.Errorf("%+v %s", test, got)
 		}
+	}
+}
+
+func TestAQuotaIsJudgedWithoutTheOldPod(t *testing.T) {
+	old := &corev1.Pod{Spec: parse[corev1.PodSpec](t, "containers: [{resources: {requests: {memory: 1Gi}, limits: {cpu: 1}}}]")}
+	for figures, fits := range map[string]bool{
+		"requested: pods=1, used: pods=3, limited: pods=3":                                                    true,
+		"requested: pods=1, used: pods=3, limited: pods=2":                                                    false,
+		"requested: limits.cpu=1,memory=1Gi, used: limits.cpu=3,memory=3Gi, limited: limits.cpu=3,memory=3Gi": true,
+		"requested: requests.memory=1025Mi, used: requests.memory=3Gi, limited: requests.memory=3Gi":          false,
+	} {
+		if fitsOnceFreed(`pods "main-0-0" is forbidden: exceeded quota: team, `+figures, old) != fits {
+			t.Errorf("%s: want %t", figures, fits)
+		}
+	}
+}
+
+func TestAFileSystemThatGrowsOnlyAtMountTakesOneRestart(t *testing.T) {
+	grown := metav1.Now()
+	h := runningHome(t, "")
+	h.claim = &corev1.PersistentVolumeClaim{Status: parse[corev1.PersistentVolumeClaimStatus](t, "conditions: [{type: FileSystemResizePending, status: 'True'}]")}
+	h.claim.Status.Conditions[0].LastTransitionTime = grown
+	if h.growsOnlyAtMount(grown.Add(time.Minute)) || !h.growsOnlyAtMount(grown.Add(time.Hour)) {
+		t.Error("the kubelet must have its time, and no more")
+	}
+	if h.pod.CreationTimestamp = metav1.NewTime(grown.Add(onlineGrowth)); h.growsOnlyAtMount(grown.Add(time.Hour)) {
+		t.Error("the member is restarted twice")
 	}
 }

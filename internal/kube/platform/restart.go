@@ -35,13 +35,18 @@ func (s *snapshot) instance(name member.Name, run member.RunID) (*home, error) {
 
 // Restart implements coordinate.Platform. A member that is refused its eviction keeps its old template,
 // so that a node drain meanwhile cannot update it out of turn.
-func (p *Platform) Restart(ctx context.Context, _ coordinate.Survey, step plan.Restart) error {
+func (p *Platform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
 	s := p.last
 	h, err := s.instance(step.Name, step.Instance)
 	if err != nil {
 		return err
 	}
 	evicts := step.Healthy && h.pod != nil
+	if described, _ := seen.Observation.Home(h.Name); evicts || h.pod != nil && described.Report != nil && described.Report.Running {
+		if err := p.proveAdmission(ctx, h); err != nil {
+			return err
+		}
+	}
 	if evicts {
 		if err := p.proveImages(ctx, h); err != nil {
 			return err

@@ -55,6 +55,9 @@ type home struct {
 	claim *corev1.PersistentVolumeClaim
 	// node is the pod's.
 	node *corev1.Node
+	// For a home that has had no pod for a while, admitted is set if one would be let in now, and refusal says why not.
+	admitted bool
+	refusal  string
 }
 
 // zone is where the home's pod runs or, while it has no node, where the ledger has it.
@@ -201,7 +204,7 @@ func (p *Platform) allClaims(ctx context.Context) ([]corev1.PersistentVolumeClai
 // checkOwn says why an object of the right name must be left alone.
 func (s *snapshot) checkOwn(existing client.Object) error {
 	if !s.Owns(existing) {
-		return stall(ReasonNameTaken, "%s exists and is not this cluster's; delete it, or give the EtcdCluster another name", describe(existing, existing.GetName()))
+		return stall(ReasonNameTaken, "%s exists and is not this cluster's, which needs that name; give one of the two another name", describe(existing, existing.GetName()))
 	}
 	if owner := metav1.GetControllerOfNoCopy(existing); owner != nil && owner.Kind == v1alpha1.Kind && owner.UID != s.Document.UID {
 		return wait(ReasonRetrying, "waiting for %s of the deleted cluster to go", describe(existing, existing.GetName()))

@@ -3,6 +3,7 @@ package platform
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -16,6 +17,8 @@ const (
 	mebibyte = 1 << 20
 	// walBytes is what etcd keeps of its log: five segments, and one made in advance.
 	walBytes = 6 * 64 * mebibyte
+	// onlineGrowth is longer than a kubelet takes to notice that it can grow a file system that is in use.
+	onlineGrowth = 3 * time.Minute
 )
 
 func requested(claim *corev1.PersistentVolumeClaim) *resource.Quantity {
@@ -81,6 +84,20 @@ func (s *snapshot) misfit(h *home) string {
 func (s *snapshot) canExpand(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Status.Phase == corev1.ClaimBound && slices.ContainsFunc(s.classes, func(class storagev1.StorageClass) bool {
 		return class.Name == className(claim) && class.AllowVolumeExpansion != nil && *class.AllowVolumeExpansion
+	})
+}
+
+func (s *snapshot) bindsAtOnce(claim *corev1.PersistentVolumeClaim) bool {
+	return claim != nil && slices.ContainsFunc(s.classes, func(class storagev1.StorageClass) bool {
+		return class.Name == className(claim) && (class.VolumeBindingMode == nil || *class.VolumeBindingMode == storagev1.VolumeBindingImmediate)
+	})
+}
+
+// growsOnlyAtMount reports whether the volume has grown, and the file system of a pod from before that has not followed.
+func (h *home) growsOnlyAtMount(now time.Time) bool {
+	return h.claim != nil && h.pod != nil && slices.ContainsFunc(h.claim.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
+		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending && c.Status == corev1.ConditionTrue &&
+			h.pod.CreationTimestamp.Before(&c.LastTransitionTime) && now.Sub(c.LastTransitionTime.Time) >= onlineGrowth
 	})
 }
 

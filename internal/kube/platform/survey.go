@@ -61,6 +61,10 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 		return coordinate.Survey{}, err
 	}
 	s.Founding = s.ledger.Founding
+	// A manifest that leaves out what `quorate restart` added asks for no second restart.
+	if s.stored != nil {
+		document.Spec.RestartedAt = cmp.Or(document.Spec.RestartedAt, s.stored.Annotations[annotationRestartedAt])
+	}
 	s.digest = s.Digest()
 	if p.namespaceIsEnding(ctx, s) {
 		return coordinate.Survey{}, ErrGone
@@ -177,14 +181,19 @@ func (p *Platform) describeHomes(ctx context.Context, s *snapshot, seen plan.Obs
 		if h.pod != nil {
 			described.Node, described.Instance, described.Stopping = h.pod.Spec.NodeName, member.RunID(h.pod.UID), terminating(h.pod)
 		}
+		if since, podless := p.podlessSince[h.Name]; podless && now.Sub(since) >= patience {
+			p.askWhyPodless(ctx, h, now)
+		}
 		described.Problem = s.problem(h, evidence{
 			now: now, podlessSince: p.podlessSince[h.Name],
 			warning: func(about client.Object) string { return p.warnings.about(ctx, p.Live, about, now) },
 		})
-		described.Drift = s.drift(h)
+		if described.Drift = s.drift(h); h.growsOnlyAtMount(now) {
+			described.Drift = plan.NeedsRestart
+		}
 		described.Misfit = s.misfit(h)
 		if h.claimReplaced() {
-			described.Damage = "its claim is not the one that it wrote to"
+			described.Damage, described.Claim = "its claim is not the one that it wrote to", plan.ClaimUID(h.claim.UID)
 		}
 		if described.State() == member.Serving && !described.Ready {
 			s.note(wait(ReasonPodNotReady, "%s serves, and its pod is not yet ready, so the client Service leaves it out", h.Name))

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"quorate.dev/quorate/internal/kube/manifest"
@@ -41,7 +40,7 @@ func (p *Platform) proveImages(ctx context.Context, h *home) error {
 	case trial != nil:
 		return judgeTrial(trial, time.Now())
 	}
-	if err := p.startTrial(ctx, h); apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if err := p.startTrial(ctx, h); refused(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -70,16 +69,19 @@ func (p *Platform) startTrial(ctx context.Context, h *home) error {
 }
 
 func judgeTrial(trial *corev1.Pod, now time.Time) error {
+	done := len(trial.Status.ContainerStatuses) > 0
 	for _, container := range trial.Status.ContainerStatuses {
-		cause := pullFailure(&container)
-		if exit := container.State.Terminated; exit != nil && (exit.Reason == "Error" || exit.Reason == "StartError") {
+		cause, onlyPulled := pullFailure(&container), strings.HasPrefix(container.Name, manifest.PullPrefix)
+		unmade := container.State.Waiting != nil && strings.HasPrefix(container.State.Waiting.Reason, "CreateContainer")
+		done = done && (container.State.Terminated != nil || onlyPulled && unmade)
+		if exit := container.State.Terminated; exit != nil && !onlyPulled && (exit.Reason == "Error" || exit.Reason == "StartError") {
 			cause = fmt.Sprintf("the image %s does not run (%s)", container.Image, cmp.Or(strings.TrimSpace(exit.Message), fmt.Sprint("exit code ", exit.ExitCode)))
 		}
 		if cause != "" {
 			return stall(ReasonImageUnusable, "on the node %s, %s. No member is stopped for it; correct or revert the spec, or delete the pod %s to try again now", trial.Spec.NodeName, cause, trial.Name)
 		}
 	}
-	if finished(trial) || now.Sub(trial.CreationTimestamp.Time) > trialLimit {
+	if done || finished(trial) || now.Sub(trial.CreationTimestamp.Time) > trialLimit {
 		return nil
 	}
 	return pulling(trial)

@@ -26,7 +26,7 @@ import (
 
 // The reasons of a status that the operator did not write.
 const (
-	ReasonNoOperator plan.Reason = "NoOperator"
+	ReasonNoOperator             = summary.ReasonNoOperator
 	ReasonPending    plan.Reason = "Pending"
 )
 
@@ -38,6 +38,7 @@ const refreshTimeout = 3 * time.Second
 
 var (
 	errNotInstalled = errors.New("this Kubernetes cluster does not know the kind EtcdCluster; install Quorate's operator")
+	errCannotTell   = errors.New("you may not read the operator's Lease, so this status is old if the operator has stopped; the chart's leaseReaders grants that")
 	errNotTakenUp   = errors.New("no operator has taken up this cluster yet; check that one runs and watches its namespace")
 )
 
@@ -51,7 +52,8 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 	}
 	h.seen = document.ResourceVersion
 	absence := h.checkOperator(ctx, document.Status.OperatorLease)
-	if absence != nil && !errors.Is(absence, errNotTakenUp) {
+	known := absence == nil || errors.Is(absence, errCannotTell)
+	if !known && !errors.Is(absence, errNotTakenUp) {
 		if survey, err := h.platform.Survey(ctx, observe.Cached); err == nil && survey.Generation == document.Generation {
 			outcome := h.platform.Conclude(coordinate.Assess(survey))
 			// A wait and not a stall: another replica may be about to take over.
@@ -63,7 +65,7 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 		}
 	}
 	qualify(document, absence, time.Now())
-	if document.Status.Backup != nil && absence == nil && !meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReconciling) {
+	if document.Status.Backup != nil && known && !meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReconciling) {
 		h.refreshBackup(ctx, document)
 	}
 	return document, nil
@@ -103,6 +105,9 @@ var errNoCluster = errors.New("no such EtcdCluster")
 // qualify takes back what a stored status claims, where the operator is absent or behind.
 func qualify(document *v1alpha1.EtcdCluster, absence error, now time.Time) {
 	status := &document.Status
+	if errors.Is(absence, errCannotTell) {
+		status.Warnings, absence = append(status.Warnings, v1alpha1.Warning{Reason: "OperatorUnseen", Message: absence.Error()}), nil
+	}
 	switch {
 	case absence != nil:
 		observed := max(0, status.ObservedGeneration)
@@ -120,7 +125,9 @@ func (s *server) checkOperator(ctx context.Context, name string) error {
 		return errNotTakenUp
 	}
 	var lease coordinationv1.Lease
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: leaseName}, &lease); err != nil {
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: leaseName}, &lease); apierrors.IsForbidden(err) {
+		return errCannotTell
+	} else if err != nil {
 		return fmt.Errorf("the operator is not known to be running: %w", err)
 	}
 	holder, renewed := lease.Spec.HolderIdentity, lease.Spec.RenewTime

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,9 +17,13 @@ const (
 	oldPrefix = "old-"
 	// adoptedPeersEntry is there while the peer CA is that of an adopted cluster.
 	adoptedPeersEntry = "adopted-peer-ca"
+	// raftOnly is that entry's value if agents do not trust the CA. Commit 6f19925 wrote "true", and its agents know no other CA.
+	raftOnly = "raft-only"
+	// raftOnlyFile names, among a member's files, the CA in PeerCACert that its agent does not trust.
+	raftOnlyFile = "raft-only-ca.crt"
 )
 
-// Adopting takes in the credentials of a cluster that is to be adopted. Its peer CA, if given, serves
+// Adopting takes in the credentials of a cluster that is to be adopted. Its peer CA, if given, serves for raft
 // until the old members have gone, and is then rotated away with no person needed.
 func (a Authority) Adopting(source Source, now time.Time) (Authority, error) {
 	next := a.Reissued()
@@ -42,9 +47,10 @@ func (a Authority) Adopting(source Source, now time.Time) (Authority, error) {
 		// The cluster's own CA stays trusted, so agents that run already can still be reached.
 		if a[adoptedPeersEntry] == nil {
 			next.set(nextPrefix, peers, a.current(peers))
+			next[adoptedPeersEntry] = []byte(raftOnly)
 		}
 		next.set("", peers, ca)
-		next[phaseEntry], next[adoptedPeersEntry] = []byte(member.Trusting), []byte("true")
+		next[phaseEntry] = []byte(member.Trusting)
 	}
 	if next[serialEntry] = a[serialEntry]; a[serialEntry] == nil {
 		delete(next, serialEntry)
@@ -53,6 +59,35 @@ func (a Authority) Adopting(source Source, now time.Time) (Authority, error) {
 		return a, nil
 	}
 	return next.Reissued(), nil
+}
+
+// agentCA is the cluster's own peer CA, while raft runs under one that others hold too.
+func (a Authority) agentCA() (Pair, bool) {
+	own, _ := a.next(peers)
+	return own, string(a[adoptedPeersEntry]) == raftOnly && !own.sameAs(a.current(peers))
+}
+
+// agentFiles shows a member's files as its agent's API uses them: with nothing of an adopted cluster's CA.
+type agentFiles struct{ Source }
+
+// Read implements Source.
+func (f agentFiles) Read(name string) ([]byte, error) {
+	barred, err := f.Source.Read(raftOnlyFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f.Source.Read(name)
+	} else if err != nil {
+		return nil, err
+	}
+	if name == PeerCACert {
+		trusted, err := f.Source.Read(name)
+		return bytes.ReplaceAll(trusted, barred, nil), err
+	}
+	shown, _ := f.Source.Read(PeerCert)
+	leaves, cas := certificates(shown), certificates(barred)
+	if (name == PeerCert || name == PeerKey) && len(leaves) > 0 && len(cas) > 0 && bytes.Equal(leaves[0].RawIssuer, cas[0].RawSubject) {
+		name = nextPrefix + name
+	}
+	return f.Source.Read(name)
 }
 
 // oldFiles are what members get of an adopted cluster's credentials.

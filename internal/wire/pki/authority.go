@@ -28,6 +28,8 @@ const (
 	serialEntry    = "serial"
 	phaseEntry     = "rotation"
 	confirmedEntry = "confirmed"
+	// abandonedEntry has the clients' CAs that a rotation led to, and issued from, before the spec named another.
+	abandonedEntry = nextPrefix + "abandoned-client-ca.crt"
 )
 
 // role is what a CA is for.

@@ -35,7 +35,7 @@ const (
 func (a Authority) bequeathed() []byte {
 	names := []string{ClientCACert, ClientCAKey, TokenKey}
 	if _, rotating := a.next(clients); rotating {
-		names = append(names, nextPrefix+ClientCACert, nextPrefix+ClientCAKey, phaseEntry, confirmedEntry)
+		names = append(names, nextPrefix+ClientCACert, nextPrefix+ClientCAKey, phaseEntry, confirmedEntry, abandonedEntry)
 	}
 	entries := map[string]string{}
 	for _, name := range names {
@@ -161,8 +161,10 @@ func (a Authority) Inherit(inheritance member.Sealed) (Authority, error) {
 	case rotating:
 		next.set(nextPrefix, clients, coming)
 		next[phaseEntry] = left[phaseEntry]
-		if left[confirmedEntry] != nil {
-			next[confirmedEntry] = left[confirmedEntry]
+		for _, name := range []string{confirmedEntry, abandonedEntry} {
+			if left[name] != nil {
+				next[name] = left[name]
+			}
 		}
 	case own.sameAs(left.current(clients)): // The same CA, and perhaps renewed since.
 		next.set("", clients, own)

@@ -67,7 +67,7 @@ func (a Authority) Member(clientHosts, peerHosts []string) Request {
 	fixed := a.oldFiles()
 	fixed[ClientCACert], fixed[PeerCACert], fixed[TokenKey] = a.anchors(clients), a.anchors(peers), a[TokenKey]
 	peerCA := a.signer(peers, member.Reissuing)
-	return Request{authority: a, fixed: fixed, leaves: []leaf{
+	r := Request{authority: a, fixed: fixed, leaves: []leaf{
 		// It stays with the old CA for as long as clients may know no other. etcd's HTTP gateway dials etcd
 		// with it, so a Common Name would become the etcd user of every gateway client.
 		{ServerCert, ServerKey, a.signer(clients, member.Dropping), "", slices.Concat(clientHosts, localHosts), leafLifetime},
@@ -75,6 +75,11 @@ func (a Authority) Member(clientHosts, peerHosts []string) Request {
 		{DialCert, DialKey, peerCA, "member", nil, leafLifetime},
 		{RootCert, RootKey, a.signer(clients, member.Reissuing), member.Root, nil, leafLifetime},
 	}}
+	if own, apart := a.agentCA(); apart {
+		fixed[raftOnlyFile] = a.current(peers).anchor()
+		r.leaves = append(r.leaves, leaf{nextPrefix + PeerCert, nextPrefix + PeerKey, own, "member", []string{AgentHost}, leafLifetime})
+	}
+	return r
 }
 
 // Use says whether Quorate can replace an application's files where they are used.
@@ -108,6 +113,9 @@ func (a Authority) Client(user member.User, clientTLS bool, use Use) Request {
 // Coordinator is what it takes to command agents. During a rotation it has a certificate from each CA,
 // and so works however far the agents have come.
 func (a Authority) Coordinator() Request {
+	if own, apart := a.agentCA(); apart {
+		return Request{authority: a, fixed: Files{PeerCACert: own.Cert}, leaves: []leaf{{PeerCert, PeerKey, own, "coordinator", nil, caLifetime}}}
+	}
 	r := Request{authority: a, fixed: Files{PeerCACert: a.chains(peers)}, leaves: []leaf{{PeerCert, PeerKey, a.current(peers), "coordinator", nil, caLifetime}}}
 	if next, rotating := a.next(peers); rotating {
 		r.leaves = append(r.leaves, leaf{nextPrefix + PeerCert, nextPrefix + PeerKey, next, "coordinator", nil, caLifetime})

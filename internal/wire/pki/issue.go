@@ -125,12 +125,17 @@ func onlyCertificates(files ...[]byte) []byte {
 	return joined
 }
 
-// Expiry is when the first certificate in PEM ends. It is zero if there is none.
-func Expiry(data []byte) time.Time {
-	if certs := certificates(data); len(certs) > 0 {
-		return certs[0].NotAfter
+// Expiry is when the first certificate in PEM ends, or an issuer of it that follows there. It is zero if there is none.
+func Expiry(data []byte) (end time.Time) {
+	var issuer []byte
+	for i, cert := range certificates(data) {
+		if i == 0 || bytes.Equal(cert.RawSubject, issuer) {
+			if issuer = cert.RawIssuer; i == 0 || cert.NotAfter.Before(end) {
+				end = cert.NotAfter
+			}
+		}
 	}
-	return time.Time{}
+	return end
 }
 
 // aged reports whether a certificate is past two thirds of its life, or was issued by a clock that ran ahead.

@@ -57,30 +57,61 @@ func (a Authority) Bring(source Source, unused bool, now time.Time) (Authority, 
 	}
 	root, _ := source.Read(CACert)
 	ca.Cert = onlyCertificates(ca.Cert, root)
-	coming, rotating := a.next(clients)
-	switch {
-	case rotating && a.phase() == member.Trusting && ca.sameAs(a.current(clients)):
-		return a.withoutNextClientCA(), nil
-	case bytes.Equal(ca.Cert, a[ClientCACert]) || bytes.Equal(ca.Cert, coming.Cert):
+	if bytes.Equal(ca.Cert, a.destination().Cert) {
 		return a, nil
 	}
 	if err := ca.try(localHosts, now); err != nil {
 		return nil, err
 	}
-	next := a.Reissued()
+	return a.leadTo(ca, unused)
+}
+
+// Unbring leads from a user's CA, which nobody renews once the spec does not name it, to one of Quorate's own.
+func (a Authority) Unbring(unused bool, now time.Time) (_ Authority, err error) {
+	if last := a.destination(); last.ours() || last.anchor() == nil || unused && a[inheritedEntry] != nil {
+		return a, nil
+	}
+	ca := a.current(clients)
+	if !ca.ours() {
+		if ca, err = newCA(clients.users, now); err != nil {
+			return nil, err
+		}
+	}
+	return a.leadTo(ca, unused)
+}
+
+// destination is the clients' CA that is left once any rotation has ended.
+func (a Authority) destination() Pair {
+	if coming, rotating := a.next(clients); rotating {
+		return coming
+	}
+	return a.current(clients)
+}
+
+// leadTo makes a CA the destination. One that may have issued a client's certificate stays trusted until a person consents.
+func (a Authority) leadTo(ca Pair, unused bool) (Authority, error) {
+	coming, rotating := a.next(clients)
+	next, stays := a.Reissued(), ca.sameAs(a.current(clients))
 	switch {
-	case unused && a[inheritedEntry] == nil || ca.sameAs(a.current(clients)):
+	case stays && rotating && a.phase() == member.Trusting && a[abandonedEntry] == nil:
+		return a.withoutNextClientCA(), nil
+	case unused && a[inheritedEntry] == nil || stays && !rotating:
 		next.set("", clients, ca)
-	case ca.sameAs(coming):
-		next.set(nextPrefix, clients, ca)
+		return next, nil
+	case ca.sameAs(coming): // It has been renewed.
 	case a.phase() != "" && unused: // An inherited rotation goes first, and must not hold the founding up.
 		return a, nil
-	case a.phase() != "":
+	case a.phase() == member.Dropping || a.phase() != "" && !rotating:
 		return nil, ErrRotating
 	default:
-		next.set(nextPrefix, clients, ca)
-		next[phaseEntry] = []byte(member.Trusting)
+		if a.phase() == member.Reissuing && !coming.sameAs(a.current(clients)) {
+			next[abandonedEntry] = onlyCertificates(a[abandonedEntry], coming.anchor())
+		}
+		if delete(next, confirmedEntry); !stays {
+			next[phaseEntry] = []byte(member.Trusting)
+		}
 	}
+	next.set(nextPrefix, clients, ca)
 	return next, nil
 }
 
@@ -89,6 +120,7 @@ func (a Authority) withoutNextClientCA() Authority {
 	next := a.Reissued()
 	delete(next, nextPrefix+ClientCACert)
 	delete(next, nextPrefix+ClientCAKey)
+	delete(next, abandonedEntry)
 	if _, peersToo := a.next(peers); !peersToo {
 		delete(next, phaseEntry)
 	}
@@ -158,11 +190,17 @@ func (a Authority) anchors(r role) []byte {
 	if rotating && a.phase() == member.Dropping {
 		return next.anchor()
 	}
+	if r == clients && a[abandonedEntry] != nil {
+		return onlyCertificates(a.current(r).anchor(), a[abandonedEntry], next.anchor())
+	}
 	return slices.Concat(a.current(r).anchor(), next.anchor())
 }
 
 // chains is what everyone else trusts: both CAs, until the last member has left the old one.
 func (a Authority) chains(r role) []byte {
 	next, _ := a.next(r)
+	if bytes.Equal(next.Cert, a.current(r).Cert) {
+		return next.Cert
+	}
 	return slices.Concat(a.current(r).Cert, next.Cert)
 }

@@ -2,12 +2,15 @@ package pki_test
 
 import (
 	"bytes"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/pki"
@@ -158,19 +161,104 @@ func TestUnfitCAIsRefused(t *testing.T) {
 	}
 }
 
-func TestRevertingABroughtCAEndsItsRotation(t *testing.T) {
-	first, second := userCA("first", nil, nil), userCA("second", nil, nil)
-	before := must(must(pki.NewAuthority(start)).Bring(first, true, start))
-	trusting := must(before.Bring(second, false, start))
-	if _, err := trusting.Bring(userCA("third", nil, nil), false, start); !errors.Is(err, pki.ErrRotating) {
-		t.Errorf("a third CA gives %v", err)
+// Every sequence of three edits of tls.ca, with the rotation going as far as it may after each, or one step less.
+func TestTheCAsConvergeOnWhatTheSpecSaysAndCutNobodyOffUnasked(t *testing.T) {
+	cas := []pki.Files{userCA("a", nil, nil), userCA("b", nil, nil), userCA("c", nil, nil), nil}
+	follow := func(a pki.Authority, ca pki.Files) pki.Authority {
+		if ca == nil {
+			return must(a.Unbring(false, start))
+		}
+		return must(a.Bring(ca, false, start))
 	}
+	first := must(must(pki.NewAuthority(start)).Bring(cas[0], true, start))
+	for choices := range 8 * 8 * 8 {
+		a, clients, wanted := first, []pki.Files{must(first.ForClient("app", start))}, cas[0]
+		for rest := choices + 8*8*8; rest > 1; rest /= 8 {
+			wanted = cas[rest%4]
+			if a = follow(a, wanted); rest%8 >= 4 && a.Rotation().Phase == member.Trusting {
+				a = a.Advance(a.Issuance())
+			}
+			files := memberFiles(a, start)
+			clients = append(clients, must(a.ForClient("app", start)))
+			for i, client := range clients {
+				if err := serves(files, files, client); err != nil || !follow(a, wanted).Equal(a) {
+					t.Fatalf("edits %o: the client from edit %d gets %v, or the authority is restless", choices, i, err)
+				}
+			}
+		}
+		for a.Rotation().Phase != "" {
+			if a.Rotation().Phase == member.Reissuing {
+				a = must(a.Consent())
+			}
+			a = follow(a.Advance(a.Issuance()), wanted)
+		}
+		for _, ca := range cas[:3] {
+			if trusted, named := bytes.Contains(memberFiles(a, start)[pki.ClientCACert], ca[pki.TLSCert]), bytes.Equal(ca[pki.TLSCert], wanted[pki.TLSCert]); trusted != named {
+				t.Fatalf("edits %o: a CA is trusted: %t, and named: %t", choices, trusted, named)
+			}
+		}
+	}
+}
+
+func TestRevertingABroughtCAThatHasIssuedNothingEndsItsRotation(t *testing.T) {
+	first := userCA("first", nil, nil)
+	before := must(must(pki.NewAuthority(start)).Bring(first, true, start))
+	trusting := must(before.Bring(userCA("second", nil, nil), false, start))
 	back := must(trusting.Bring(first, false, start))
 	if back.Rotation().Phase != "" || back.Serial() <= trusting.Serial() || must(pki.Inspect(memberFiles(back, start))).Trust != must(pki.Inspect(memberFiles(before, start))).Trust {
 		t.Errorf("after the revert it is at %+v", back.Rotation())
 	}
-	reissuing := trusting.Advance(trusting.Issuance())
-	if !must(reissuing.Bring(first, false, start)).Equal(reissuing) {
-		t.Error("a CA that has issued clients' certificates is dropped with no consent")
+}
+
+func TestARootThatEndsBeforeItsIntermediateIsReported(t *testing.T) {
+	end := start.Add(day).Truncate(time.Second)
+	root := userCA("company", nil, func(c *x509.Certificate) { c.NotAfter = end })
+	a := must(must(pki.NewAuthority(start)).Bring(userCA("team", root, nil), true, start))
+	if got := must(pki.Inspect(memberFiles(a, start))).Expiries[pki.ServerCert]; !got.Equal(end) {
+		t.Errorf("got %s, want %s", got, end)
 	}
+}
+
+func TestAnAdoptedCAIsTrustedForRaftAlone(t *testing.T) {
+	now := time.Now()
+	old := must(pki.NewAuthority(now))
+	adopting := must(must(pki.NewAuthority(now)).Adopting(pki.Files{pki.PeerCACert: old[pki.PeerCACert], pki.PeerCAKey: old[pki.PeerCAKey]}, now))
+	stranger := memberFiles(old, now)
+	stranger[pki.PeerCACert] = memberFiles(adopting, now)[pki.PeerCACert]
+	outsider := must(pki.PeerTLS(stranger))
+	if err := shakeHands(t, outsider, must(pki.PeerTLS(memberFiles(adopting, now)))); err != nil {
+		t.Errorf("raft refuses an old member: %v", err)
+	}
+	files := pki.Files{} // On hosts a file stays when it is no longer issued.
+	for _, a := range stages(t, adopting) {
+		earlier := maps.Clone(files)
+		maps.Copy(files, memberFiles(a, now))
+		agent, coordinator := must(pki.AgentTLS(files)), must(pki.AgentTLS(must(a.ForCoordinator(now))))
+		err := errors.Join(shakeHands(t, coordinator, agent), shakeHands(t, agent, agent))
+		if len(earlier) > 0 {
+			err = errors.Join(err, shakeHands(t, must(pki.AgentTLS(earlier)), agent), shakeHands(t, agent, must(pki.AgentTLS(earlier))))
+		}
+		if err != nil {
+			t.Errorf("in phase %q: %v", a.Rotation().Phase, err)
+		}
+		if shakeHands(t, outsider, agent) == nil || shakeHands(t, agent, outsider) == nil || shakeHands(t, coordinator, outsider) == nil {
+			t.Errorf("in phase %q, a holder of the old CA passes for a coordinator or an agent", a.Rotation().Phase)
+		}
+	}
+}
+
+func shakeHands(t *testing.T, client, server *tls.Config) error {
+	listener := must(tls.Listen("tcp", "127.0.0.1:0", server))
+	defer listener.Close()
+	accepted := make(chan error)
+	go func() {
+		conn := must(listener.Accept())
+		defer conn.Close()
+		accepted <- conn.(*tls.Conn).HandshakeContext(t.Context())
+	}()
+	conn, err := (&tls.Dialer{Config: client}).DialContext(t.Context(), "tcp", listener.Addr().String())
+	if err == nil {
+		defer conn.Close()
+	}
+	return errors.Join(err, <-accepted)
 }

@@ -25,7 +25,10 @@ func (f Files) Read(name string) ([]byte, error) {
 
 // AgentTLS is for both ends of the agent's API. It reads the trusted CAs at each handshake too, since an
 // agent on a host outlives a rotation.
-func AgentTLS(source Source) (*tls.Config, error) {
+func AgentTLS(source Source) (*tls.Config, error) { return PeerTLS(agentFiles{source}) }
+
+// PeerTLS is AgentTLS for raft ports, which in an adoption have the old cluster's CA too.
+func PeerTLS(source Source) (*tls.Config, error) {
 	config, err := mutual(source, PeerCACert, PeerCert, PeerKey)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ image: {repository: one.example/etcd, etcd: "one.example/etcd:v3.7.4", agent: "o
 service: {type: NodePort, annotations: {example.com/tier: one}}
 selfHosted: true
 shareNodes: true
+leaveFirst: true
 networkPolicy: {enabled: true, clients: [{podSelector: {matchLabels: {app: one}}}]}
 podTemplate:
   metadata: {labels: {team: one}, annotations: {example.com/note: one}}
@@ -19,6 +20,7 @@ image: {repository: two.example/etcd, etcd: "two.example/etcd:v3.7.4", agent: "t
 service: {type: LoadBalancer, annotations: {example.com/tier: two}}
 selfHosted: false
 shareNodes: false
+leaveFirst: false
 networkPolicy: {enabled: false, clients: [{podSelector: {matchLabels: {app: two}}}]}
 podTemplate:
   metadata: {labels: {team: two}, annotations: {example.com/note: two}}

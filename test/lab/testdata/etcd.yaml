@@ -66,6 +66,7 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 54321
+        fsGroup: 54321
         seccompProfile:
           type: RuntimeDefault
       containers:

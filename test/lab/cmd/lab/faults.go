@@ -18,6 +18,7 @@ func faultCommands() []*cobra.Command {
 		onNode("partition", "Drop all traffic between a node's pods and other nodes' pods", (*lab.Lab).Partition),
 		onNode("heal", "Undo cut and partition", (*lab.Lab).Heal),
 		onNode("power-off", "End everything on a node at once", (*lab.Lab).PowerOff),
+		onNode("remove", "Power a node off and delete its Node; power-on brings it in late", (*lab.Lab).Remove),
 		onNode("power-on", "Boot a node from the same disks", (*lab.Lab).PowerOn),
 		onLab("kill NODE NAME", "Send SIGKILL to a node's processes of that name", cobra.ExactArgs(2), kill),
 		onLab("stop-api", "Kill the API server", cobra.NoArgs,

@@ -18,7 +18,15 @@ import (
 // Name goes in the provisioner field of a StorageClass.
 const Name = "lab.quorate.dev/local"
 
+// The classes that are served differently.
 const (
+	Immediate    = "immediate"
+	Unattachable = "unattachable"
+)
+
+const (
+	// firstNode gets the volumes that are made before their pod has a node.
+	firstNode   = "n1"
 	passTimeout = 30 * time.Second
 	retryDelay  = 500 * time.Millisecond
 )

@@ -1,10 +1,10 @@
 package provisioner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -32,7 +32,7 @@ func (p provisioner) reconcile(ctx context.Context) error {
 			continue
 		}
 		switch {
-		case claim.Spec.VolumeName == "" && claim.Annotations[selectedNode] != "":
+		case claim.Spec.VolumeName == "" && (claim.Annotations[selectedNode] != "" || *claim.Spec.StorageClassName == Immediate):
 			errs = append(errs, p.provision(ctx, claim))
 		case claim.Status.Phase == corev1.ClaimBound && claim.Spec.Resources.Requests.Storage().Cmp(*claim.Status.Capacity.Storage()) > 0:
 			errs = append(errs, p.expand(ctx, claim))
@@ -51,11 +51,14 @@ func (p provisioner) reconcile(ctx context.Context) error {
 func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
 	name := "pvc-" + string(claim.UID)
 	path := filepath.Join(p.dir, name)
-	if err := makeWritableDirectory(path); err != nil {
+	// Like a new file system it belongs to root, so a pod needs an fsGroup.
+	if *claim.Spec.StorageClassName == Unattachable {
+		path += ".missing"
+	} else if err := os.MkdirAll(path, 0o755); err != nil {
 		return fmt.Errorf("provision %s: %w", name, err)
 	}
 	onNode := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{
-		Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{claim.Annotations[selectedNode]},
+		Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{cmp.Or(claim.Annotations[selectedNode], firstNode)},
 	}}}
 	volume := &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{provisionedBy: Name}},
@@ -80,17 +83,6 @@ func (p provisioner) provision(ctx context.Context, claim *corev1.PersistentVolu
 		return fmt.Errorf("provision %s: %w", name, err)
 	}
 	return nil
-}
-
-// makeWritableDirectory lets any user write, whatever the umask. A directory
-// that exists is left alone, since a kubelet may have given it to an fsGroup.
-func makeWritableDirectory(path string) error {
-	if err := os.Mkdir(path, 0o777); errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o777)
 }
 
 // expand need not check the class: admission refuses to grow a claim whose class forbids it.
