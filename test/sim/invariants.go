@@ -47,6 +47,7 @@ const (
 	VerdictsAreTrue      Invariant = "no member is found slow that is not"
 	SlowMembersAreSpared Invariant = "a slow member soon has neither leadership nor clients, and an update gives it none"
 	FlappingIsDamped     Invariant = "a member that flaps moves leadership less and less often"
+	HandOffsAreChecked   Invariant = "a leader does not stop while its followers cannot make a quorum"
 	RebootsTakeTurns     Invariant = "members that are all told to stop get through their turns within the grace period"
 	Settles              Invariant = "the cluster settles once faults stop"
 	StaysQuiet           Invariant = "a settled cluster is left alone"

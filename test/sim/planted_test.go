@@ -19,6 +19,7 @@ const patience = 5000
 // stories has the calm run that checks an invariant, where a storm does not.
 var stories = map[sim.Invariant]sim.Story{
 	sim.SpareVoteStays: sim.Moves, sim.SlowMembersAreSpared: sim.Slowness, sim.FlappingIsDamped: sim.Slowness, sim.RebootsTakeTurns: sim.Reboots,
+	sim.HandOffsAreChecked: sim.CutLink,
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {
@@ -42,9 +43,9 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"a new epoch opens its gate at once", sim.UsersComeFirst, 0},
 		{"no member asks the store for a fence", sim.FencedDataStaysDown, 0},
 		{"data that is put back is of no use", sim.Settles, 0},
-		{"a slow leader stays", sim.SlowMembersAreSpared, 0},
+		{"a slow member is left alone", sim.SlowMembersAreSpared, 0},
 		{"a fixed grace period", sim.RebootsTakeTurns, 0},
-		{"a hand-off is taken on trust", sim.StopKeepsQuorum, 0},
+		{"a hand-off is taken on trust", sim.HandOffsAreChecked, 0},
 		// In the verdict.
 		{"relapses are forgotten", sim.FlappingIsDamped, 0},
 		{"slowness with no comparison", sim.VerdictsAreTrue, 0},

@@ -31,6 +31,7 @@ const (
 	Moves    Story = "Moves"    // members are replaced, and must keep the spare vote
 	Slowness Story = "Slowness" // one member is slow, and then flaps
 	Reboots  Story = "Reboots"  // seven members with the longest drain delay all get SIGTERM
+	CutLink  Story = "CutLink"  // raft between two followers is cut where no probe sees it, and the leader gets SIGTERM
 )
 
 // Result is how a run went.
@@ -74,7 +75,7 @@ func Run(seed uint64, options Options) Result {
 	defer w.coordinators[0].kill()
 	defer w.coordinators[1].kill()
 	if options.Calm != "" {
-		map[Story]func(){Moves: w.moveCalmly, Slowness: w.slowCalmly, Reboots: w.rebootCalmly}[options.Calm]()
+		map[Story]func(){Moves: w.moveCalmly, Slowness: w.slowCalmly, Reboots: w.rebootCalmly, CutLink: w.cutCalmly}[options.Calm]()
 		return w.result
 	}
 	w.startStorm()

@@ -102,6 +102,10 @@ func TestSevenMembersWithTheLongestDrainDelayRebootInTurn(t *testing.T) {
 	runAll(max(1, *seeds/100), sim.Options{Calm: sim.Reboots}, func(seed uint64, result sim.Result) { report(t, seed, result) })
 }
 
+func TestALeaderWhoseFollowersAreCutStays(t *testing.T) {
+	runAll(max(1, *seeds/25), sim.Options{Calm: sim.CutLink}, func(seed uint64, result sim.Result) { report(t, seed, result) })
+}
+
 func TestASeedFixesTheRun(t *testing.T) {
 	for seed := range uint64(4) {
 		if diff := cmp.Diff(sim.Run(seed, sim.Options{}), sim.Run(seed, sim.Options{})); diff != "" {

@@ -50,9 +50,29 @@ func (w *world) slowCalmly() {
 		h.slowSync, h.slowTrip = sync, trip
 		w.runFor(spareLimit)
 	}
-	if moves == 0 || moves > maxMoves {
+	alone := w.countHomes(func(o *fakeHome) bool { return o.node.zone == h.node.zone }) == 1
+	if moves == 0 && alone || moves > maxMoves {
 		w.violate(FlappingIsDamped, "%s was made to lead %d times in %s", h.name, moves, flapLength)
 	}
+}
+
+func (w *world) cutCalmly() {
+	w.settleCalmly()
+	leader := w.etcd.leader
+	followers := w.homesThat(func(h *fakeHome) bool { return h != leader && h.voter() })
+	if w.result.Violation != nil || len(followers) != 2 {
+		return
+	}
+	followers[0].cutFrom, followers[0].hidden = followers[1], true
+	w.observe = func() {
+		if !leader.up() {
+			w.violate(HandOffsAreChecked, "%s has stopped", leader.name)
+		}
+	}
+	leader.sigterm()
+	w.runFor(time.Minute)
+	w.observe, followers[0].cutFrom = func() {}, nil
+	w.settleCalmly()
 }
 
 func (w *world) runFor(length time.Duration) { w.runUntil(w.now+length, func() bool { return false }) }

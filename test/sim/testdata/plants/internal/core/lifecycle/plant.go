@@ -53,8 +53,8 @@ func (m *Member) putBack() bool {
 	return planted != "data that is put back is of no use" && m.putBackOriginal()
 }
 
-func (m *Member) shouldStepDown() bool {
-	return planted != "a slow leader stays" && m.shouldStepDownOriginal()
+func (m *Member) tolerant() bool {
+	return planted == "a slow member is left alone" || m.tolerantOriginal()
 }
 
 func (m *Member) GracePeriod() time.Duration {
