@@ -11,7 +11,7 @@ LAB := bin/lab
 # Passed to the test binary, as in `make e2e E2E_FLAGS="-test.run=Drain"`.
 E2E_FLAGS ?=
 
-.PHONY: generate check-generated manifest image lab e2e-programs e2e-kubernetes e2e-long e2e-oldest e2e-kubeconfig compat-kubernetes soak-kubernetes bench-kubernetes bench-fleet
+.PHONY: generate check-generated manifest image lab e2e-programs e2e-kubernetes e2e-long e2e-oldest e2e-oldest-lab e2e-kubeconfig compat-kubernetes soak-kubernetes bench-kubernetes bench-fleet
 
 generate: ## Write the deep-copy functions and the CRD from api/
 	cd tools/controller-gen && CGO_ENABLED=0 go build -o ../../bin/controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
@@ -67,7 +67,10 @@ e2e-long: e2e-programs ## The Kubernetes scenarios that take too long for e2e, o
 
 e2e-oldest: ## Install the chart on the oldest Kubernetes that it promises, and pass a drill there; needs root
 	QUORATE_LAB_KUBERNETES=1.30.3 QUORATE_LAB="$${TMPDIR:-/tmp}/quorate-lab-oldest" \
-		$(MAKE) e2e-kubernetes E2E_FLAGS="-test.run='Drill|InvalidSpec|Retain'"
+		$(MAKE) e2e-oldest-lab
+
+e2e-oldest-lab: e2e-programs
+	$(call e2e_in_lab,,anywhere lab long,-timeout=12m -run='Drill|InvalidSpec|Retain')
 
 compat-kubernetes: e2e-programs minio
 	CGO_ENABLED=0 go run ./test/compat/baseline/image > bin/baseline-tree
