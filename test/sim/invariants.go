@@ -323,12 +323,20 @@ func (h *fakeHome) seenHealthy(s *survey) bool {
 	return h.tracked && h.healthySince < s.startedAt && home.Report.Healthy()
 }
 
+// newsOf is from when on a survey can tell of a member. One whose reads are late is known only as of its last.
+func (s *survey) newsOf(h *fakeHome) time.Duration {
+	if home, _ := s.seen.Home(h.name); home.Report != nil && home.Report.Late {
+		return s.startedAt - h.readDelay() - 2*time.Second
+	}
+	return s.startedAt
+}
+
 func (w *world) checkRestart(s *survey, h *fakeHome) {
 	if !h.up() || !h.voter() || h.group() != w.etcd || h.process.upSince >= s.startedAt {
 		return
 	}
 	voters := w.etcd.voterCount()
-	others := w.countHomes(func(o *fakeHome) bool { return o != h && o.listedAsVoter() && o.healthyAfter(s.startedAt) })
+	others := w.countHomes(func(o *fakeHome) bool { return o != h && o.listedAsVoter() && o.healthyAfter(s.newsOf(o)) })
 	home, _ := s.seen.Home(h.name)
 	// With no leader for long, or none that any agent tells of, a restart is how a revert gets through.
 	blind := home.Report == nil && !home.Ready && !slices.ContainsFunc(s.seen.Reports(), tellsOfQuorum)

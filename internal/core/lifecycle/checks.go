@@ -69,6 +69,9 @@ func (m *Member) checked(c Checked) {
 		if c.Status.Leader == 0 && c.Status.Commit > m.status.Commit { // It had a leader while the agent was not looking.
 			m.clocks.leaderSince = m.now
 		}
+		if c.Status.Leader == 0 { // A read from before says nothing of the next leader.
+			p.lateUntil = time.Time{}
+		}
 		p.phase, m.status = Answering, *c.Status
 		m.remember(c.Members)
 	} else {
