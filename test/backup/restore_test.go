@@ -148,6 +148,7 @@ func TestDamageIsRefusedBeforeAnythingIsTouched(t *testing.T) {
 	c.Run("backup", "verify")
 	c.Refused([]string{"backup", "verify", "--all"}, filepath.Base(damaged))
 	c.Refused([]string{"backup", "list", "--from", string(store) + "-mistyped"}, "no such file")
+	c.Refused([]string{"backup", "list", "--from", store.url() + "-unmounted"}, "cannot be read", "no such directory")
 }
 
 func TestScalingToZeroBacksUpTheLastWrites(t *testing.T) {

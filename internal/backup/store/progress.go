@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"quorate.dev/quorate/internal/core/member"
 )
 
 // patience is how long a call may make no progress. An object's size sets no limit on its time.
@@ -38,16 +40,20 @@ func (p *progress) explain(err error) error {
 	if err != nil && errors.Is(context.Cause(p.ctx), errStalled) {
 		return errStalled
 	}
-	return err
+	return unsigned(err)
 }
 
 type progressWriter struct {
 	to    io.Writer
 	watch *progress
-	size  int64
+	// limit is zero where there is none.
+	size, limit int64
 }
 
 func (w *progressWriter) Write(data []byte) (int, error) {
+	if w.limit > 0 && w.size+int64(len(data)) > w.limit {
+		return 0, fmt.Errorf("this kind of store takes no object of over %s; compact and defragment the database, or use another kind", member.Size(w.limit))
+	}
 	n, err := w.to.Write(data)
 	w.size += int64(n)
 	w.watch.note()

@@ -21,6 +21,21 @@ var (
 	fileVariables = map[string]string{"ca.crt": "SSL_CERT_FILE", "gcs.json": "GOOGLE_APPLICATION_CREDENTIALS"}
 )
 
+var signature = regexp.MustCompile(`\bsig=[^&"\s]+`)
+
+// unsigned keeps Azure's shared access signature, which is part of each request's URL, out of the status and the logs.
+func unsigned(err error) error {
+	if err != nil && signature.MatchString(err.Error()) {
+		return unsignedError{err}
+	}
+	return err
+}
+
+type unsignedError struct{ error }
+
+func (e unsignedError) Error() string { return signature.ReplaceAllString(e.error.Error(), "sig=...") }
+func (e unsignedError) Unwrap() error { return e.error }
+
 // Secrets are the files of a secret directory, by name.
 type Secrets map[string]string
 
@@ -49,6 +64,9 @@ func ReadSecrets(dir string) (Secrets, error) {
 // export puts the secrets where the clouds' libraries look for ambient ones. A process therefore uses
 // one secret directory in its life.
 func (s Secrets) export(dir string) error {
+	if s["ca.crt"] != "" { // S3's library would trust the machine's bundle, and nothing else.
+		_ = os.Unsetenv("AWS_CA_BUNDLE")
+	}
 	for name, value := range s {
 		if variable := fileVariables[name]; variable != "" {
 			name, value = variable, filepath.Join(dir, name)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,21 +15,16 @@ import (
 
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/fileblob"
-	"gocloud.dev/gcerrors"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 )
 
-// An upload sends one part while it fills the next, which is most of a worker's memory. It may have
-// 10,000 parts, and S3 takes none smaller.
+// An upload sends one part while it fills the next, which is most of a worker's memory. S3 takes none smaller.
 const (
 	PartSize    = 5 << 20
 	PartsAtOnce = 1
 )
-
-// TuneUpload sets what only a cloud's own library can. The package that links the clouds replaces it.
-var TuneUpload = func(*blob.Bucket, func(any) bool) {}
 
 const pageSize = 1000
 
@@ -41,6 +35,7 @@ type Store struct {
 	Secrets Secrets
 
 	bucket *blob.Bucket
+	cloud  Cloud
 	// path is the URL's, in the bucket. dir is set if the bucket is a directory.
 	path, dir string
 }
@@ -63,24 +58,20 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 		if s.dir, err = filepath.EvalSymlinks(parsed.Path); err != nil { // A listing follows no link.
 			s.dir = filepath.Clean(parsed.Path)
 		}
-		s.path = strings.Trim(s.dir, "/")
+		s.path, s.cloud.Status = strings.Trim(s.dir, "/"), func(error) int { return 0 }
 		s.bucket, err = fileblob.OpenBucket("/", &fileblob.Options{NoTempDir: true, DirFileMode: 0o700, Metadata: fileblob.MetadataDontWrite})
 	} else if LeftOut(place.URL) {
 		err = errors.New("this quorate was built without that kind of store; install quorate-backup beside it, or build it with -tags allclouds")
+	} else if s.cloud = Clouds[parsed.Scheme]; s.cloud.Open == nil {
+		err = errors.New("use a URL that starts with s3://, gs://, azblob:// or file://")
 	} else {
 		parsed.Path, parsed.RawPath = "", ""
-		s.bucket, err = blob.OpenBucket(ctx, parsed.String())
+		s.bucket, err = s.cloud.Open(ctx, parsed)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", s.Name, err)
 	}
 	return s, nil
-}
-
-// LeftOut reports whether the URL is of a kind that Quorate supports, and that this program does not link.
-func LeftOut(text string) bool {
-	scheme, _, _ := strings.Cut(text, "://")
-	return (scheme == "gs" || scheme == "azblob") && !blob.DefaultURLMux().ValidBucketScheme(scheme)
 }
 
 // SamePlace reports whether two URLs differ at most in how they are spelled and how the store is spoken to.
@@ -90,25 +81,14 @@ func SamePlace(a, b string) bool {
 		if err != nil {
 			return text
 		}
-		return fmt.Sprintln(parsed.Scheme, parsed.Host, strings.Trim(parsed.Path, "/"), strings.TrimRight(parsed.Query().Get("endpoint"), "/"))
+		query := parsed.Query()
+		return fmt.Sprintln(parsed.Scheme, parsed.Host, strings.Trim(parsed.Path, "/"), strings.TrimRight(query.Get("endpoint"), "/"), query.Get("storage_account"))
 	}
 	return place(a) == place(b)
 }
 
 // Paced reports whether the store limits how often one object is written.
 func (s *Store) Paced() bool { return strings.HasPrefix(s.Name, "gs:") }
-
-// ErrRefused marks a write or a delete that the store has answered, and does not allow.
-var ErrRefused = errors.New("the store does not allow it")
-
-func marked(err error) error {
-	var answered interface{ HTTPStatusCode() int } // S3's errors have no code of gocloud's.
-	forbidden := errors.As(err, &answered) && answered.HTTPStatusCode() == http.StatusForbidden
-	if code := gcerrors.Code(err); forbidden || code == gcerrors.PermissionDenied || code == gcerrors.FailedPrecondition || errors.Is(err, fs.ErrPermission) {
-		return fmt.Errorf("%w: %w", ErrRefused, err)
-	}
-	return err
-}
 
 // Close releases the store's connections.
 func (s *Store) Close() { _ = s.bucket.Close() }
@@ -128,6 +108,12 @@ func (s *Store) Has(ctx context.Context, key string) bool {
 	return err == nil && attributes.Size > 0
 }
 
+// Absent reports whether the store is a directory that does not exist. It lists as empty, since the first write makes it.
+func (s *Store) Absent() bool {
+	_, err := os.Stat(s.dir)
+	return s.dir != "" && errors.Is(err, fs.ErrNotExist)
+}
+
 // Put stores all that write writes, or nothing. It returns the size.
 func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error) (int64, error) {
 	watch := watchProgress(ctx)
@@ -136,15 +122,16 @@ func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error
 	writer, err := s.bucket.NewWriter(watch.ctx, s.at(key), &blob.WriterOptions{
 		ContentType: "application/octet-stream", BufferSize: PartSize, MaxConcurrency: PartsAtOnce,
 		BeforeWrite: func(as func(any) bool) error {
-			as(&file)
-			TuneUpload(s.bucket, as)
+			if as(&file); s.cloud.TuneUpload != nil {
+				s.cloud.TuneUpload(s.bucket, as)
+			}
 			return nil
 		},
 	})
 	if err != nil {
 		return 0, watch.explain(err)
 	}
-	counted := &progressWriter{to: writer, watch: watch}
+	counted := &progressWriter{to: writer, watch: watch, limit: s.cloud.MaxParts * PartSize}
 	if err = write(counted); err == nil && file != nil {
 		err = errors.Join(file.Chmod(0o600), file.Sync())
 	}
@@ -157,7 +144,7 @@ func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error
 	if err = writer.Close(); err == nil && file != nil {
 		err = syncDirs(filepath.Dir(file.Name()), s.dir)
 	}
-	return counted.size, watch.explain(marked(err))
+	return counted.size, watch.explain(s.marked(err))
 }
 
 // syncDirs makes a new file's name outlive a crash, along with any directory that was made for it.
@@ -175,7 +162,7 @@ func (s *Store) Get(ctx context.Context, key string, read func(io.Reader) error)
 	watch := watchProgress(ctx)
 	defer watch.stop()
 	reader, err := s.bucket.NewReader(watch.ctx, s.at(key), nil)
-	if gcerrors.Code(err) == gcerrors.NotFound {
+	if s.missing(err) {
 		return fs.ErrNotExist
 	} else if err != nil {
 		return watch.explain(err)
@@ -188,8 +175,8 @@ func (s *Store) Get(ctx context.Context, key string, read func(io.Reader) error)
 func (s *Store) Delete(ctx context.Context, key string) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := s.bucket.Delete(ctx, s.at(key)); gcerrors.Code(err) != gcerrors.NotFound {
-		return marked(err)
+	if err := s.bucket.Delete(ctx, s.at(key)); !s.missing(err) {
+		return unsigned(s.marked(err))
 	}
 	return nil
 }
@@ -204,7 +191,7 @@ type Entry struct {
 // List visits every object whose key starts with the prefix.
 func (s *Store) List(ctx context.Context, prefix string, visit func(Entry) error) error {
 	if s.dir != "" {
-		entries, err := listDirectory(ctx, s.dir, prefix)
+		entries, err := listDirectory(ctx, os.DirFS(s.dir), prefix)
 		for i := 0; err == nil && i < len(entries); i++ {
 			err = visit(entries[i])
 		}

@@ -9,8 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
+
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/memblob"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -75,8 +80,48 @@ func TestADirectoryIsListedWhileFilesComeAndGo(t *testing.T) {
 	}
 }
 
+// closed has folders of another user, which root could not otherwise be kept out of.
+type closed struct{ fstest.MapFS }
+
+func (c closed) ReadDir(name string) ([]fs.DirEntry, error) {
+	if name != "." {
+		return nil, fs.ErrPermission
+	}
+	return c.MapFS.ReadDir(name)
+}
+
+func TestAFolderThatCannotBeReadIsNotEmpty(t *testing.T) {
+	for file, want := range map[string]error{"cluster-1/head": fs.ErrPermission, "lost+found/1": nil} {
+		if _, err := listDirectory(t.Context(), closed{fstest.MapFS{file: {}}}, "cluster-"); !errors.Is(err, want) {
+			t.Errorf("with %s: %v, want %v", file, err, want)
+		}
+	}
+}
+
+func TestAnObjectOfTooManyPartsIsRefused(t *testing.T) {
+	Clouds["small"] = Cloud{
+		Open:   func(context.Context, *url.URL) (*blob.Bucket, error) { return memblob.OpenBucket(nil), nil },
+		Status: func(error) int { return 0 }, MaxParts: 1,
+	}
+	s, err := Open(t.Context(), member.Place{URL: "small://bucket"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	put := func(key string, size int) error {
+		_, err := s.Put(t.Context(), key, func(to io.Writer) error { _, err := to.Write(make([]byte, size)); return err })
+		return err
+	}
+	if err := put("fits", PartSize); err != nil {
+		t.Error(err)
+	}
+	if err := put("over", PartSize+1); err == nil || !strings.Contains(err.Error(), member.Size(PartSize)) || s.Has(t.Context(), "over") {
+		t.Errorf("a byte too many: %v", err)
+	}
+}
+
 func TestSamePlace(t *testing.T) {
-	for other, want := range map[string]bool{"s3://b/main/?region=x": true, "s3://b/main2": false, "gs://b/main": false, "s3://b/main?endpoint=https://other": false} {
+	for other, want := range map[string]bool{"s3://b/main/?region=x": true, "s3://b/main2": false, "gs://b/main": false, "s3://b/main?endpoint=https://other": false, "s3://b/main?storage_account=other": false} {
 		if SamePlace("s3://b/main", other) != want {
 			t.Errorf("%s: want %t", other, want)
 		}

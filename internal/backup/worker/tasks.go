@@ -155,6 +155,9 @@ func (s *session) fromOwnStore() bool {
 func (s *session) list(ctx context.Context) error {
 	if err := s.load(ctx); err != nil {
 		return err
+	} else if s.place.Absent() {
+		host, _ := os.Hostname()
+		return fmt.Errorf("%s cannot be read: %s has no such directory; mount it there, or correct the URL", s.place.Name, host)
 	}
 	line, err := s.line(member.Point{Revision: 1})
 	if err != nil && s.catalog.Highest() > 0 {

@@ -2,6 +2,13 @@
 package others
 
 import (
-	_ "gocloud.dev/blob/azureblob" // azblob://
-	_ "gocloud.dev/blob/gcsblob"   // gs://
+	"gocloud.dev/blob/azureblob"
+	"gocloud.dev/blob/gcsblob"
+
+	"quorate.dev/quorate/internal/backup/store"
 )
+
+func init() {
+	store.Clouds[gcsblob.Scheme] = store.Cloud{Open: openGoogle, Status: statusOfGoogle}
+	store.Clouds[azureblob.Scheme] = store.Cloud{Open: openAzure, Status: statusOfAzure, MaxParts: 50_000}
+}
