@@ -36,6 +36,7 @@ func Main() int {
 	}
 	yield()
 	out := &output{lines: json.NewEncoder(os.Stdout)}
+	os.Stdout = os.Stderr // What a library prints would break the protocol.
 	if work.Record {
 		log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", work.Config.Name)
 		backUp(ctx, work, input, out, log)
