@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,6 +75,8 @@ type Recorder struct {
 	flushing, heading sync.Mutex
 	// sealsHeads is set once the store has refused to overwrite the head.
 	sealsHeads bool
+	// headAnswered is when the last write of the head ended.
+	headAnswered time.Time
 	// unwritten is the piece of log that the store has not taken yet.
 	unwritten *archive.Changes
 	leases    leases
@@ -215,8 +218,9 @@ func (r *Recorder) writeHead(ctx context.Context) error {
 	} else if r.fenced.Load() {
 		return errFenced
 	}
-	if r.Repo.Paced() {
-		pause(ctx, min(headPause, headPause-time.Since(last)))
+	if r.Repo.Paced() { // The store counts from when a write reached it, which may be long after it was sent.
+		pause(ctx, min(headPause, headPause-time.Since(cmp.Or(r.headAnswered, last))))
+		defer func() { r.headAnswered = time.Now() }()
 	}
 	r.mu.Lock()
 	r.shelf.Head.At, r.shelf.Head.Beat, r.headStale = time.Now().UTC(), r.beat(), false
@@ -225,6 +229,9 @@ func (r *Recorder) writeHead(ctx context.Context) error {
 	var err error
 	if !r.sealsHeads {
 		err = repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindHead}, head)
+		if errors.Is(err, store.ErrTooOften) && pause(ctx, headPause) { // The last writer has just left.
+			err = repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindHead}, head)
+		}
 	}
 	if r.sealsHeads || errors.Is(err, store.ErrRefused) {
 		err = repo.WriteNote(ctx, r.Repo, r.history, archive.Object{Kind: archive.KindSealedHead, UnixMilli: max(head.At.UnixMilli(), last.UnixMilli()+1)}, head)
