@@ -46,6 +46,15 @@ func TestSnapshotDue(t *testing.T) {
 	}
 }
 
+func TestAVerificationThatKilledItsMemberIsNotBegunByTheNext(t *testing.T) {
+	tried := time.Unix(1000, 0)
+	for after, want := range map[time.Duration]bool{time.Minute: false, time.Hour: true} {
+		if verificationDue(chainState{found: true}, archive.Head{Tried: tried}, member.Backup{VerifyEvery: time.Hour}, tried.Add(after)) != want {
+			t.Errorf("after %s: want %t", after, want)
+		}
+	}
+}
+
 func events(size int, revisions ...int64) (list []*mvccpb.Event) {
 	for _, revision := range revisions {
 		list = append(list, &mvccpb.Event{Kv: &mvccpb.KeyValue{Key: []byte("k"), ModRevision: revision, Value: make([]byte, size)}})

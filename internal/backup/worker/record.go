@@ -70,7 +70,7 @@ func backUp(ctx context.Context, work job.Job, tasks *json.Decoder, out *output,
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err
 		},
 		Bequest:   func() member.Sealed { return pki.Bequest(pki.Dir(work.Config.CertDir)) },
-		MayVerify: func(ctx context.Context) error { return mayVerify(ctx, link) },
+		MayVerify: func(ctx context.Context) error { return mayVerify(ctx, link, pki.Dir(work.Config.CertDir)) },
 		// A restore holds every key in memory, and may crash on a bad database. Neither must stop the log.
 		Perform: func(ctx context.Context, task member.Task) member.TaskState {
 			task.Restore.From, task.Template, task.Token, task.Epoch = cmp.Or(task.Restore.From, policy.Place), work.Task.Template, work.Task.Token, work.Task.Epoch

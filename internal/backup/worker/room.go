@@ -7,8 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -16,6 +19,7 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/quorum"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // A rebuild holds an index of every key, besides what any worker needs.
@@ -25,7 +29,7 @@ const (
 )
 
 // mayVerify keeps a verification from being what costs the quorum. If it runs out of memory, etcd may die with it.
-func mayVerify(ctx context.Context, link *etcdlink.Link) error {
+func mayVerify(ctx context.Context, link *etcdlink.Link, certs pki.Source) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	metrics, err := link.Metrics(ctx)
@@ -33,16 +37,10 @@ func mayVerify(ctx context.Context, link *etcdlink.Link) error {
 	if err = errors.Join(err, listErr); err != nil {
 		return fmt.Errorf("no verification is begun while etcd does not answer: %w", err)
 	}
-	voters, others := 0, 0
-	for _, peer := range list.Members {
-		remote := fmt.Sprintf(`Remote="%x"`, peer.ID)
-		if !peer.IsLearner {
-			voters++
-			others += int(metrics.Sum("etcd_network_active_peers", func(labels []byte) bool { return strings.Contains(string(labels), remote) }))
-		}
-	}
 	const elsewhere = "`quorate backup verify --from URL` runs on your machine"
-	if voters > 2 && others < quorum.Of(voters) {
+	if spare, err := voteToSpare(ctx, list, certs); err != nil {
+		return err
+	} else if !spare {
 		return errors.New("no verification is begun while the cluster has no vote to spare; " + elsewhere)
 	}
 	need := rebuildBase + indexPerKey*int64(metrics.Sum("etcd_debugging_mvcc_keys_total", nil))
@@ -50,6 +48,31 @@ func mayVerify(ctx context.Context, link *etcdlink.Link) error {
 		return fmt.Errorf("a verification needs about %s of memory, and the member has %s left; raise its limit. %s", member.Size(need), member.Size(free), elsewhere)
 	}
 	return nil
+}
+
+// voteToSpare asks the other voters. For minutes, etcd's own metrics count one that hangs or is cut off as active.
+func voteToSpare(ctx context.Context, list *pb.MemberListResponse, certs pki.Source) (bool, error) {
+	config, err := pki.AgentTLS(certs)
+	if err != nil {
+		return false, err
+	}
+	probe := etcdlink.NewPeerProbe(config)
+	defer probe.Close()
+	voters := slices.DeleteFunc(etcdlink.PeersOf(list.Members), func(peer member.Peer) bool { return peer.Learner })
+	if len(voters) <= 2 { // Such a cluster never has one, and must still be verified.
+		return true, nil
+	}
+	var others atomic.Int64
+	var probes sync.WaitGroup
+	for _, peer := range voters {
+		probes.Go(func() {
+			if peer.ID != member.ID(list.Header.MemberId) && probe.RoundTrip(ctx, peer.PeerURL) > 0 {
+				others.Add(1)
+			}
+		})
+	}
+	probes.Wait()
+	return int(others.Load()) >= quorum.Of(len(voters)), nil
 }
 
 // freeMemory is the less of what the machine and the cgroup have left. Cached files give way, and so count as free.
