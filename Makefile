@@ -92,7 +92,7 @@ e2e-local: local-tools $(GOTESTSUM)
 	$(campaign) -parallel 2 -seed $(SEED) -clusters 1
 
 # The first three keep the processors busy. The two lanes mostly wait, and so run side by side.
-soak: soak-local test-long test-releases e2e-programs minio ## Everything that is too long for CI; needs root
+soak: soak-local test-long test-releases e2e-programs emulators ## Everything that is too long for CI; needs root
 	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
 	$(MAKE) e2e-dist
 
@@ -100,7 +100,7 @@ soak-lane-lab:
 	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-backup-kubernetes soak-kubernetes
 
 soak-lane-hosts:
-	$(MAKE) -j1 e2e-local e2e-backup e2e-hosts e2e-aws e2e-clients soak-backup
+	$(MAKE) -j1 e2e-local e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
 	nice -n 19 $(MAKE) -j1 soak-simulator fuzz
 
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root

@@ -29,6 +29,9 @@ var Secrets = map[string]string{
 	"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 }
 
+// Env has a server accept Secrets, and call nobody.
+var Env = []string{"MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on"}
+
 // Server has one bucket.
 type Server struct {
 	t                     testing.TB
@@ -59,7 +62,7 @@ func New(t testing.TB, program, host string) *Server {
 func (s *Server) Start() {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), s.program, "server", "--quiet", "--address", s.address, filepath.Join(s.dir, "data"))
-	cmd.Env = []string{"HOME=" + s.dir, "MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CI_CD=on"}
+	cmd.Env = append([]string{"HOME=" + s.dir}, Env...)
 	exited, err := child.Start(cmd)
 	if err != nil {
 		s.t.Fatalf("%v; the targets in backup.mk install minio", err)
