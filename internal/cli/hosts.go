@@ -92,7 +92,7 @@ func needAWS(spec *v1alpha1.EtcdClusterSpec) *field.Error {
 func (r *render) adviseOnStack(screen *display.Screen, size int) {
 	advice := fmt.Sprintf("\nCreate the stack with the policy in %s. Then give the machines their files:\n", r.dir.Path(stackPolicyFile))
 	for _, rendering := range r.renderings {
-		advice += fmt.Sprintf("  aws s3 sync %s s3://BUCKET\n", shellQuote(rendering.Dir.Path("hosts")))
+		advice += fmt.Sprintf("  aws s3 cp --recursive %s s3://BUCKET\n", shellQuote(rendering.Dir.Path("hosts")))
 	}
 	screen.Print(advice)
 	if !r.programs.Complete() {

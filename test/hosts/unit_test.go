@@ -20,6 +20,9 @@ func TestTheUnit(t *testing.T) {
 
 	m.Run("cp -R /root/host /root/tampered; echo >>/root/tampered/programs/quorate-agent")
 	m.Refused("sh /root/tampered/install.sh", "quorate-agent does not have the checksum")
+	m.Run(`cd /root/tampered; printf '\2' | dd of=programs/quorate-agent bs=1 seek=18 conv=notrunc
+		(cd programs; sha256sum quorate-agent) >programs.sha256; sha256sum programs.sha256 pki/peer.key >SHA256SUMS`)
+	m.Refused("sh /root/tampered/install.sh", "quorate-agent is for another processor")
 	m.Run("test ! -e /usr/bin/quorate-agent; rm /root/tampered/pki/peer.key")
 	m.Refused("sh /root/tampered/install.sh", "not as they were rendered")
 	m.Refused("sh /root/host/install.sh", "no disk is mounted at /var/lib/quorate")

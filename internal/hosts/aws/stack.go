@@ -6,6 +6,7 @@ import (
 	"cmp"
 	_ "embed" // For the template.
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -180,6 +181,15 @@ func (s *stack) render() ([]byte, error) {
 // HasInstances is false only for a single member that is left out.
 func (s *stack) HasInstances() bool {
 	return slices.ContainsFunc(s.Clusters[0].Machines, func(m machine) bool { return !m.Absent })
+}
+
+// localDisks matches the families with an instance store: those with a d after their generation, and those
+// that are made for storage or have accelerators.
+var localDisks = regexp.MustCompile(`^([a-z]+\d+[a-z]*d|(d|dl|f|g|gr|h|i|im|is|p|trn)\d)`)
+
+// Recoverable is false where CloudWatch would refuse the alarm, and the stack with it. It excepts x2idn and x2iedn.
+func (s *stack) Recoverable() bool {
+	return !localDisks.MatchString(s.InstanceType) || strings.HasPrefix(s.InstanceType, "x2i")
 }
 
 // MemberPorts are those on which members reach each other.

@@ -77,6 +77,21 @@ func TestInstancesAreUpdatedOneAfterAnother(t *testing.T) {
 	}
 }
 
+func TestATypeWithLocalDisksHasNoAlarm(t *testing.T) {
+	for want, families := range map[int]string{
+		1: "t3 m6i m7i-flex c7gn r5b x2idn x2iedn inf2",
+		0: "m6id m5ad r5dn c7gd z1d x2gd i4i i3en im4gn is4gen d3 g5 p5",
+	} {
+		for family := range strings.FieldsSeq(families) {
+			s := &stack{Clusters: []cluster{{Machines: []machine{{}}}}}
+			s.InstanceType = family + ".large"
+			if text, err := s.render(); err != nil || strings.Count(string(text), "AWS::CloudWatch::Alarm") != want {
+				t.Errorf("%s does not have %d alarms: %v", family, want, err)
+			}
+		}
+	}
+}
+
 func TestEditingTheSpecChangesNoInstanceThatStays(t *testing.T) {
 	before, after := rendered(t, "replicas: 3", ""), rendered(t, "replicas: 7, version: 3.7.5, etcd: {quota: 4Gi}", "")
 	for _, id := range slices.Concat(before.of("EC2::Instance"), before.of("EC2::Volume"), before.of("EC2::NetworkInterface")) {
@@ -93,12 +108,15 @@ func TestWhatAMemberIsGiven(t *testing.T) {
 	}
 	for _, id := range r.of("EC2::Volume") {
 		v := r[id]
-		if v.Properties["Encrypted"] != true || v.Properties["Size"] != 2 || !strings.HasPrefix(v.DeletionPolicy, "Retain") || v.UpdateReplacePolicy != "Retain" {
+		if v.Properties["Encrypted"] != true || v.Properties["Size"] != 2 || v.DeletionPolicy != "RetainExceptOnCreate" || v.UpdateReplacePolicy != "Retain" {
 			t.Errorf("%s is %+v", id, v)
 		}
 	}
 	if size := len(fmt.Sprint(r["Instance10x0x8x4"].Properties["UserData"])); size < 100 || size > 4<<10 {
 		t.Errorf("the user data has %d bytes, of the 16 KB that EC2 allows", size)
+	}
+	if !strings.Contains(fmt.Sprint(r["Instance10x0x8x4"].Properties["UserData"]), "StandardOutput=journal+console") {
+		t.Error("the installer's errors stay on a machine that nobody can log in to")
 	}
 	var open []string
 	for _, rule := range r["Members"].Properties["SecurityGroupIngress"].([]any) {

@@ -13,6 +13,7 @@ const (
 Type=oneshot
 TimeoutStartSec=20min
 UMask=0077
+StandardOutput=journal+console
 Environment=DATA_DEVICE=/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_vol${Volume}
 ExecStart=/usr/bin/env aws s3 sync --region ${AWS::Region} --only-show-errors --exact-timestamps --delete s3://${Files}/%[1]s/ %[2]s
 ExecStart=/bin/sh %[2]s/install.sh

@@ -15,6 +15,9 @@ fail() {
 
 checksum() { [ ! -f "$1" ] || sha256sum <"$1" | cut -d ' ' -f 1; }
 
+# processor is the field of a program's ELF header that names one.
+processor() { od -An -tx1 -j18 -N2 "$1"; }
+
 # put replaces a file whole, with what standard input holds.
 put() {
 	mkdir -p "$(dirname "$1")"
@@ -50,6 +53,10 @@ install_programs() {
 		if [ "$(checksum "$target.new")" != "$sum" ]; then
 			rm "$target.new"
 			fail "$file does not have the checksum in programs.sha256, and was not installed"
+		fi
+		if [ "$(processor "$target.new")" != "$(processor /bin/sh)" ]; then
+			rm "$target.new"
+			fail "$file is for another processor, and was not installed; render with the programs for $(uname -m)"
 		fi
 		chmod 755 "$target.new"
 		sync "$target.new"

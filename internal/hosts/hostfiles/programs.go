@@ -101,7 +101,7 @@ func (p Programs) checksums() []byte {
 	return text
 }
 
-// link puts the programs among a host's files, where scp -r and aws s3 sync find them.
+// link puts the programs among a host's files, where scp -r and aws s3 cp find them.
 func (p Programs) link(dir string) error {
 	for _, program := range p.found {
 		link := filepath.Join(dir, "programs", program.name)

@@ -3,6 +3,7 @@
 package aws
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/test/local"
 )
@@ -50,6 +52,7 @@ func TestTemplatesPassCfnLint(t *testing.T) {
 		{"-f", examples + "kube-aws.yaml"},
 		{"-f", file("replicas: 7\nbackup: {url: 's3://safe'}\nrestoreFrom: {url: 's3://old/main'}\n" + twoZones), "--pair"},
 		{"-f", file("replicas: 1\n" + twoZones), "--without", "main-10-1-0-4"},
+		{"-f", file(twoZones + "\n  instanceType: m6id.large")},
 		{"-f", file("aws:\n  vpcID: vpc-0123abcd\n  subnets: [{zone: eu-west-1a, cidr: 10.1.0.0/24, id: subnet-0123abcd}]\n  hostedZone: {name: etcd.internal, id: Z0123ABCD}")},
 	} {
 		_, template := render(t, flags...)
@@ -95,13 +98,27 @@ func TestStacksAreCreatedInMoto(t *testing.T) {
 	if got := query[[]string](m, "Reservations[].Instances[].Tags[?Key=='Name'].Value[] | sort(@)", "ec2", "describe-instances"); fmt.Sprint(got) != "[main-10-0-0-4 main-10-0-1-4 main-10-0-2-4]" {
 		t.Errorf("the instances are %v", got)
 	}
-	m.aws("s3", "sync", filepath.Join(dir, "hosts"), "s3://"+outputs["Bucket"])
+	// A release's programs are dated 2000, and the next may be of the same size. `aws s3 sync` would pass it over.
+	program := filepath.Join(dir, "hosts", "main-10-0-1-4", "program")
+	for _, content := range []string{"old", "new"} {
+		dated := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+		if err := errors.Join(os.RemoveAll(program), os.Symlink(save(t, content), program), os.Chtimes(program, dated, dated)); err != nil {
+			t.Fatal(err)
+		}
+		m.aws("s3", "cp", "--recursive", filepath.Join(dir, "hosts"), "s3://"+outputs["Bucket"])
+	}
 	fetched := t.TempDir()
 	m.aws("s3", "sync", "--exact-timestamps", "--delete", "s3://"+outputs["Bucket"]+"/main-10-0-1-4/", fetched)
 	verify := exec.CommandContext(t.Context(), "sha256sum", "--check", "SHA256SUMS")
 	verify.Dir = fetched
 	if out, err := verify.CombinedOutput(); err != nil {
 		t.Errorf("what a machine would fetch: %v\n%s", err, out)
+	}
+	if got, err := os.ReadFile(filepath.Join(fetched, "program")); string(got) != "new" {
+		t.Errorf("a machine would fetch the program %q, %v", got, err)
+	}
+	if vpc := query[string](m, "RouteTables[0].VpcId", "ec2", "describe-route-tables", "--route-table-ids", outputs["RouteTable"]); vpc != outputs["VPC"] {
+		t.Errorf("the output RouteTable is one of %s", vpc)
 	}
 
 	_, outputs = create("kube", "-f", examples+"kube-aws.yaml")
