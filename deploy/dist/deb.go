@@ -8,10 +8,12 @@ import (
 	"quorate.dev/quorate/internal/sys/version"
 )
 
+const defaultMaintainer = "The Quorate project <maintainers@quorate.invalid>"
+
 const control = `Package: quorate
 Version: %s
 Architecture: %s
-Maintainer: The Quorate project
+Maintainer: %s
 Installed-Size: %d
 Section: database
 Priority: optional
@@ -22,12 +24,12 @@ Description: %s
 
 // An upgrade restarts nothing: machines that upgrade by themselves would all try a new agent at once.
 const (
-	postinst = "#!/bin/sh\nset -e\n[ ! -d /run/systemd/system ] || systemctl daemon-reload\n"
-	prerm    = "#!/bin/sh\nset -e\n[ \"$1\" != remove ] || [ ! -d /run/systemd/system ] || systemctl stop " + hostfiles.UnitName + "\n"
+	reload = "#!/bin/sh\nset -e\n[ ! -d /run/systemd/system ] || systemctl daemon-reload\n"
+	prerm  = "#!/bin/sh\nset -e\n[ \"$1\" != remove ] || [ ! -d /run/systemd/system ] || systemctl stop " + hostfiles.UnitName + "\n"
 )
 
 // deb is an ar archive of three members, as deb(5) lays down.
-func deb(arch string, programs tree, license []byte) ([]byte, error) {
+func deb(arch, maintainer string, programs tree, license []byte) ([]byte, error) {
 	files := tree{"usr/lib/systemd/system/" + hostfiles.UnitName: {data: hostfiles.Unit}, "usr/share/doc/quorate/copyright": {data: license}}
 	size := 0
 	for name, program := range programs {
@@ -38,8 +40,8 @@ func deb(arch string, programs tree, license []byte) ([]byte, error) {
 		return nil, err
 	}
 	// A tilde sorts a pre-release before its release.
-	fields := fmt.Appendf(nil, control, strings.ReplaceAll(version.Version, "-", "~"), arch, size>>10, description)
-	scripts, err := tree{"control": {data: fields}, "postinst": {[]byte(postinst), true}, "prerm": {[]byte(prerm), true}}.tarGz()
+	fields := fmt.Appendf(nil, control, strings.ReplaceAll(version.Version, "-", "~"), arch, maintainer, size>>10, description)
+	scripts, err := tree{"control": {data: fields}, "postinst": {[]byte(reload), true}, "prerm": {[]byte(prerm), true}, "postrm": {[]byte(reload), true}}.tarGz()
 	archive := appendMember([]byte("!<arch>\n"), "debian-binary", []byte("2.0\n"))
 	return appendMember(appendMember(archive, "control.tar.gz", scripts), "data.tar.gz", data), err
 }

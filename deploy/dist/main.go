@@ -36,14 +36,15 @@ type release map[string][]byte
 func main() {
 	platforms := flag.String("platforms", strings.Join(supported, " "), "what to build for")
 	url := flag.String("url", "https://downloads.invalid", "where the archives will be served, for the krew manifest")
+	maintainer := flag.String("maintainer", defaultMaintainer, "who answers for the Debian packages, as NAME <ADDRESS>")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(strings.Fields(*platforms), *url); err != nil {
+	if err := run(strings.Fields(*platforms), *url, *maintainer); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(names []string, url string) error {
+func run(names []string, url, maintainer string) error {
 	var platforms []platform
 	for _, name := range names {
 		if !slices.Contains(supported, name) {
@@ -57,7 +58,7 @@ func run(names []string, url string) error {
 		return err
 	}
 	for _, p := range platforms {
-		if err := r.addPlatform(p); err != nil {
+		if err := r.addPlatform(p, maintainer); err != nil {
 			return fmt.Errorf("%s/%s: %w", p.os, p.arch, err)
 		}
 	}
@@ -92,7 +93,7 @@ func (p platform) build() (tree, error) {
 	return programs, err
 }
 
-func (r release) addPlatform(p platform) error {
+func (r release) addPlatform(p platform, maintainer string) error {
 	programs, err := p.build()
 	if err != nil {
 		return err
@@ -102,7 +103,7 @@ func (r release) addPlatform(p platform) error {
 		return err
 	}
 	if p.os == "linux" {
-		if r[fmt.Sprintf("quorate_%s_%s.deb", version.Version, p.arch)], err = deb(p.arch, programs, license); err != nil {
+		if r[fmt.Sprintf("quorate_%s_%s.deb", version.Version, p.arch)], err = deb(p.arch, maintainer, programs, license); err != nil {
 			return err
 		}
 	}
