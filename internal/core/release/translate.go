@@ -38,10 +38,26 @@ var spans = map[string][2]int{
 	"FastLeaseKeepAlive": {7, 7}, "PriorityRequest": {7, 7},
 }
 
+// backported has the first patch of 3.5 with each flag that came after 3.5.11.
+var backported = map[string]int{
+	"experimental-snapshot-catchup-entries": 14, "experimental-stop-grpc-service-on-defrag": 14, "experimental-compaction-sleep-interval": 16,
+}
+
 // Translate spells flags that were written for any supported version as the given one needs them. It
 // leaves out those that have no counterpart there, and says why by their written names. Flags that it
 // does not know pass through, for etcd to judge.
 func Translate(written map[string]string, version Version) (flags, lacking map[string]string) {
+	t := translate(written, version)
+	return t.flags, t.lacking
+}
+
+// AwaitsPatch reports whether Translate leaves out a flag that a later patch has. Such a flag only tunes, and a spec
+// with one has always been accepted, so it is not among those that are lacking.
+func AwaitsPatch(written map[string]string, version Version) bool {
+	return translate(written, version).awaitsPatch
+}
+
+func translate(written map[string]string, version Version) translation {
 	t := translation{version: version, flags: map[string]string{}, gates: map[string]string{}, lacking: map[string]string{}}
 	// Where one setting is spelled twice, the current spelling comes last and wins.
 	for _, old := range []bool{true, false} {
@@ -58,12 +74,19 @@ func Translate(written map[string]string, version Version) (flags, lacking map[s
 	if len(gates) > 0 {
 		t.flags[featureGates] = strings.Join(gates, ",")
 	}
-	return t.flags, t.lacking
+	for name := range t.flags {
+		if version.Before(Version{5, backported[name]}) {
+			delete(t.flags, name)
+			t.awaitsPatch = true
+		}
+	}
+	return t
 }
 
 type translation struct {
 	version               Version
 	flags, gates, lacking map[string]string
+	awaitsPatch           bool
 }
 
 func (t *translation) add(name, value string) {

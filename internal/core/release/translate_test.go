@@ -51,6 +51,22 @@ func TestTranslate(t *testing.T) {
 	}
 }
 
+func TestAFlagOfALaterPatchIsLeftOut(t *testing.T) {
+	for written, first := range map[string]int{
+		"snapshot-catchup-entries=9": 14, "experimental-stop-grpc-service-on-defrag=true": 14, "feature-gates=StopGRPCServiceOnDefrag=true": 14,
+		"compaction-sleep-interval=1s": 16, "experimental-compaction-sleep-interval=1s": 16, "compaction-batch-limit=9": 11,
+	} {
+		name, value, _ := strings.Cut(written, "=")
+		for _, version := range []release.Version{{Minor: 5, Patch: 11}, {Minor: 5, Patch: 13}, {Minor: 5, Patch: 14}, {Minor: 5, Patch: 15}, {Minor: 5, Patch: 16}, {Minor: 6}} {
+			early := version.Before(release.Version{Minor: 5, Patch: first})
+			flags, lacking := release.Translate(map[string]string{name: value}, version)
+			if len(flags) == 0 != early || len(lacking) > 0 || release.AwaitsPatch(map[string]string{name: value}, version) != early {
+				t.Errorf("%s for %s: %q", written, version, spell(flags, lacking))
+			}
+		}
+	}
+}
+
 func TestPathPassesEachFloorAndEachMinor(t *testing.T) {
 	for ends, want := range map[[2]string]string{
 		{"3.5.31", "3.7.4"}:  "[3.5.36 3.6.17 3.7.4]",
