@@ -37,17 +37,23 @@ func (s *EtcdClusterSpec) validateUpkeep(path *field.Path) field.ErrorList {
 	return slices.Concat(errs, s.validateFlagsForVersion(path), s.TLS.validate(path.Child("tls")), s.validateUsers(path.Child("auth", "users")), s.Adopt.validate(path.Child("adopt")))
 }
 
-// validateFlagsForVersion refuses what would otherwise stop a rollout at its first member.
-func (s *EtcdClusterSpec) validateFlagsForVersion(path *field.Path) field.ErrorList {
+// flagsAndVersion reads a spec with or without its defaults.
+func (s *EtcdClusterSpec) flagsAndVersion() (map[string]string, release.Version, error) {
 	defaulted := EtcdClusterSpec{Version: s.Version, Etcd: s.Etcd}
 	defaulted.Default()
-	version, err := release.ParseVersion(defaulted.Version)
-	if err != nil {
-		return nil
-	}
 	flags := map[string]string{}
 	for name, value := range defaulted.Etcd.Flags {
 		flags[name] = string(value)
+	}
+	version, err := release.ParseVersion(defaulted.Version)
+	return flags, version, err
+}
+
+// validateFlagsForVersion refuses what would otherwise stop a rollout at its first member.
+func (s *EtcdClusterSpec) validateFlagsForVersion(path *field.Path) field.ErrorList {
+	flags, version, err := s.flagsAndVersion()
+	if err != nil {
+		return nil
 	}
 	var errs field.ErrorList
 	_, lacking := release.Translate(flags, version)

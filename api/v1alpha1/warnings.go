@@ -1,6 +1,10 @@
 package v1alpha1
 
-import "strconv"
+import (
+	"strconv"
+
+	"quorate.dev/quorate/internal/core/release"
+)
 
 // Warning is about something that is allowed, and unwise or in the way. It never makes a cluster unhealthy.
 type Warning struct {
@@ -20,6 +24,13 @@ var unwise = []struct {
 	{
 		Warning{"UnsafeNoFsync", "spec.etcd.flags[unsafe-no-fsync]: a power cut can lose acknowledged writes and corrupt members; remove the flag unless the data can be thrown away"},
 		func(s *EtcdClusterSpec) bool { return s.Etcd.turnsOn("unsafe-no-fsync") },
+	},
+	{
+		Warning{"FlagLeftOut", "spec.etcd.flags: etcd has snapshot-catchup-entries and stop-grpc-service-on-defrag from 3.5.14, and compaction-sleep-interval from 3.5.16, so members run without such a flag; raise spec.version, or remove it"},
+		func(s *EtcdClusterSpec) bool {
+			flags, version, err := s.flagsAndVersion()
+			return err == nil && release.AwaitsPatch(flags, version)
+		},
 	},
 }
 

@@ -26,6 +26,15 @@ var warned = map[string]string{
 	`{"etcd": {"flags": {"unsafe-no-fsync": "T"}}}`:      "UnsafeNoFsync",
 	`{"etcd": {"flags": {"-unsafe-no-fsync": "True"}}}`:  "UnsafeNoFsync",
 	`{"etcd": {"flags": {"--unsafe-no-fsync": "TRUE"}}}`: "UnsafeNoFsync",
+
+	`{"etcd": {"flags": {"compaction-sleep-interval": "1s"}}}`:                                      "",
+	`{"version": "3.5.16", "etcd": {"flags": {"compaction-sleep-interval": "1s"}}}`:                 "",
+	`{"version": "3.5.14", "etcd": {"flags": {"snapshot-catchup-entries": 9}}}`:                     "",
+	`{"version": "3.5.11", "etcd": {"flags": {"feature-gates": "LeaseCheckpoint=true"}}}`:           "",
+	`{"version": "v3.5.15", "etcd": {"flags": {"--experimental-compaction-sleep-interval": "1s"}}}`: "FlagLeftOut",
+	`{"version": "3.5.13", "etcd": {"flags": {"snapshot-catchup-entries": 9}}}`:                     "FlagLeftOut",
+	`{"version": "3.5.11", "etcd": {"flags": {"experimental-stop-grpc-service-on-defrag": true}}}`:  "FlagLeftOut",
+	`{"version": "3.5.11", "etcd": {"flags": {"feature-gates": "StopGRPCServiceOnDefrag=true"}}}`:   "FlagLeftOut",
 }
 
 func TestQuorateAndKubectlGiveTheSameWarnings(t *testing.T) {
