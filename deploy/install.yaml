@@ -1603,6 +1603,12 @@ spec:
         !variables.flags.exists(name, name.matches('^-*unsafe-no-fsync$') &&
         string(variables.flags[name]) in ['1', 't', 'T', 'true', 'True', 'TRUE'])
       message: "spec.etcd.flags[unsafe-no-fsync]: a power cut can lose acknowledged writes and corrupt members; remove the flag unless the data can be thrown away"
+    - expression: >-
+        !variables.flags.exists(name, dyn(object.spec).?version.orValue('').matches(
+        name.matches('^-*(experimental-)?compaction-sleep-interval$') ? '^v?3[.]5[.]1[1-5]$' : '^v?3[.]5[.]1[1-3]$') &&
+        (name.matches('^-*((experimental-)?(compaction-sleep-interval|snapshot-catchup-entries)|experimental-stop-grpc-service-on-defrag)$') ||
+        name.matches('^-*feature-gates$') && string(variables.flags[name]).contains('StopGRPCServiceOnDefrag')))
+      message: "spec.etcd.flags: etcd has snapshot-catchup-entries and stop-grpc-service-on-defrag from 3.5.14, and compaction-sleep-interval from 3.5.16, so members run without such a flag; raise spec.version, or remove it"
 ---
 # Source: quorate/templates/admission.yaml
 # A refusal at once, where a finalizer would hang and depend on the operator.
