@@ -34,7 +34,6 @@ type Agent struct {
 	disk    *disk.Disk
 	gate    *gate.Gate
 	tls     *tls.Config
-	peerTLS *tls.Config
 	peers   *agentapi.Pool
 	api     *http.ServeMux
 	metrics *metrics
@@ -89,13 +88,9 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	if err != nil {
 		return nil, err
 	}
-	peerTLS, err := pki.PeerTLS(pki.Dir(config.CertDir))
-	if err != nil {
-		return nil, err
-	}
 	now := time.Now()
 	a := &Agent{
-		config: config, log: log, etcdLog: etcdLog, tls: agentTLS, peerTLS: peerTLS, peers: agentapi.NewPool(agentTLS), api: http.NewServeMux(),
+		config: config, log: log, etcdLog: etcdLog, tls: agentTLS, peers: agentapi.NewPool(agentTLS), api: http.NewServeMux(),
 		serving: make(chan struct{}), checkNow: make(signal, 1), dutyNow: make(signal, 1), exitNow: make(signal, 1),
 		callers: map[lifecycle.Ticket]chan lifecycle.Answer{}, facts: facts{lastLoop: now},
 		// A sequence that starts from the clock differs from any that an earlier agent gave out.

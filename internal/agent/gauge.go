@@ -11,6 +11,7 @@ import (
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/pki"
 )
 
 // gaugeLimit ends one round of measurements before the next is due.
@@ -29,7 +30,7 @@ type gauges struct {
 
 // gauge tells the lifecycle how fast the disk and the links are. No figure holds up another.
 func (a *Agent) gauge(ctx context.Context) {
-	links := etcdlink.NewPeerProbe(a.peerTLS)
+	links := etcdlink.NewPeerProbe(pki.ProbeTLS(pki.Dir(a.config.CertDir)))
 	defer links.Close()
 	var g gauges
 	for began := time.Now(); sleep(ctx, lifecycle.CheckPeriod-time.Since(began)); {

@@ -38,9 +38,7 @@ func mayVerify(ctx context.Context, link *etcdlink.Link, certs pki.Source) error
 		return fmt.Errorf("no verification is begun while etcd does not answer: %w", err)
 	}
 	const elsewhere = "`quorate backup verify --from URL` runs on your machine"
-	if spare, err := voteToSpare(ctx, list, certs); err != nil {
-		return err
-	} else if !spare {
+	if !voteToSpare(ctx, list, certs) {
 		return errors.New("no verification is begun while the cluster has no vote to spare; " + elsewhere)
 	}
 	need := rebuildBase + indexPerKey*int64(metrics.Sum("etcd_debugging_mvcc_keys_total", nil))
@@ -51,16 +49,12 @@ func mayVerify(ctx context.Context, link *etcdlink.Link, certs pki.Source) error
 }
 
 // voteToSpare asks the other voters. For minutes, etcd's own metrics count one that hangs or is cut off as active.
-func voteToSpare(ctx context.Context, list *pb.MemberListResponse, certs pki.Source) (bool, error) {
-	config, err := pki.AgentTLS(certs)
-	if err != nil {
-		return false, err
-	}
-	probe := etcdlink.NewPeerProbe(config)
+func voteToSpare(ctx context.Context, list *pb.MemberListResponse, certs pki.Source) bool {
+	probe := etcdlink.NewPeerProbe(pki.ProbeTLS(certs))
 	defer probe.Close()
 	voters := slices.DeleteFunc(etcdlink.PeersOf(list.Members), func(peer member.Peer) bool { return peer.Learner })
 	if len(voters) <= 2 { // Such a cluster never has one, and must still be verified.
-		return true, nil
+		return true
 	}
 	var others atomic.Int64
 	var probes sync.WaitGroup
@@ -72,7 +66,7 @@ func voteToSpare(ctx context.Context, list *pb.MemberListResponse, certs pki.Sou
 		})
 	}
 	probes.Wait()
-	return int(others.Load()) >= quorum.Of(len(voters)), nil
+	return int(others.Load()) >= quorum.Of(len(voters))
 }
 
 // freeMemory is the less of what the machine and the cgroup have left. Cached files give way, and so count as free.

@@ -16,7 +16,7 @@ const peerLimit = 5 * time.Second
 // PeerProbe times round trips to other members' raft ports. etcd answers those without touching its disk.
 type PeerProbe struct{ transport *http.Transport }
 
-// NewPeerProbe dials with the result of pki.PeerTLS.
+// NewPeerProbe dials with the result of pki.ProbeTLS.
 func NewPeerProbe(config *tls.Config) *PeerProbe {
 	return &PeerProbe{&http.Transport{
 		DialContext: (&net.Dialer{Timeout: time.Second}).DialContext, TLSClientConfig: config.Clone(),

@@ -225,9 +225,9 @@ func TestAnAdoptedCAIsTrustedForRaftAlone(t *testing.T) {
 	adopting := must(must(pki.NewAuthority(now)).Adopting(pki.Files{pki.PeerCACert: old[pki.PeerCACert], pki.PeerCAKey: old[pki.PeerCAKey]}, now))
 	stranger := memberFiles(old, now)
 	stranger[pki.PeerCACert] = memberFiles(adopting, now)[pki.PeerCACert]
-	outsider := must(pki.PeerTLS(stranger))
-	if err := shakeHands(t, outsider, must(pki.PeerTLS(memberFiles(adopting, now)))); err != nil {
-		t.Errorf("raft refuses an old member: %v", err)
+	outsider := must(pki.AgentTLS(stranger))
+	if err := shakeHands(t, pki.ProbeTLS(memberFiles(adopting, now)), must(pki.AgentTLS(memberFiles(old, now)))); err != nil {
+		t.Errorf("an old member refuses a new one: %v", err)
 	}
 	files := pki.Files{} // On hosts a file stays when it is no longer issued.
 	for _, a := range stages(t, adopting) {

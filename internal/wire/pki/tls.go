@@ -25,10 +25,8 @@ func (f Files) Read(name string) ([]byte, error) {
 
 // AgentTLS is for both ends of the agent's API. It reads the trusted CAs at each handshake too, since an
 // agent on a host outlives a rotation.
-func AgentTLS(source Source) (*tls.Config, error) { return PeerTLS(agentFiles{source}) }
-
-// PeerTLS is AgentTLS for raft ports, which in an adoption have the old cluster's CA too.
-func PeerTLS(source Source) (*tls.Config, error) {
+func AgentTLS(files Source) (*tls.Config, error) {
+	source := agentFiles{files}
 	config, err := mutual(source, PeerCACert, PeerCert, PeerKey)
 	if err != nil {
 		return nil, err
@@ -71,6 +69,17 @@ func ReloadingTrust(config *tls.Config, source Source, caName string) *tls.Confi
 		return err
 	}
 	return config
+}
+
+// ProbeTLS is for timing a raft port, which may be an adopted member's. A probe sends nothing and reads only the clock,
+// so it does not matter who answers.
+func ProbeTLS(source Source) *tls.Config {
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12, InsecureSkipVerify: true,
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return loadLeaf(source, DialCert, DialKey)
+		},
+	}
 }
 
 // RootTLS is for an agent's connection to its own etcd.
