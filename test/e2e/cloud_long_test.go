@@ -40,7 +40,6 @@ func TestANodeThatComesLateCostsNoVoterAndFailsNoWait(t *testing.T) {
 	c.awaitWait("AwaitingRoom")
 	untouched := c.samePods(before.Members...)
 	holds(t, late, func() error { return errors.Join(untouched(), c.neverStalls()(), first.neverStalls()()) })
-	t.Log(c.try("quorate", "status"))
 	bringIn()
 	must(t, errors.Join(<-waits, <-waits))
 	c.awaitNewID(old)
