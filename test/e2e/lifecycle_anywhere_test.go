@@ -18,7 +18,7 @@ func TestFourLinesMakeAClusterWhoseDataOutlivesIt(t *testing.T) {
 	c.kubectl("apply", "-f", examples+"minimal.yaml")
 	c.kubectl("wait", "--for=condition=Ready", "etcd/main", "--timeout="+patience.String())
 	s := c.status()
-	contains(t, strings.Join(strings.Fields(c.kubectl("get", "etcd")), " "), "READY REASON HEALTHY LEADER TOLERATES VERSION AGE", "main True Settled 3 "+s.Leader+" 1 3.7.4")
+	contains(t, strings.Join(strings.Fields(c.kubectl("get", "etcd")), " "), "READY REASON HEALTHY LEADER TOLERATES VERSION BACKUP AGE", "main True Settled 3 "+s.Leader+" 1 3.7.4")
 	if budget := get[policyv1.PodDisruptionBudget](c, c.Policy()).Spec; budget.MinAvailable.String() != "2" || s.NodeTolerance != 1 {
 		t.Errorf("the budget keeps %s members, and %d nodes can fail; want 2 and 1", budget.MinAvailable, s.NodeTolerance)
 	}

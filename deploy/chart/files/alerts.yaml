@@ -63,7 +63,7 @@ groups:
       - alert: QuorateLinkDown
         # A member that is down is unreached too, and has alerts of its own.
         expr: >-
-          max by (namespace, etcd_cluster, member) (quorate_agent_peers_unreached) > on (namespace, etcd_cluster) group_left
+          max by (namespace, etcd_cluster, member) (quorate_agent_peers_unreached) > on (namespace, etcd_cluster) group_left ()
           (max by (namespace, etcd_cluster) (quorate_agent_peers) + 1 - count by (namespace, etcd_cluster) (etcd_server_has_leader{etcd_cluster!=""}))
         for: 5m
         labels: {severity: warning}
