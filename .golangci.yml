@@ -37,7 +37,7 @@ linters:
         core:
           list-mode: strict
           files: ["**/internal/core/**", "!**/internal/core/member/**", "!$test"]
-          allow: [quorate.dev/quorate/internal/core/, bytes, cmp, crypto/sha256, encoding, errors, fmt, iter, maps, math$, math/bits, net/netip, net/url, reflect, regexp, slices, sort, strconv, strings, time, unicode]
+          allow: [quorate.dev/quorate/internal/core/, github.com/agnivade/levenshtein, bytes, cmp, crypto/sha256, encoding, errors, fmt, iter, maps, math$, math/bits, net/netip, net/url, reflect, regexp, slices, sort, strconv, strings, time, unicode]
         # member also joins hosts with ports, and draws IDs for its callers.
         member:
           list-mode: strict

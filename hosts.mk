@@ -41,6 +41,6 @@ $(HOST_TOOLS)/node/node_modules:
 # As in `make e2e-clients CLIENTS_FLAGS="-etcd 3.5.36"`.
 CLIENTS_FLAGS ?=
 
-e2e-clients: $(GOTESTSUM) $(HOST_TOOLS)/kubernetes/bin/kube-apiserver $(HOST_TOOLS)/node/node_modules ## Take real clients through rollouts and a change of listeners; needs root, npm and a JDK
+e2e-clients: $(GOTESTSUM) $(HOST_TOOLS)/kubernetes/bin/kube-apiserver $(HOST_TOOLS)/node/node_modules ## Take real clients and platforms through rollouts, rotations and adoptions; needs root, npm and a JDK
 	$(call need_debian,patroni python3-etcd python3-idna postgresql python3-grpcio libgrpc-java libnetty-java libperfmark-java libnetty-tcnative-java libnetty-tcnative-jni prometheus curl)
 	NODE_PATH=$(HOST_TOOLS)/node/node_modules $(e2e_test) ./test/clients $(CLIENTS_FLAGS)

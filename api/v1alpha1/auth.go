@@ -12,6 +12,32 @@ type Auth struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
 	Users []User `json:"users,omitempty"`
+	// Tokens is what a login with a password gets. JWT, the default, outlives restarts, and ends at any change of
+	// users. Simple outlives a change of other users, and needs client TLS. A change restarts the members.
+	// +optional
+	Tokens Tokens `json:"tokens,omitempty"`
+}
+
+// Tokens is one of etcd's kinds of token.
+// +kubebuilder:validation:Enum=JWT;Simple
+type Tokens string
+
+// The kinds of token.
+const (
+	TokensJWT    Tokens = "JWT"
+	TokensSimple Tokens = "Simple"
+)
+
+func (s *EtcdClusterSpec) authEnabled() bool {
+	if s.Auth.Enabled != nil {
+		return *s.Auth.Enabled
+	}
+	return len(s.Auth.Users) > 0
+}
+
+// HasPassword reports whether one of the spec's users logs in with a password.
+func (s *EtcdClusterSpec) HasPassword(user User) bool {
+	return user.Credential == CredentialPassword || s.TLS.Client == ClientTLSDisabled
 }
 
 // Credential is how a user logs in.
@@ -38,12 +64,17 @@ type User struct {
 	// PasswordVersion gives the user a new password whenever it changes.
 	// +optional
 	PasswordVersion int32 `json:"passwordVersion,omitempty"`
-	// Permissions are all that the user may do.
+	// Permissions, with keys, are all that the user may do.
 	// +optional
 	// +listType=map
 	// +listMapKey=prefix
 	// +kubebuilder:validation:MaxItems=32
 	Permissions []Permission `json:"permissions,omitempty"`
+	// Keys are permissions for single keys, and for ranges.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Keys []KeyPermission `json:"keys,omitempty"`
 }
 
 // Access is what a user may do with keys.
@@ -61,6 +92,22 @@ type Permission struct {
 	// Prefix starts every key that is covered. An empty one covers all.
 	// +kubebuilder:validation:MaxLength=256
 	Prefix string `json:"prefix"`
+	// Access is Read, Write or ReadWrite (the default).
+	// +optional
+	// +kubebuilder:validation:Enum=Read;Write;ReadWrite
+	Access Access `json:"access,omitempty"`
+}
+
+// KeyPermission is access to one key, or to a range.
+type KeyPermission struct {
+	// Key is the key, or the first of the range.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=256
+	Key string `json:"key"`
+	// RangeEnd is the first key after the range.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	RangeEnd string `json:"rangeEnd,omitempty"`
 	// Access is Read, Write or ReadWrite (the default).
 	// +optional
 	// +kubebuilder:validation:Enum=Read;Write;ReadWrite

@@ -39,14 +39,5 @@ func (s *EtcdClusterSpec) Default() {
 	if s.Healing.After == nil {
 		s.Healing.After = &metav1.Duration{Duration: DefaultHealAfter}
 	}
-	var flags map[string]FlagValue
-	for name, value := range s.Etcd.Flags {
-		if flags == nil {
-			flags = map[string]FlagValue{}
-		}
-		flags[flagName(name)] = value
-	}
-	s.Etcd.Flags = flags
+	s.Etcd.defaultFlags()
 }
-
-func flagName(written string) string { return strings.TrimLeft(written, "-") }

@@ -4,33 +4,44 @@ import (
 	"bytes"
 	"encoding/json"
 	"math/big"
+	"slices"
+	"strings"
 )
 
-// FlagValue is the value of an etcd flag, written as a string, a number or a boolean.
+// FlagValue is the value of an etcd flag, written as a string, a number or a boolean, or a list of those.
 //
 // +kubebuilder:validation:Type=""
 // +kubebuilder:pruning:PreserveUnknownFields
 type FlagValue string
 
+// unusable stands for a map, or a list of lists. No command line can hold it.
+const unusable = "\x00"
+
 // UnmarshalJSON never fails on valid JSON: one odd object must not stop an operator from reading all
-// the others. Validate refuses what is not a scalar.
+// the others. Validate refuses what is unusable.
 func (v *FlagValue) UnmarshalJSON(data []byte) error {
-	data = bytes.TrimSpace(data)
-	var text string
-	if bytes.HasPrefix(data, []byte(`"`)) {
-		err := json.Unmarshal(data, &text)
-		*v = FlagValue(text)
-		return err
+	var items []json.RawMessage
+	if json.Unmarshal(data, &items) != nil {
+		items = []json.RawMessage{data}
 	}
-	*v = FlagValue(data)
-	if bytes.ContainsAny(data[:min(1, len(data))], "[{n") {
-		*v = notScalar
-	} else if number, _, err := big.ParseFloat(string(data), 10, 64, big.ToNearestEven); err == nil && number.IsInt() && number.MantExp(nil) <= 64 {
-		// Tools that pass YAML through floats turn 10000000 into 1e+07, which etcd cannot read.
-		*v = FlagValue(number.Text('f', 0))
+	var texts []string
+	for _, item := range items {
+		texts = append(texts, flagText(bytes.TrimSpace(item)))
 	}
+	*v = FlagValue(strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), ","))
 	return nil
 }
 
-// notScalar stands for a list, a map or null. No command line can hold it.
-const notScalar FlagValue = "\x00"
+func flagText(data []byte) (text string) {
+	if json.Unmarshal(data, &text) == nil {
+		return text
+	}
+	if bytes.ContainsAny(data[:min(1, len(data))], "[{") {
+		return unusable
+	}
+	// Tools that pass YAML through floats turn 10000000 into 1e+07, which etcd cannot read.
+	if number, _, err := big.ParseFloat(string(data), 10, 64, big.ToNearestEven); err == nil && number.IsInt() && number.MantExp(nil) <= 64 {
+		return number.Text('f', 0)
+	}
+	return string(data)
+}

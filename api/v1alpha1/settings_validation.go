@@ -21,6 +21,8 @@ const (
 	MaxPrefixLength = 256
 	MaxOldMembers   = 9
 	MaxExtraNames   = 32
+	MaxSecrets      = 32
+	MaxSecretKeys   = 16
 
 	DefaultKeepHistory = time.Hour
 	DefaultMinFree     = 100 << 20
@@ -34,7 +36,8 @@ func (s *EtcdClusterSpec) validateUpkeep(path *field.Path) field.ErrorList {
 	if err := window.Window(s.Defragmentation.Window).Check(); err != nil {
 		errs = append(errs, field.Invalid(path.Child("defragmentation", "window"), s.Defragmentation.Window, err.Error()))
 	}
-	return slices.Concat(errs, s.validateFlagsForVersion(path), s.TLS.validate(path.Child("tls")), s.validateUsers(path.Child("auth", "users")), s.Adopt.validate(path.Child("adopt")))
+	return slices.Concat(errs, s.validateFlagsForVersion(path), s.TLS.validate(path.Child("tls")), s.validateAuth(path.Child("auth")),
+		s.validateSecrets(path.Child("secrets")), s.Adopt.validate(path.Child("adopt")))
 }
 
 // flagsAndVersion reads a spec with or without its defaults.
@@ -43,7 +46,9 @@ func (s *EtcdClusterSpec) flagsAndVersion() (map[string]string, release.Version,
 	defaulted.Default()
 	flags := map[string]string{}
 	for name, value := range defaulted.Etcd.Flags {
-		flags[name] = string(value)
+		if value != "" {
+			flags[name] = string(value)
+		}
 	}
 	version, err := release.ParseVersion(defaulted.Version)
 	return flags, version, err

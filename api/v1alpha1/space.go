@@ -13,7 +13,7 @@ const (
 
 // Compaction says how long old revisions are kept. A change restarts the members.
 type Compaction struct {
-	// Enabled is true by default. Turn it off for a kube-apiserver, which compacts by itself.
+	// Enabled is true by default. Turn it off only where a client compacts, as a kube-apiserver does unless told not to.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 	// Keep is 1h by default, and at least 1s.

@@ -99,8 +99,8 @@ type EtcdSettings struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1048576 && self <= 1125899906842624 : self.matches('^[0-9.]+([a-zA-Z]+|e[0-9]{1,2})?$') && isQuantity(self) && !quantity(self).isLessThan(quantity('1Mi')) && !quantity(self).isGreaterThan(quantity('1Pi'))",message="use a size from 1Mi to 1Pi, such as 4Gi; a lower-case m means thousandths of a byte"
 	Quota *resource.Quantity `json:"quota,omitempty"`
-	// Flags are further etcd flags, by name, with or without the leading "--". Values are strings, numbers
-	// or booleans. Flags that Quorate sets itself are refused.
+	// Flags are further etcd flags, each named as snapshot-count, --snapshot-count or ETCD_SNAPSHOT_COUNT. Values are
+	// strings, numbers, booleans or lists, and an empty one sets nothing. Flags that Quorate sets itself are refused.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=100
 	Flags map[string]FlagValue `json:"flags,omitempty"`
@@ -127,6 +127,7 @@ type ClientTLSMode string
 // The ways in which clients connect.
 const (
 	ClientTLSMutual   ClientTLSMode = "Mutual"
+	ClientTLSOptional ClientTLSMode = "Optional"
 	ClientTLSDisabled ClientTLSMode = "Disabled"
 )
 
@@ -135,11 +136,11 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.issuer) || !has(self.ca) || size(self.ca) == 0",message="tls.ca names the CA already; keep one of them",fieldPath=".issuer"
 type TLS struct {
 	// Client is Mutual (the default), or Disabled for clients that cannot do TLS. Anyone who reaches the
-	// client port can then read and write. It cannot be changed later.
+	// client port can then read and write. A running cluster goes from one to the other by way of Optional, which takes both.
 	// +optional
 	// +kubebuilder:default=Mutual
-	// +kubebuilder:validation:Enum=Mutual;Disabled
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="changing it would cut off every client; keep it, or make a new cluster"
+	// +kubebuilder:validation:Enum=Mutual;Optional;Disabled
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf || self == 'Optional' || oldSelf == 'Optional'",message="changing it at once would cut off every client; set it to Optional first, and move the clients"
 	Client ClientTLSMode `json:"client,omitempty"`
 	// CA names a Secret or, on hosts, a directory, whose tls.crt and tls.key are the CA for clients' and
 	// servers' certificates. By default Quorate makes one. Another CA is brought in by a rotation.
@@ -156,6 +157,11 @@ type TLS struct {
 	// +kubebuilder:validation:items:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.all(name, name.matches('^[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*$') || name.matches('^([*][.])?[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'))",message="use lower-case DNS names or IP addresses, with no scheme or port"
 	ExtraNames []string `json:"extraNames,omitempty"`
+}
+
+// TakesPlaintext reports whether clients may come without TLS.
+func (t *TLS) TakesPlaintext() bool {
+	return t.Client == ClientTLSDisabled || t.Client == ClientTLSOptional
 }
 
 // Placement says in which zones members run.
@@ -220,6 +226,12 @@ type UpkeepSettings struct {
 	// Auth declares etcd's users.
 	// +optional
 	Auth Auth `json:"auth,omitzero"`
+	// Secrets are further Secrets with users' credentials, renewed like the others and deleted when taken off the
+	// list. On hosts, `quorate credentials` writes them as directories.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Secrets []ClientSecret `json:"secrets,omitempty"`
 	// Adopt makes a new cluster take over one that runs already, by joining it and retiring its members.
 	// +optional
 	Adopt *Adopt `json:"adopt,omitempty"`

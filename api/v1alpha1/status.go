@@ -60,6 +60,9 @@ type EtcdClusterStatus struct {
 	// DeletesData is true while deleting the EtcdCluster may delete its claims and CAs. Kubernetes only.
 	// +optional
 	DeletesData bool `json:"deletesData,omitempty"`
+	// PlaintextClients counts the addresses from which clients have lately come without TLS, while tls.client is Optional.
+	// +optional
+	PlaintextClients *int32 `json:"plaintextClients,omitempty"`
 	// Selector selects the members' pods, for autoscalers. Kubernetes only.
 	// +optional
 	Selector string `json:"selector,omitempty"`
@@ -78,7 +81,7 @@ type EtcdClusterStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Warnings are about a spec that is legal and unwise, and about agents too old for it.
+	// Warnings are about a spec that is legal and unwise, about agents too old for it, and about what was found in etcd.
 	// +optional
 	// +listType=atomic
 	Warnings []Warning `json:"warnings,omitempty"`

@@ -1,11 +1,7 @@
 package v1alpha1
 
 import (
-	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -25,9 +21,8 @@ const (
 )
 
 var (
-	flagNamePattern = regexp.MustCompile(`^[a-z][a-z0-9-]{0,99}$`)
-	minSize         = resource.MustParse("1Mi")
-	maxSize         = resource.MustParse("1Pi")
+	minSize = resource.MustParse("1Mi")
+	maxSize = resource.MustParse("1Pi")
 )
 
 // Validate lists what is wrong with the document. Each error names the field and the fix.
@@ -47,7 +42,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 			errs = append(errs, field.Invalid(path.Child("version"), s.Version, err.Error()))
 		}
 	}
-	if modes := []ClientTLSMode{ClientTLSMutual, ClientTLSDisabled}; s.TLS.Client != "" && !slices.Contains(modes, s.TLS.Client) {
+	if modes := []ClientTLSMode{ClientTLSMutual, ClientTLSOptional, ClientTLSDisabled}; s.TLS.Client != "" && !slices.Contains(modes, s.TLS.Client) {
 		errs = append(errs, field.NotSupported(path.Child("tls", "client"), s.TLS.Client, modes))
 	}
 	if d := s.DrainDelay; d != nil && (d.Duration < 0 || d.Duration > MaxDrainDelay) {
@@ -61,7 +56,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 	}
 	return slices.Concat(errs,
 		validateSize(path.Child("etcd", "quota"), s.Etcd.Quota),
-		validateFlags(path.Child("etcd", "flags"), s.Etcd.Flags),
+		s.Etcd.validateFlags(path.Child("etcd", "flags")),
 		s.Placement.validate(path.Child("placement")),
 		s.validateUpkeep(path),
 		s.validateBackups(path),
@@ -74,9 +69,8 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 func (s *EtcdClusterSpec) ValidateChange(old *EtcdClusterSpec) field.ErrorList {
 	var errs field.ErrorList
 	path := field.NewPath("spec")
-	if s.TLS.Client != old.TLS.Client {
-		errs = append(errs, field.Forbidden(path.Child("tls", "client"),
-			fmt.Sprintf("changing it would cut off every client; keep %s, or make a new cluster", old.TLS.Client)))
+	if modes := []ClientTLSMode{s.TLS.Client, old.TLS.Client}; modes[0] != modes[1] && !slices.Contains(modes, ClientTLSOptional) {
+		errs = append(errs, field.Forbidden(path.Child("tls", "client"), "changing it at once would cut off every client; set it to Optional first, and move the clients"))
 	}
 	if s.Adopt != nil && old.Adopt == nil {
 		errs = append(errs, field.Forbidden(path.Child("adopt"), "only a new cluster can adopt another; use another name"))
@@ -89,32 +83,6 @@ func validateSize(path *field.Path, size *resource.Quantity) field.ErrorList {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(path, size.String(), "use a size from 1Mi to 1Pi, such as 4Gi; a lower-case m means thousandths of a byte")}
-}
-
-func validateFlags(path *field.Path, flags map[string]FlagValue) field.ErrorList {
-	if len(flags) > MaxFlags {
-		return field.ErrorList{field.TooMany(path, len(flags), MaxFlags)}
-	}
-	var errs field.ErrorList
-	spelled := map[string]string{}
-	for _, written := range slices.Sorted(maps.Keys(flags)) {
-		name, value, at := flagName(written), flags[written], path.Key(written)
-		fix, owned := release.Owned(name)
-		switch {
-		case !flagNamePattern.MatchString(name):
-			errs = append(errs, field.Invalid(at, written, "write a flag as its name and its value, such as snapshot-count: 20000"))
-		case owned:
-			errs = append(errs, field.Forbidden(at, "Quorate owns this flag; "+fix))
-		case spelled[name] != "":
-			errs = append(errs, field.Invalid(at, written, fmt.Sprintf("it is the same flag as %q; keep one", spelled[name])))
-		case strings.ContainsRune(string(value), 0):
-			errs = append(errs, field.Required(at, "give it a string, a number or a boolean; write a list as one string with commas"))
-		case len(value) > MaxFlagLength:
-			errs = append(errs, field.TooLong(at, "", MaxFlagLength))
-		}
-		spelled[name] = written
-	}
-	return errs
 }
 
 func (p *Placement) validate(path *field.Path) field.ErrorList {

@@ -16,16 +16,21 @@ import (
 // warned has specs, and the reason of the warning that each gets. Every entry of unwise needs one.
 var warned = map[string]string{
 	`{}`: "",
-	`{"etcd": {"flags": {"snapshot-count": 1}}}`:         "",
-	`{"etcd": {"flags": {"unsafe-no-fsync": false}}}`:    "",
-	`{"etcd": {"flags": {"unsafe-no-fsync": "0"}}}`:      "",
-	`{"etcd": {"flags": {"unsafe-no-fsync": true}}}`:     "UnsafeNoFsync",
-	`{"etcd": {"flags": {"unsafe-no-fsync": 1}}}`:        "UnsafeNoFsync",
-	`{"etcd": {"flags": {"unsafe-no-fsync": 1.0}}}`:      "UnsafeNoFsync",
-	`{"etcd": {"flags": {"unsafe-no-fsync": "t"}}}`:      "UnsafeNoFsync",
-	`{"etcd": {"flags": {"unsafe-no-fsync": "T"}}}`:      "UnsafeNoFsync",
-	`{"etcd": {"flags": {"-unsafe-no-fsync": "True"}}}`:  "UnsafeNoFsync",
-	`{"etcd": {"flags": {"--unsafe-no-fsync": "TRUE"}}}`: "UnsafeNoFsync",
+	`{"etcd": {"flags": {"snapshot-count": 1}}}`:          "",
+	`{"etcd": {"flags": {"unsafe-no-fsync": false}}}`:     "",
+	`{"etcd": {"flags": {"unsafe-no-fsync": "0"}}}`:       "",
+	`{"etcd": {"flags": {"unsafe-no-fsync": true}}}`:      "UnsafeNoFsync",
+	`{"etcd": {"flags": {"unsafe-no-fsync": 1}}}`:         "UnsafeNoFsync",
+	`{"etcd": {"flags": {"unsafe-no-fsync": 1.0}}}`:       "UnsafeNoFsync",
+	`{"etcd": {"flags": {"unsafe-no-fsync": "t"}}}`:       "UnsafeNoFsync",
+	`{"etcd": {"flags": {"unsafe-no-fsync": "T"}}}`:       "UnsafeNoFsync",
+	`{"etcd": {"flags": {"-unsafe-no-fsync": "True"}}}`:   "UnsafeNoFsync",
+	`{"etcd": {"flags": {"--unsafe-no-fsync": "TRUE"}}}`:  "UnsafeNoFsync",
+	`{"etcd": {"flags": {"ETCD_UNSAFE_NO_FSYNC": true}}}`: "UnsafeNoFsync",
+
+	`{"auth": {"users": [{"name": "a"}, {"name": "b"}]}}`:                   "",
+	`{"auth": {"enabled": false, "users": [{"name": "a"}]}}`:                "",
+	`{"auth": {"enabled": false, "users": [{"name": "a"}, {"name": "b"}]}}`: "SharedWithoutAuth",
 
 	`{"etcd": {"flags": {"compaction-sleep-interval": "1s"}}}`:                                      "",
 	`{"version": "3.5.16", "etcd": {"flags": {"compaction-sleep-interval": "1s"}}}`:                 "",
@@ -35,6 +40,32 @@ var warned = map[string]string{
 	`{"version": "3.5.13", "etcd": {"flags": {"snapshot-catchup-entries": 9}}}`:                     "FlagLeftOut",
 	`{"version": "3.5.11", "etcd": {"flags": {"experimental-stop-grpc-service-on-defrag": true}}}`:  "FlagLeftOut",
 	`{"version": "3.5.11", "etcd": {"flags": {"feature-gates": "StopGRPCServiceOnDefrag=true"}}}`:   "FlagLeftOut",
+}
+
+func TestFlagsThatWouldNotDoWhatTheySayAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		`"flags": {"ETCD_MAX_TXN_OPS": 1, "experimental-initial-corrupt-check": true, "cors": "", "feature-gates": "LeaseCheckpoint=true"}}`: "",
+		`"flags": {"snapshot-cuont": 1}}`:                                              "did you mean snapshot-count?",
+		`"flags": {"initial-corrupt-check": true}}`:                                    "did you mean experimental-initial-corrupt-check?",
+		`"flags": {"feature-gates": "LeaseCheckPoint=true"}}`:                          "did you mean LeaseCheckpoint?",
+		`"flags": {"something-else": 1}}`:                                              "etcd has no something-else",
+		`"flags": {"something-else": 1}}, "version": "3.7.99"`:                         "if this release lacks it",
+		`"flags": {"cipher-suites": ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"]}}`:       "ECDSA keys",
+		`"flags": {"cipher-suites": "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"}}`:       "",
+		`"flags": {"memory-mlock": true, "experimental-memory-mlock": false}}`:         "experimental-memory-mlock is not used",
+		`"flags": {"auto-compaction-mode": "revision"}}`:                               "auto-compaction-mode is not used",
+		`"flags": {"auto-compaction-retention": 1}}, "compaction": {"keep": "5m"}`:     "in place of spec.compaction",
+		`"flags": {"auto-compaction-retention": 0}}`:                                   "keeps all history",
+		`"flags": {"auto-compaction-retention": 0}}, "compaction": {"enabled": false}`: "",
+	} {
+		var spec EtcdClusterSpec
+		if err := json.Unmarshal([]byte(`{"etcd": {`+text+`}`), &spec); err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		if got := spec.Warnings(); want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0].Message, want)) {
+			t.Errorf("%s: warned of %v, want %q", text, got, want)
+		}
+	}
 }
 
 func TestQuorateAndKubectlGiveTheSameWarnings(t *testing.T) {

@@ -65,10 +65,13 @@ type Agent struct {
 // facts is what the agent knows and the lifecycle has no use for.
 type facts struct {
 	// run is nil while etcd is not running.
-	run      *run
-	lastLoop time.Time
-	usage    member.Usage
-	notes    member.HostNotes
+	run         *run
+	lastLoop    time.Time
+	usage       member.Usage
+	notes       member.HostNotes
+	tenancy     member.Tenancy
+	plaintext   member.Plaintext
+	uncompacted bool
 	// certificates describes the files whose entry pki.Issued is issued.
 	certificates member.Certificates
 	issued       string

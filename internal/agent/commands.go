@@ -63,8 +63,9 @@ func (a *Agent) setUsers(ctx context.Context, r *run, auth member.Auth, gates []
 	if err != nil {
 		return fmt.Errorf("read etcd's users: %w", err)
 	}
+	defer a.lookAtClients()
 	for _, change := range changes {
-		_ = a.whileHeld(ctx, gates, 0, member.ReleaseOrder{Applied: true}, func() { err = change(ctx) })
+		_ = a.whileHeld(ctx, gates, 0, member.ReleaseOrder{Applied: true}, func() { err = change.Make(ctx) })
 		if err != nil {
 			return fmt.Errorf("change etcd's users: %w", err)
 		}

@@ -69,6 +69,10 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 	if err := a.inspectCertificates(); err != nil {
 		return member.Crashed, err
 	}
+	sockets, err := a.socketsFor(work.Template)
+	if err != nil {
+		return member.Crashed, err
+	}
 	r := &run{id: work.Run, template: work.Template, trust: a.known().certificates.Trust}
 	if r.link, err = etcdlink.Dial(pki.Dir(a.config.CertDir), work.Template.ClientTLS); err != nil {
 		return member.Crashed, err
@@ -78,14 +82,20 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 		r.link.Close()
 		return member.Rejected, err
 	}
-	sockets := gate.Sockets{GRPC: etcdproc.ClientSocket}
-	if etcdproc.Splits(work.Template) {
-		sockets.HTTP = etcdproc.HTTPSocket
-	}
 	a.gate.Route(sockets)
 	a.update(func(f *facts) { f.run = r })
 	a.metrics.starts.Inc()
 	return "", nil
+}
+
+func (a *Agent) socketsFor(template member.Template) (sockets gate.Sockets, err error) {
+	if sockets.GRPC = etcdproc.ClientSocket; etcdproc.Splits(template) {
+		sockets.HTTP = etcdproc.HTTPSocket
+	}
+	if template.AlsoPlain {
+		sockets.Bridge, err = pki.BridgeTLS(pki.Dir(a.config.CertDir))
+	}
+	return sockets, err
 }
 
 func (a *Agent) awaitExit(r *run) lifecycle.Exit {
@@ -95,6 +105,6 @@ func (a *Agent) awaitExit(r *run) lifecycle.Exit {
 	if exit.Detail == etcdproc.MemoryFault && dbfile.CutShort(a.disk.Database()) {
 		exit.Fault, exit.Detail = member.Corrupt, "its database file is cut short"
 	}
-	a.update(func(f *facts) { f.run, f.usage = nil, member.Usage{} })
+	a.update(func(f *facts) { f.run, f.usage, f.uncompacted = nil, member.Usage{}, false })
 	return exit
 }

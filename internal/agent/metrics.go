@@ -47,6 +47,7 @@ func newMetrics(a *Agent) *metrics {
 	}
 	gauge("gate_open", "1 while the gate takes connections.", nil, func() float64 { return oneIf(a.gate.IsOpen()) })
 	gauge("gate_connections", "Client connections through the gate.", nil, func() float64 { return float64(a.gate.Connections()) })
+	gauge("gate_plaintext_connections", "Those without TLS, while tls.client is Optional.", nil, func() float64 { return float64(a.gate.Plaintext().Connections) })
 	gauge("gate_connection_limit", "The most client connections that the gate takes.", nil, func() float64 { return float64(a.gate.Limit()) })
 	factory.NewCounterFunc(prometheus.CounterOpts{Namespace: namespace, Name: "gate_refusals_total", Help: "Client connections refused at that limit."},
 		func() float64 { return float64(a.gate.Refused()) })

@@ -34,11 +34,15 @@ func (a *Agent) measure(ctx context.Context) {
 		measured *run
 		nudge    nudger
 		due      time.Time
+		history  compactions
 	)
 	for sleep(ctx, lifecycle.CheckPeriod) {
 		f := a.known()
 		if f.run != measured {
 			before, measured, nudge, due = counters{}, f.run, nudger{}, time.Time{}
+		}
+		if f.run != nil {
+			a.lookAtClients()
 		}
 		if f.run == nil || time.Now().Before(due) && !a.feedsLearner() {
 			continue
@@ -51,7 +55,8 @@ func (a *Agent) measure(ctx context.Context) {
 		now := countersOf(metrics, time.Now())
 		if !before.at.IsZero() {
 			usage := usageBetween(before, now, metrics, f.usage)
-			a.update(func(f *facts) { f.usage = usage })
+			uncompacted := history.lapsed(f.run.template, metrics, now.at)
+			a.update(func(f *facts) { f.usage, f.uncompacted = usage, uncompacted })
 			due = now.at.Add(usagePeriod)
 		}
 		before = now

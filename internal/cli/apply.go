@@ -36,8 +36,10 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, forecast.Forecast(preview.Spec, preview.Observation)) + display.Warnings(proposed))
-		return nil
+		old, err := display.OldSettings(preview)
+		display.NewScreen(cmd.OutOrStdout()).Print(display.Plan(preview, forecast.Forecast(preview.Spec, preview.Observation)) +
+			display.Warnings(proposed) + display.Consequences(preview.Current, proposed) + old)
+		return err
 	}
 	return cmd
 }
@@ -62,7 +64,7 @@ func (a *app) applyCommand() *cobra.Command {
 			} else {
 				screen.Printf("%s: unchanged", proposed.Name)
 			}
-			screen.Print(display.Warnings(proposed))
+			screen.Print(display.Warnings(proposed) + display.Consequences(before, proposed))
 			return waiting.followFile(ctx, handle, screen, change.Generation, proposed)
 		})
 	}

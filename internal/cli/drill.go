@@ -79,6 +79,9 @@ func drill(ctx context.Context, handle cluster.Handle, screen *display.Screen, o
 	if options.LargeWrites, err = roomForValues(ctx, handle, options.ValueSize); err != nil {
 		return load.Result{}, err
 	}
+	if options.Login, err = loginByHand(c, handle); err != nil {
+		return load.Result{}, err
+	}
 	finish, err := handle.Probe(ctx, options)
 	if err != nil {
 		return load.Result{}, err

@@ -24,6 +24,9 @@ func (a *app) envCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if c, err := handle.Get(ctx); err == nil && lacksLogin(c) {
+			fmt.Fprintln(cmd.ErrOrStderr(), unknownLogin+"; set ETCDCTL_USER and ETCDCTL_PASSWORD yourself")
+		}
 		if connection.Note != "" {
 			fmt.Fprintln(cmd.ErrOrStderr(), display.Plain(connection.Note))
 		}

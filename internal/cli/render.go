@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -115,6 +116,9 @@ func (r *render) read(cmd *cobra.Command, check func(*v1alpha1.EtcdClusterSpec) 
 		file, err := aws.ReadKubeAWS(source.Data)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source.Name, err)
+		}
+		if unread := file.Unread(); len(unread) > 0 {
+			display.NewScreen(cmd.OutOrStdout()).Printf("Warning: these keys have no counterpart, and are not used: %s. Volumes are gp3, and encrypted.", strings.Join(unread, ", "))
 		}
 		written, rename, r.derived = file.Document(), file.Rename, true
 	} else if written, err = source.Decode(); err != nil {

@@ -129,7 +129,10 @@ func TestRenderingRefusesBadInputAndMakesNothing(t *testing.T) {
 		{"aws render", kubeAWS + "etcdCount: 3\netcdIPs: [10.0.0.9]", "etcdCount", "leave it out"},
 		{"aws render", kubeAWS + "etcdIPs: 10.0.0.9, 10.0.0.8, 10.0.0.9", "etcdIPs[2]: ", "duplicate"},
 		{"aws render", kubeAWS + "etcdIPs: [10.0.0.9]\netcdSubnets: [{availabilityZone: eu-west-1b, instanceCIDR: 10.0.0.0/25}]", "etcdSubnets[0].instanceCIDR", "overlaps"},
-		{"aws render", kubeAWS + "etcd: {count: 3}", "etcd:", "etcdCount"},
+		{"aws render", kubeAWS + "etcd: {count: 2}", "etcd.count", "use 1, 3, 5 or 7;"},
+		{"aws render", kubeAWS + "etcdCount: 3\netcd: {count: 3}", "etcd.count", "keep one"},
+		{"aws render", kubeAWS + "etcd: {subnets: [{name: B}]}", "etcd.subnets[0]", "name one of subnets"},
+		{"aws render", "etcd: {count: 1}\nsubnets: [{availabilityZone: eu-west-1a, id: subnet-0a1b2c3d}]", "subnets[0]", "needs its instanceCIDR, and the file vpc.id"},
 		{"aws render", "region: us-east-1\navailabilityZone: eu-west-1a\ninstanceCIDR: 10.0.0.0/24\netcdCount: 1", ": availabilityZone", "unknown in the region"},
 	} {
 		dir := filepath.Join(t.TempDir(), "cluster")
@@ -142,6 +145,28 @@ func TestRenderingRefusesBadInputAndMakesNothing(t *testing.T) {
 		if made, _ := filepath.Glob(filepath.Join(dir, "[^l]*")); len(made) > 0 || out != "" { // `up` takes its lock first.
 			t.Errorf("%v, and yet it made %v and printed %q", err, made, out)
 		}
+	}
+}
+
+func TestNestedSettingsOfKubeAWSGiveTheSameClusterAsFlatOnes(t *testing.T) {
+	const a, b = "{name: A, availabilityZone: eu-west-1a, instanceCIDR: 10.0.0.0/24, id: subnet-0a1b2c3d}", "{name: B, availabilityZone: eu-west-1a, instanceCIDR: 10.0.1.0/24}"
+	render := func(file string) (out, document string) {
+		dir := t.TempDir()
+		out, err := withFile(t, "clusterName: demo\n"+file, "aws", "render", "--dir", dir)
+		written, unread := os.ReadFile(filepath.Join(dir, "etcdcluster.yaml"))
+		if err != nil || unread != nil {
+			t.Fatalf("%s: %v, %v", file, err, unread)
+		}
+		return out, string(written)
+	}
+	const nested = "vpc: {id: vpc-0a1b2c3d}\netcd: {count: 1, instanceType: t3.medium, dataVolume: {size: 40, type: gp2}, subnets: [{name: A}]}\n"
+	const flat = "vpcId: vpc-0a1b2c3d\netcdCount: 1\netcdInstanceType: t3.medium\netcdDataVolumeSize: 40\n"
+	for subnets, flatSubnets := range map[string]string{a: "subnets: [" + a + "]", a + ", " + b: "subnets: [" + b + "]\netcdSubnets: [" + a + "]"} {
+		out, got := render(nested + "subnets: [" + subnets + "]")
+		if _, want := render(flat + flatSubnets); got != want {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+		mustContain(t, out, "not used: etcd.dataVolume.type")
 	}
 }
 

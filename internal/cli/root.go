@@ -55,7 +55,7 @@ A command acts on the cluster in --dir. Given a cluster's name or any of kubectl
 	})
 	addGroup(root, groupRun, "Run and look:", a.upCommand(), a.envCommand(), a.statusCommand(), a.topCommand(), a.reportCommand())
 	addGroup(root, groupChange, "Change:", a.planCommand(), a.applyCommand(), a.restartCommand(), a.pauseCommand(), a.resumeCommand(), a.drillCommand())
-	addGroup(root, groupUpkeep, "Keep up:", a.memberCommand(), a.defragCommand(), a.certsCommand())
+	addGroup(root, groupUpkeep, "Keep up:", a.memberCommand(), a.defragCommand(), a.certsCommand(), a.credentialsCommand())
 	addGroup(root, "machines", "Dedicated machines:", a.hostsCommand(), a.awsCommand())
 	addGroup(root, "data", "Save and restore:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
 	root.AddCommand(versionCommand())

@@ -34,7 +34,9 @@ func must[T any](value T, err error) T {
 
 func read(path string) string { return string(must(os.ReadFile(path))) }
 
-func pages() []string { return append(must(filepath.Glob(root+"/docs/*.md")), root+"/README.md") }
+func pages() []string {
+	return slices.Concat(must(filepath.Glob(root+"/docs/*.md")), must(filepath.Glob(root+"/examples/recipes/*/README.md")), []string{root + "/README.md"})
+}
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	for _, page := range pages() {
@@ -95,7 +97,7 @@ func TestEveryDocumentIsValid(t *testing.T) {
 			texts[page] = append(texts[page], block[2])
 		}
 	}
-	for _, example := range must(filepath.Glob(root + "/examples/kubernetes/*.yaml")) {
+	for _, example := range append(must(filepath.Glob(root+"/examples/kubernetes/*.yaml")), must(filepath.Glob(root+"/examples/recipes/*/cluster.yaml"))...) {
 		texts[example] = []string{read(example)}
 	}
 	checked := 0
@@ -142,7 +144,7 @@ func TestExamplesForHostsRender(t *testing.T) {
 // TestCommandsRun follows the pages that work on a local cluster from top to bottom, as a reader would.
 func TestCommandsRun(t *testing.T) {
 	etcdctl := must(etcdbuild.Etcdctl(t.Context()))
-	for _, page := range []string{"operations.md", "upkeep.md"} {
+	for _, page := range []string{"operations.md", "upkeep.md", "users.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			c, dir := local.Up(t, ""), t.TempDir()

@@ -19,13 +19,15 @@ func TestAMissingImageStopsNoMemberAndABadFlagOnlyOne(t *testing.T) {
 	c.awaitStall("registry.invalid/etcd:none cannot be pulled")
 	c.apply("image: {etcd: " + c.pod(before.Leader).Spec.InitContainers[0].Image + "}") // It exists, and has no etcd.
 	c.awaitStall("does not run")
+	c.apply("etcd: {flags: {ETCD_SNAPSHOT_CUONT: 1}}")
+	c.awaitStall("did you mean snapshot-count?")
 	c.apply("")
 	c.awaitReady()
 	c.kubectl("wait", "--for=delete", "pods", "--selector=quorate.dev/trial", "--timeout="+patience.String())
 	untouched()
 
-	c.apply("etcd: {flags: {no-such-flag: 1}}")
-	stalled := c.awaitStall("no-such-flag")
+	c.apply("etcd: {flags: {snapshot-count: many}}")
+	stalled := c.awaitStall("snapshot-count")
 	broken := stalled.Members[slices.IndexFunc(stalled.Members, func(m memberStatus) bool { return m.State != string(member.Serving) })]
 	c.apply("")
 	c.awaitReady()

@@ -65,9 +65,14 @@ func TestRejectedFlagStopsAtOneMemberAndRevertingIsEnough(t *testing.T) {
 	c := local.Up(t, "")
 	before, traffic := c.Status(), c.Load()
 	first := before.Followers()[0].Name
-	c.Refused([]string{"apply", "--wait", "-f", c.File("etcd: {flags: {no-such-flag: 1}}")}, "stalled", "flag provided but not defined: -no-such-flag")
+	// What Quorate can know beforehand restarts nobody.
+	c.Refused([]string{"apply", "--wait", "-f", c.File("etcd: {flags: {snapshot-cuont: 1}}")}, "stalled", "did you mean snapshot-count?")
+	c.Refused([]string{"apply", "--wait", "-f", c.File("etcd: {flags: {cipher-suites: [TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256], tls-max-version: TLS1.2}}")}, "stalled", "ECDSA keys")
+	untouched(t, before, c.Status(), "")
+
+	c.Refused([]string{"apply", "--wait", "-f", c.File("etcd: {flags: {snapshot-count: many}}")}, "stalled", `invalid value "many"`)
 	out, _ := c.Try("status")
-	local.Says(t, out, "Stalled", first+" cannot start", "flag provided but not defined: -no-such-flag")
+	local.Says(t, out, "Stalled", first+" cannot start", `invalid value "many"`)
 	untouched(t, before, c.Status(), first)
 
 	c.Apply("")

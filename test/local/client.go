@@ -23,7 +23,7 @@ func (c *Cluster) Endpoints() []string {
 	}
 	var endpoints []string
 	for _, host := range known.Record.Homes {
-		endpoints = append(endpoints, host.Address.ClientURL(known.Record.Template.ClientTLS))
+		endpoints = append(endpoints, host.Address.ClientURL(known.Record.Template.OnlyTLS()))
 	}
 	return endpoints
 }

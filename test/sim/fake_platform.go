@@ -64,6 +64,7 @@ func (p fakePlatform) Survey(_ context.Context, freshness observe.Freshness) (co
 	}
 	p.read(len(s.homes), func(i int) { s.seen.Homes[i].Report = s.homes[i].report(p.apiSide, freshness) })
 	result := coordinate.Survey{Spec: s.spec.Spec, Observation: s.seen, Generation: s.spec.generation, Template: s.template.real()}
+	result.Spec.Runs = result.Template
 	if !p.kubernetes { // All that is known of a host comes from its agent.
 		result = platform.Reconsider(result, &register.Record{
 			Roster: stored.Roster, Dedicated: p.dedicated, Spec: result.Spec, Template: result.Template, Generation: result.Generation, RolledOut: stored.rolledOut,
@@ -136,6 +137,9 @@ func (p fakePlatform) Inherit(_ context.Context, step plan.Inherit) error {
 }
 
 func (p fakePlatform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
+	if p.last.template.misspelled() {
+		p.violate(MisspellingsAreCaught, "%s is restarted", step.Name)
+	}
 	if !p.kubernetes {
 		return p.post(ctx, seen, coordinate.To(step.Name, agentapi.Restart, member.RestartOrder{Fence: seen.Fence(), Run: step.Instance, Template: seen.Template}))
 	}

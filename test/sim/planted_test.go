@@ -53,6 +53,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"turns with no quorum check", sim.StopKeepsQuorum, 4},
 		{"a planner with no quorum check", sim.PlanKeepsQuorum, 7},
 		{"members taken by number", sim.SickFirst, 19},
+		{"flags are not checked", sim.MisspellingsAreCaught, 0},
 		{"a planner that never promotes", sim.Settles, 0},
 		{"a removal with no drain", sim.DrainBeforeRemove, 4},
 		{"straight to the spec's version", sim.OneMinorAtATime, 192},

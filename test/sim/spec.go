@@ -41,14 +41,23 @@ type fakeTemplate struct {
 	backsUp  bool
 }
 
-// real is the template that an agent gets. The flaw travels in a flag.
+// flawFlag carries the flaw to the fake etcd.
+const flawFlag = "log-level"
+
+// misspelled reports whether etcd would refuse a flag for its name, which the planner can know, and not for its value.
+func (t fakeTemplate) misspelled() bool { return t.flaw == rejected && t.revision%4 == 0 }
+
+// real is the template that an agent gets.
 func (t fakeTemplate) real() member.Template {
 	template := member.Template{Version: t.version, QuotaBytes: quota, DrainDelay: time.Second, RestartedAt: strconv.Itoa(t.revision)}
 	if t.lingers {
 		template.DrainDelay = 2 * time.Minute
 	}
 	if t.flaw != sound {
-		template.Flags = map[string]string{"flaw": string(t.flaw)}
+		template.Flags = map[string]string{flawFlag: string(t.flaw)}
+	}
+	if t.misspelled() {
+		template.Flags["log-levle"] = "info"
 	}
 	if t.adopting {
 		template.Adoption = adoption
@@ -64,7 +73,7 @@ func (t fakeTemplate) grace() time.Duration { return t.real().GracePeriod() }
 func templateOf(given member.Template) fakeTemplate {
 	revision, _ := strconv.Atoi(given.RestartedAt)
 	return fakeTemplate{
-		revision: revision, flaw: cmp.Or(flaw(given.Flags["flaw"]), sound), version: given.Version, release: parseRelease(given.Version),
+		revision: revision, flaw: cmp.Or(flaw(given.Flags[flawFlag]), sound), version: given.Version, release: parseRelease(given.Version),
 		adopting: given.Adoption != nil, backsUp: given.Backup != nil, lingers: given.DrainDelay > time.Second,
 	}
 }

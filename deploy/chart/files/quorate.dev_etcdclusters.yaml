@@ -115,6 +115,14 @@ spec:
                     description: Enabled is true by default where there are users.
                       Set it to false to hand out credentials first.
                     type: boolean
+                  tokens:
+                    description: |-
+                      Tokens is what a login with a password gets. JWT, the default, outlives restarts, and ends at any change of
+                      users. Simple outlives a change of other users, and needs client TLS. A change restarts the members.
+                    enum:
+                    - JWT
+                    - Simple
+                    type: string
                   users:
                     description: |-
                       Users each get their credentials in the Secret NAME-USER-user or, on hosts, in users/USER of the
@@ -130,6 +138,36 @@ spec:
                           - Certificate
                           - Password
                           type: string
+                        keys:
+                          description: Keys are permissions for single keys, and for
+                            ranges.
+                          items:
+                            description: KeyPermission is access to one key, or to
+                              a range.
+                            properties:
+                              access:
+                                description: Access is Read, Write or ReadWrite (the
+                                  default).
+                                enum:
+                                - Read
+                                - Write
+                                - ReadWrite
+                                type: string
+                              key:
+                                description: Key is the key, or the first of the range.
+                                maxLength: 256
+                                minLength: 1
+                                type: string
+                              rangeEnd:
+                                description: RangeEnd is the first key after the range.
+                                maxLength: 256
+                                type: string
+                            required:
+                            - key
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
                         name:
                           description: Name is the user's name in etcd.
                           maxLength: 63
@@ -145,7 +183,8 @@ spec:
                           format: int32
                           type: integer
                         permissions:
-                          description: Permissions are all that the user may do.
+                          description: Permissions, with keys, are all that the user
+                            may do.
                           items:
                             description: Permission is access to some keys.
                             properties:
@@ -349,8 +388,9 @@ spec:
                 description: Compaction says how long old revisions are kept.
                 properties:
                   enabled:
-                    description: Enabled is true by default. Turn it off for a kube-apiserver,
-                      which compacts by itself.
+                    description: Enabled is true by default. Turn it off only where
+                      a client compacts, as a kube-apiserver does unless told not
+                      to.
                     type: boolean
                   keep:
                     description: Keep is 1h by default, and at least 1s.
@@ -409,11 +449,11 @@ spec:
                   flags:
                     additionalProperties:
                       description: FlagValue is the value of an etcd flag, written
-                        as a string, a number or a boolean.
+                        as a string, a number or a boolean, or a list of those.
                       x-kubernetes-preserve-unknown-fields: true
                     description: |-
-                      Flags are further etcd flags, by name, with or without the leading "--". Values are strings, numbers
-                      or booleans. Flags that Quorate sets itself are refused.
+                      Flags are further etcd flags, each named as snapshot-count, --snapshot-count or ETCD_SNAPSHOT_COUNT. Values are
+                      strings, numbers, booleans or lists, and an empty one sets nothing. Flags that Quorate sets itself are refused.
                     maxProperties: 100
                     type: object
                   listeners:
@@ -1006,6 +1046,67 @@ spec:
                 x-kubernetes-validations:
                 - message: give a revision or a time, not both
                   rule: '!has(self.revision) || !has(self.time)'
+              secrets:
+                description: |-
+                  Secrets are further Secrets with users' credentials, renewed like the others and deleted when taken off the
+                  list. On hosts, `quorate credentials` writes them as directories.
+                items:
+                  description: ClientSecret is a user's credentials under the name
+                    and the keys that some program expects.
+                  properties:
+                    copied:
+                      description: |-
+                        Copied is for a program that copies the files to where no renewal reaches them. The certificate then lasts as
+                        long as its CA, and not a year. On hosts it always does.
+                      type: boolean
+                    keys:
+                      additionalProperties:
+                        description: CredentialFile is one of the files that a client
+                          can be given.
+                        enum:
+                        - endpoints
+                        - ca.crt
+                        - tls.crt
+                        - tls.key
+                        - username
+                        - password
+                        - issuer.crt
+                        - issuer.key
+                        type: string
+                      description: |-
+                        Keys says which file each key holds: endpoints, ca.crt, tls.crt, tls.key, username or password; or issuer.crt
+                        and issuer.key, with which any user's certificate can be made. By default it has the user's files under their own names.
+                      maxProperties: 16
+                      type: object
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are set on the Secret. Kubernetes only.
+                      maxProperties: 16
+                      type: object
+                    name:
+                      description: Name is the Secret's. One of that name which Quorate
+                        has not made for this cluster is never changed.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    namespace:
+                      description: |-
+                        Namespace is the cluster's own by default. Another must list the cluster, as NAMESPACE/NAME, in its
+                        annotation quorate.dev/accept-secrets-from. Kubernetes only.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    user:
+                      description: User is one of auth.users, or root (the default).
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               selfHosted:
                 description: |-
                   SelfHosted keeps every member in the client Service, ready or not. Set it for a cluster that backs
@@ -1086,15 +1187,16 @@ spec:
                     default: Mutual
                     description: |-
                       Client is Mutual (the default), or Disabled for clients that cannot do TLS. Anyone who reaches the
-                      client port can then read and write. It cannot be changed later.
+                      client port can then read and write. A running cluster goes from one to the other by way of Optional, which takes both.
                     enum:
                     - Mutual
+                    - Optional
                     - Disabled
                     type: string
                     x-kubernetes-validations:
-                    - message: changing it would cut off every client; keep it, or
-                        make a new cluster
-                      rule: self == oldSelf
+                    - message: changing it at once would cut off every client; set
+                        it to Optional first, and move the clients
+                      rule: self == oldSelf || self == 'Optional' || oldSelf == 'Optional'
                   extraNames:
                     description: |-
                       ExtraNames are further DNS names and IP addresses for the members' certificates. Those of hosts,
@@ -1429,6 +1531,11 @@ spec:
                 description: PendingRestore is the ID of a request that has been neither
                   carried out nor refused.
                 type: string
+              plaintextClients:
+                description: PlaintextClients counts the addresses from which clients
+                  have lately come without TLS, while tls.client is Optional.
+                format: int32
+                type: integer
               readyReplicas:
                 description: ReadyReplicas is the number of healthy voting members.
                 format: int32
@@ -1460,8 +1567,8 @@ spec:
                 description: Version is the oldest etcd release that a member runs.
                 type: string
               warnings:
-                description: Warnings are about a spec that is legal and unwise, and
-                  about agents too old for it.
+                description: Warnings are about a spec that is legal and unwise, about
+                  agents too old for it, and about what was found in etcd.
                 items:
                   description: Warning is about something that is allowed, and unwise
                     or in the way. It never makes a cluster unhealthy.

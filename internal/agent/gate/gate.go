@@ -1,5 +1,5 @@
 // Package gate is the TCP pass-through before etcd's private client sockets. It reads no more than a TLS
-// hello, so TLS stays end to end. It can be closed to new clients, cut, and held.
+// hello, so TLS stays end to end for every client that has it. It can be closed to new clients, cut, and held.
 package gate
 
 import (
@@ -24,6 +24,7 @@ type Gate struct {
 	hold               hold
 	lastBulk, lastFlow moment
 	places             places
+	plain              plainClients
 
 	mu         sync.Mutex
 	sockets    Sockets

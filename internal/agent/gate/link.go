@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,21 +18,30 @@ const (
 	lingerLimit = 10 * time.Second
 )
 
-type stream interface {
-	net.Conn
-	syscall.Conn
-	CloseWrite() error
-}
+// end is one side of a link, and a stream is one that is a socket itself.
+type (
+	end interface {
+		net.Conn
+		CloseWrite() error
+	}
+	stream interface {
+		end
+		syscall.Conn
+	}
+)
 
 // link is one client's connection and its counterpart to etcd.
 type link struct {
-	client, etcd      stream
+	client            stream
+	etcd              end
 	requests, answers parcel
 	// heard is set whenever the client sends something.
 	heard atomic.Bool
 	// burst counts the bytes of the request that is arriving.
 	burst int
 	ended chan struct{}
+	// plain is set if the client has no TLS, and the gate speaks it in its place.
+	plain bool
 
 	// http is set behind etcd's HTTP listener. asking is then set while the client has spoken last, and ending
 	// until somebody has seen to the link's end.
@@ -44,20 +54,35 @@ func connect(client net.Conn, sockets Sockets) (_ *link, err error) {
 	if !ok {
 		return nil, fmt.Errorf("%T cannot be half-closed", client)
 	}
-	l, socket := &link{client: front, ended: make(chan struct{})}, sockets.GRPC
-	var hello []byte
-	if sockets.HTTP != "" {
-		var isGRPC bool
-		if hello, isGRPC, err = readHello(client, helloLimit); err != nil {
+	l := &link{client: front, ended: make(chan struct{})}
+	var taken []byte
+	if sockets.Bridge != nil {
+		if taken, err = readOpening(client); err != nil {
 			return nil, err
-		} else if !isGRPC {
-			l.http, socket = true, sockets.HTTP
+		}
+		l.plain = taken[0] != tlsHandshake
+	}
+	isGRPC := bytes.Equal(taken, http2Preface)
+	if sockets.HTTP != "" && !l.plain {
+		if taken, isGRPC, err = readHello(client, taken, helloLimit); err != nil {
+			return nil, err
 		}
 	}
-	if l.etcd, err = dial(socket); err != nil || hello == nil {
-		return l, err
+	path := sockets.GRPC
+	if l.http = sockets.HTTP != "" && !isGRPC; l.http {
+		path = sockets.HTTP
 	}
-	if _, err = l.etcd.Write(hello); err != nil {
+	socket, err := dial(path)
+	if err != nil {
+		return nil, err
+	}
+	if l.etcd = socket; l.plain {
+		l.etcd, err = bridge(socket, sockets.Bridge, taken)
+	}
+	if err == nil && taken != nil {
+		_, err = l.etcd.Write(taken)
+	}
+	if err != nil {
 		l.close()
 	}
 	return l, err
@@ -78,6 +103,10 @@ func dial(socket string) (stream, error) {
 // relay returns when both directions have ended.
 func (l *link) relay(g *Gate) {
 	defer l.close()
+	if l.plain {
+		g.plain.count(l.client, 1)
+		defer g.plain.count(l.client, -1)
+	}
 	requests := make(chan struct{})
 	go func() {
 		defer close(requests)

@@ -7,7 +7,10 @@ import (
 	"syscall"
 )
 
-const bufferSize = 64 << 10
+const (
+	bufferSize = 64 << 10
+	recordSize = 16 << 10
+)
 
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
@@ -20,12 +23,17 @@ type parcel struct {
 }
 
 // pump copies until either end fails. It calls visit between each read and its write.
-func (p *parcel) pump(to, from stream, visit func()) error {
-	source, err := from.SyscallConn()
+func (p *parcel) pump(to, from end, visit func()) error {
+	fromSocket, isSocket := from.(stream)
+	toSocket, alsoSocket := to.(stream)
+	if !isSocket || !alsoSocket {
+		return p.copy(to, from, visit)
+	}
+	source, err := fromSocket.SyscallConn()
 	if err != nil {
 		return err
 	}
-	sink, err := to.SyscallConn()
+	sink, err := toSocket.SyscallConn()
 	if err != nil {
 		return err
 	}
@@ -37,6 +45,22 @@ func (p *parcel) pump(to, from stream, visit func()) error {
 		visit()
 		if err := sink.Write(write); err != nil || p.err != nil {
 			return errors.Join(err, p.err)
+		}
+	}
+}
+
+// copy is pump for a link that has TLS on one side. It keeps a buffer of one TLS record.
+func (p *parcel) copy(to io.Writer, from io.Reader, visit func()) error {
+	for buffer := make([]byte, recordSize); ; {
+		n, readErr := from.Read(buffer)
+		if p.data = buffer[:n]; n > 0 {
+			visit()
+			if _, err := to.Write(p.data); err != nil {
+				return err
+			}
+		}
+		if readErr != nil {
+			return readErr
 		}
 	}
 }

@@ -44,7 +44,7 @@ func TestAClientIsToldByItsHello(t *testing.T) {
 	} {
 		client, server := net.Pipe()
 		go func() { _, _ = io.Copy(client, iotest.OneByteReader(bytes.NewReader(test.hello))) }()
-		if taken, isGRPC, err := readHello(server, time.Minute); err != nil || isGRPC != test.isGRPC || !bytes.Equal(taken, test.hello) {
+		if taken, isGRPC, err := readHello(server, nil, time.Minute); err != nil || isGRPC != test.isGRPC || !bytes.Equal(taken, test.hello) {
 			t.Errorf("%s: took %d of %d bytes, gRPC: %t, error: %v", name, len(taken), len(test.hello), isGRPC, err)
 		}
 		_ = client.Close()
@@ -55,7 +55,7 @@ func TestAHelloIsBounded(t *testing.T) {
 	for _, sent := range [][]byte{nil, helloOf(t, "h2")[:30]} {
 		client, server := net.Pipe()
 		go func() { _, _ = client.Write(sent) }()
-		if _, _, err := readHello(server, 20*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
+		if _, _, err := readHello(server, nil, 20*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("after %d bytes: %v", len(sent), err)
 		}
 		_ = client.Close()
@@ -69,7 +69,7 @@ func TestAHelloIsBounded(t *testing.T) {
 			}
 		}
 	}()
-	if taken, _, _ := readHello(server, time.Minute); len(taken) > 128<<10 {
+	if taken, _, _ := readHello(server, nil, time.Minute); len(taken) > 128<<10 {
 		t.Errorf("%d bytes were kept", len(taken))
 	}
 }

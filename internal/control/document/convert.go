@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// maxNodes and maxDepth bound what aliases can expand to.
+	// maxNodes, maxText and maxDepth bound what aliases can expand to.
+	maxText     = 2 * MaxSize
 	maxNodes    = 100_000
 	maxDepth    = 64
 	maxProblems = 20
@@ -27,8 +28,8 @@ var (
 // converter turns YAML into the JSON of a Go type. Knowing the type lets it name every misfit by its
 // path and line, and read `zones: [1, 2]` as text.
 type converter struct {
-	budget, depth int
-	problems      []string
+	budget, text, depth int
+	problems            []string
 }
 
 func (c *converter) refuse(node *yaml.Node, path, format string, args ...any) json.RawMessage {
@@ -40,11 +41,12 @@ func (c *converter) refuse(node *yaml.Node, path, format string, args ...any) js
 
 // spend reports whether one more node may be read.
 func (c *converter) spend(node *yaml.Node) bool {
-	if c.budget--; c.budget >= 0 && c.depth < maxDepth {
+	c.text += len(node.Value)
+	if c.budget--; c.budget >= 0 && c.text <= maxText && c.depth < maxDepth {
 		return true
 	}
 	if c.budget >= -1 {
-		c.refuse(node, "the document", "it expands to over %d values or %d levels; write it out without aliases", maxNodes, maxDepth)
+		c.refuse(node, "the document", "it expands to over %d values, %d levels or %d MiB; write it out without aliases", maxNodes, maxDepth, maxText>>20)
 	}
 	c.budget = -2
 	return false
@@ -64,6 +66,8 @@ func (c *converter) convert(node *yaml.Node, to reflect.Type, path string) json.
 		return c.convert(node.Alias, to, path)
 	case node.ShortTag() == "!!null" || path == ".status":
 		return null
+	case path == flagsPath:
+		return c.mapping(c.pastedFlags(node), to, path)
 	case to == untyped:
 		return c.untyped(node, path)
 	case reflect.PointerTo(to).Implements(unmarshaler):
@@ -105,11 +109,12 @@ func (c *converter) mapping(node *yaml.Node, to reflect.Type, path string) json.
 	for _, entry := range c.entries(node, path) {
 		name := entry.key.Value
 		of, known := fieldType(to, name)
+		at := path + "." + name[:min(len(name), maxFieldName)]
 		if !known {
-			c.refuse(entry.key, path+"."+name, "unknown field; %s", suggest(to, name))
+			c.refuse(entry.key, at, "unknown field; %s", suggest(to, name))
 			continue
 		}
-		members = append(members, fmt.Appendf(nil, "%s:%s", quote(name), c.convert(entry.value, of, path+"."+name)))
+		members = append(members, fmt.Appendf(nil, "%s:%s", quote(name), c.convert(entry.value, of, at)))
 	}
 	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(",")))
 }
@@ -121,7 +126,7 @@ func (c *converter) entries(node *yaml.Node, path string) []entry {
 	var entries []entry
 	var merged []*yaml.Node
 	lines := map[string]int{}
-	for i := 0; i+1 < len(node.Content) && c.spend(node); i += 2 {
+	for i := 0; i+1 < len(node.Content) && c.spend(node.Content[i]); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		switch line, repeated := lines[key.Value]; {
 		case key.ShortTag() == "!!merge" && value.Kind == yaml.SequenceNode:
@@ -137,10 +142,10 @@ func (c *converter) entries(node *yaml.Node, path string) []entry {
 	c.depth++
 	defer func() { c.depth-- }()
 	for _, source := range merged {
-		if source.Kind == yaml.AliasNode {
-			source = source.Alias
+		if !c.spend(source) {
+			break
 		}
-		for _, inherited := range c.entries(source, path) {
+		for _, inherited := range c.entries(resolved(source), path) {
 			if _, overridden := lines[inherited.key.Value]; !overridden {
 				lines[inherited.key.Value], entries = inherited.key.Line, append(entries, inherited)
 			}

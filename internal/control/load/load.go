@@ -37,6 +37,8 @@ type Options struct {
 	Pause time.Duration
 	// ValueSize is the least size of a value, in bytes. History fills the quota, so only LargeWrites have it.
 	ValueSize, LargeWrites int
+	// Login stands in for root's files, off Kubernetes, where Quorate does not know the password.
+	Login pki.Source
 }
 
 // Dial returns a client with etcd's default settings, as most applications have. TLS may be nil.

@@ -14,10 +14,11 @@ func Auth(cluster *v1alpha1.EtcdCluster) member.Auth {
 	if s.Auth.Enabled != nil {
 		auth.Enabled = *s.Auth.Enabled
 	}
+	auth.RootPassword = auth.Enabled && s.TLS.Client == v1alpha1.ClientTLSOptional
 	for _, listed := range s.Auth.Users {
-		user := member.User{
-			Name: member.UserName(listed.Name), Serial: listed.PasswordVersion,
-			Password: listed.Credential == v1alpha1.CredentialPassword || s.TLS.Client == v1alpha1.ClientTLSDisabled,
+		user := member.User{Name: member.UserName(listed.Name), Serial: listed.PasswordVersion, Password: s.HasPassword(listed)}
+		for _, k := range listed.Keys {
+			user.Ranges = append(user.Ranges, member.KeyRange{Key: k.Key, End: k.RangeEnd, Access: cmp.Or(member.Access(k.Access), member.ReadWrite)})
 		}
 		for _, permission := range listed.Permissions {
 			user.Permissions = append(user.Permissions, member.Permission{Prefix: permission.Prefix, Access: cmp.Or(member.Access(permission.Access), member.ReadWrite)})

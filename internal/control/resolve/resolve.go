@@ -59,12 +59,14 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 	s := cluster.Spec
 	template := member.Template{
-		Version:     s.Version,
-		ClientTLS:   s.TLS.Client != v1alpha1.ClientTLSDisabled,
-		RestartedAt: s.RestartedAt,
-		Backup:      backupPolicy(s.Backup),
-		KeepHistory: keepHistory(s.Compaction),
-		Adoption:    adoption(s.Adopt),
+		Version:      s.Version,
+		ClientTLS:    s.TLS.Client != v1alpha1.ClientTLSDisabled,
+		AlsoPlain:    s.TLS.Client == v1alpha1.ClientTLSOptional,
+		SimpleTokens: s.Auth.Tokens == v1alpha1.TokensSimple,
+		RestartedAt:  s.RestartedAt,
+		Backup:       backupPolicy(s.Backup),
+		KeepHistory:  keepHistory(s.Compaction),
+		Adoption:     adoption(s.Adopt),
 
 		TolerateSlowness: s.Healing.SlowMembers == v1alpha1.SlowMembersReport,
 	}

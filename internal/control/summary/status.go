@@ -28,13 +28,14 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 		FaultTolerance:     int32(resilience.Members),
 		NodeTolerance:      int32(resilience.Nodes),
 		Members:            []v1alpha1.MemberStatus{},
-		Warnings:           document.Spec.Warnings(),
+		Warnings:           append(document.Spec.Warnings(), findings(outcome.Survey, view)...),
 		BackupsStatus:      backupsStatus(outcome.Survey, view),
 	}
 	// Members that have yet to be restarted hold a part of the spec back. A stall says so already.
 	if outdated := outcome.Survey.Outdated("the spec", outcome.Survey.Needs()); outdated != nil && outcome.Decision.Reason != outdated.Reason {
 		status.Warnings = append(status.Warnings, v1alpha1.Warning{Reason: string(outdated.Reason), Message: outdated.Message})
 	}
+	notePlaintext(&status, outcome.Survey, view)
 	previous := transitionsOf(document.Status)
 	if previous == nil && conditions.Kept(seen) {
 		previous = conditions.Remembered(seen)
@@ -60,7 +61,7 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 		}
 	}
 	for i, seat := range slices.Concat(view.Seats, view.Old) {
-		entry := memberStatus(seat, outcome.Survey.Template.ClientTLS)
+		entry := memberStatus(seat, outcome.Survey.Template.OnlyTLS())
 		entry.Unreached = unreachedBy(seat.Report, view.Members)
 		if i >= len(view.Seats) {
 			entry.Node, entry.ClientURL, entry.ProbeURL, entry.StartedAt, entry.UpToDate = "", "", "", nil, false

@@ -11,6 +11,19 @@ type Adoption struct {
 	Endpoints []string `json:"endpoints"`
 }
 
+// OldSettings is how a member that is being adopted was started. It is never changed in place.
+type OldSettings struct {
+	// Pending is set until it has been asked.
+	Pending bool `json:"pending,omitempty"`
+	// Flags are those that a spec could set too, and QuotaBytes is zero if it is not known.
+	Flags      map[string]string `json:"flags,omitempty"`
+	QuotaBytes int64             `json:"quotaBytes,omitempty"`
+	// Partial is set if its command line does not tell, so that Flags has only the limits that could be measured.
+	Partial bool `json:"partial,omitempty"`
+	// Plaintext is set if its endpoint has no TLS.
+	Plaintext bool `json:"plaintext,omitempty"`
+}
+
 // URLs are the peer URLs as etcd lists them.
 func (p Peer) URLs() []string {
 	if p.Listed == "" {

@@ -32,10 +32,16 @@ const (
 	Split Capability = "Split"
 	// Paced agents judge whether their member is slow, and act on that.
 	Paced Capability = "Paced"
+	// Bridged agents take clients without TLS beside those with it.
+	Bridged Capability = "Bridged"
+	// SimpleTokens agents can have etcd give out its simple tokens.
+	SimpleTokens Capability = "SimpleTokens"
+	// KeyRanges agents grant users single keys and ranges.
+	KeyRanges Capability = "KeyRanges"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced, Bridged, SimpleTokens, KeyRanges}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

@@ -43,10 +43,17 @@ type Report struct {
 	BackupNotes
 	HostNotes
 
+	Tenancy   Tenancy   `json:"tenancy,omitzero"`
+	Plaintext Plaintext `json:"plaintext,omitzero"`
+	// Uncompacted is set while history piles up, and neither etcd nor a client is seen to compact it.
+	Uncompacted bool `json:"uncompacted,omitempty"`
+
 	// Old has what was seen at each endpoint of a cluster that is being adopted.
 	Old []Report `json:"old,omitempty"`
 	// Agentless marks the entries of Old.
 	Agentless bool `json:"agentless,omitempty"`
+	// Settings are those of an old member. An earlier agent does not read them.
+	Settings *OldSettings `json:"settings,omitempty"`
 }
 
 // OnDisk says whose data the member's disk holds. It is known whether or not etcd runs.

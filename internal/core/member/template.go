@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"strconv"
 	"time"
 )
@@ -31,6 +32,10 @@ type Template struct {
 	Flags      map[string]string `json:"flags,omitempty"`
 	QuotaBytes int64             `json:"quotaBytes,omitempty"`
 	ClientTLS  bool              `json:"clientTLS"`
+	// AlsoPlain has the gate take clients without TLS too, and the member advertise http.
+	AlsoPlain bool `json:"alsoPlain,omitempty" needs:"Bridged"`
+	// SimpleTokens are those of etcd that outlive a change of other users.
+	SimpleTokens bool `json:"simpleTokens,omitempty" needs:"SimpleTokens"`
 	// SplitListeners gives gRPC and HTTP a listener each, behind the gate's one port.
 	SplitListeners bool `json:"splitListeners,omitempty" needs:"Split"`
 	// DrainDelay is how long load balancers need to notice that the member is unready.
@@ -53,6 +58,29 @@ func digestOf[T Template | Auth](value T) Digest {
 	encoded, _ := json.Marshal(value) //nolint:errchkjson // Strings, numbers and booleans always encode.
 	sum := sha256.Sum256(encoded)
 	return Digest(hex.EncodeToString(sum[:5]))
+}
+
+// SetFlags are the flags that have a value.
+func (t Template) SetFlags() map[string]string {
+	flags := maps.Clone(t.Flags)
+	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
+	return flags
+}
+
+// Compacts reports whether etcd compacts its history by itself.
+func (t Template) Compacts() bool {
+	if retention := t.Flags["auto-compaction-retention"]; retention != "" {
+		return retention != "0"
+	}
+	return t.KeepHistory > 0
+}
+
+// OnlyTLS reports whether every client must come with TLS. Until then members advertise http.
+func (t Template) OnlyTLS() bool { return t.ClientTLS && !t.AlsoPlain }
+
+// TLSFor reports whether a user is given https endpoints. One with no password has only its certificate to show.
+func (t Template) TLSFor(user User) bool {
+	return t.OnlyTLS() || t.ClientTLS && !user.Password && user.Name != Root
 }
 
 // Quota is the size at which the database refuses writes.

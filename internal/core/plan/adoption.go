@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -121,7 +122,7 @@ func (s *situation) prepareAdoption() *Decision {
 	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.HasData }); ok {
 		return stall(ReasonForeignData, "%s already has data, and only a new cluster can adopt another; remove spec.adopt, or use another name", seat.Name)
 	}
-	if decision := createHomes(s); decision != nil {
+	if decision := cmp.Or(refuseUnfitFlags(s), createHomes(s)); decision != nil {
 		return decision
 	}
 	if seat, ok := first(s.layout.kept, Seat.failing); ok {
@@ -131,15 +132,20 @@ func (s *situation) prepareAdoption() *Decision {
 	if !ok {
 		return wait(ReasonAdopting, "waiting for an agent to look at the old members; the mode DryRun then lists what stands in the way")
 	}
+	if slices.ContainsFunc(seat.Report.Old, func(old member.Report) bool { return old.Settings != nil && old.Settings.Pending }) {
+		return wait(ReasonAdopting, "reading the old members' settings")
+	}
 	if obstacles := Obstacles(s.want, s.seen.Rotation, seat.Report.Old, seat.Address); len(obstacles) > 0 {
-		return stall(ReasonAdoptionBlocked, "nothing has been changed, and the cluster cannot be adopted: %s", obstacles)
+		return stall(ReasonAdoptionBlocked, "nothing has been changed, and the cluster cannot be adopted: %s%s", obstacles,
+			strings.TrimPrefix(Compare(s.want, seat.Report.Old).remark(), "."))
 	}
 	leader, ok := first(s.Old, func(seat Seat) bool { return seat.Report.Leads() })
 	if !ok {
 		return wait(ReasonAdopting, "waiting for the old members to agree on the leader")
 	}
 	if s.want.Adoption == AdoptDryRun || s.want.Adoption == AdoptAbandon {
-		return stall(ReasonAdoptionHeld, "nothing stands in the way of adopting the cluster %s; set spec.adopt.mode to Join or TakeOver", leader.Report.ClusterID)
+		return stall(ReasonAdoptionHeld, "nothing stands in the way of adopting the cluster %s; set spec.adopt.mode to Join or TakeOver%s",
+			leader.Report.ClusterID, Compare(s.want, seat.Report.Old).remark())
 	}
 	founding := ClusterRecord{ClusterID: leader.Report.ClusterID, Progress: Progress{Version: s.want.Version, Adopting: true, PlainPeers: leader.Peer.Plain()}}
 	for _, old := range s.Old {

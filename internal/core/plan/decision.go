@@ -47,6 +47,7 @@ const (
 	ReasonMemberDown       Reason = "MemberDown"
 	ReasonMemberSlow       Reason = "MemberSlow"
 	ReasonMemberFailed     Reason = "MemberFailed"
+	ReasonFlagsUnfit       Reason = "FlagsUnfit"
 	ReasonAwaitingRoom     Reason = "AwaitingRoom"
 	ReasonUnplaceable      Reason = "Unplaceable"
 	ReasonUnknownMember    Reason = "UnknownMember"

@@ -33,6 +33,8 @@ type Spec struct {
 	// AuthOff is set where the spec turns auth off in so many words.
 	AuthOff  bool         `json:"authOff,omitempty"`
 	Adoption AdoptionMode `json:"adoption,omitempty"`
+	// Runs is the template that a member gets when it restarts. Hosts store it beside the spec, so each survey fills it in.
+	Runs member.Template `json:"-"`
 }
 
 // Observation is what a coordinator saw. Its parts were read at slightly different times.

@@ -38,8 +38,8 @@ var preconditions = []rule{
 	// comes first, so that no member is restarted onto a release that is about to be taken back.
 	steerVersion,
 	updateDownMembers,
-	adopt, // It has its own goals while there are old members, and forbids founding.
-	found, // From here on, the cluster has a record.
+	adopt,              // It has its own goals while there are old members, and forbids founding.
+	unlessUnfit(found), // From here on, the cluster has a record.
 	// Restarting a sick member may be what brings a leader back.
 	updateSickMembers,
 	makeRefuge,
@@ -67,7 +67,7 @@ var goals = []rule{
 	retireSlow,
 	// A successor gets its home before the member that it replaces leaves. removeSurplus waits for it to
 	// vote, and stands before join for the cases in which it cannot until the other has gone.
-	createHomes,
+	unlessUnfit(createHomes),
 	removeSurplus,
 	join,
 	setUsers,    // It restarts nothing, so taking a user's access away waits for no rollout.

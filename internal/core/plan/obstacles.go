@@ -50,6 +50,11 @@ func Obstacles(want Spec, rotation member.Rotation, seen []member.Report, from m
 		}
 		list.checkPeer(peer, members[0], rotation, from)
 	}
+	for _, difference := range Compare(want, seen).Differences {
+		if difference.Harms {
+			list.add("%s, which the spec does not mention; give %s either value", difference, difference.Field())
+		}
+	}
 	if len(list) == 0 && !slices.ContainsFunc(answered, (*member.Report).Leads) {
 		list.add("it has no leader")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
+	"quorate.dev/quorate/internal/core/release"
 	"quorate.dev/quorate/internal/core/window"
 )
 
@@ -26,7 +27,9 @@ func mebibytes(t *testing.T, arg datadriven.CmdArg) int64 {
 func (s *story) setRarerSpec(t *testing.T, arg datadriven.CmdArg) {
 	switch arg.Key {
 	case "version":
-		s.want.Version = arg.SingleVal(t)
+		s.want.Version, s.want.Runs.Version = arg.SingleVal(t), arg.SingleVal(t)
+	case "flags":
+		s.want.Runs.Flags = release.ParseArguments(arg.Vals)
 	case "quota":
 		s.want.Quota = mebibytes(t, arg)
 	case "min-free":
@@ -65,6 +68,10 @@ func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 		r.DBSizeInUse = mebibytes(t, arg)
 	case "disk-free":
 		r.DiskFree = mebibytes(t, arg)
+	case "started-with":
+		r.Settings = &member.OldSettings{Flags: release.ParseArguments(arg.Vals), QuotaBytes: 2 << 30}
+	case "settings-pending", "settings-partial":
+		r.Settings = &member.OldSettings{Pending: arg.Key == "settings-pending", Partial: true, QuotaBytes: 4 << 30}
 	case "alarms":
 		r.Alarms = arg.Vals
 	case "written":

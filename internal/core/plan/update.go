@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/quorum"
+	"quorate.dev/quorate/internal/core/release"
 )
 
 func (s Seat) outdated() bool { return s.Drift == NeedsRestart }
@@ -38,8 +39,30 @@ func restart(seat Seat) Restart {
 	return Restart{Name: seat.Name, Instance: seat.Instance, Healthy: seat.Healthy() || seat.unobservedButReady()}
 }
 
+// refuseUnfitFlags spares every member a template that is known not to run.
+func refuseUnfitFlags(s *situation) *Decision {
+	if why := release.Unfit(s.want.Runs.SetFlags(), parseRelease(s.want.Runs.Version)); why != "" {
+		return stall(ReasonFlagsUnfit, "no member is started with spec.etcd.flags as they are: %s", why)
+	}
+	return nil
+}
+
+// unlessUnfit keeps a rule from starting a member with such a template.
+func unlessUnfit(guarded rule) rule {
+	return func(s *situation) *Decision {
+		decision := guarded(s)
+		if decision != nil && decision.Verdict == Act {
+			return cmp.Or(refuseUnfitFlags(s), decision)
+		}
+		return decision
+	}
+}
+
 // updateDownMembers needs no quorum: it is how a corrected spec reaches a cluster that cannot start.
 func updateDownMembers(s *situation) *Decision {
+	if refuseUnfitFlags(s) != nil {
+		return nil
+	}
 	// A member that has merely crashed comes back on its old template, and would not on a rejected one.
 	rejected := slices.ContainsFunc(s.Seats, Seat.rejectsSpec)
 	seat, ok := first(s.Seats, func(seat Seat) bool {
@@ -55,7 +78,7 @@ func updateDownMembers(s *situation) *Decision {
 }
 
 func updateSickMembers(s *situation) *Decision {
-	if slices.ContainsFunc(s.Seats, s.holdsBackTheSick) {
+	if slices.ContainsFunc(s.Seats, s.holdsBackTheSick) || refuseUnfitFlags(s) != nil {
 		return nil
 	}
 	seat, ok := first(s.Seats, func(seat Seat) bool {
@@ -108,6 +131,9 @@ func resize(s *situation) *Decision {
 }
 
 func updateHealthyMembers(s *situation) *Decision {
+	if unfit := refuseUnfitFlags(s); unfit != nil {
+		return unfit
+	}
 	outdated := filter(s.Seats, func(seat Seat) bool { return seat.outdated() && seat.Voter() })
 	// A member that does not answer may be outdated only in that its template is unknown.
 	if !slices.ContainsFunc(outdated, func(seat Seat) bool { return seat.Report != nil }) {

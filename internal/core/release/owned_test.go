@@ -8,7 +8,7 @@ import (
 
 func TestTheAdmissionPolicyRefusesEveryOwnedFlag(t *testing.T) {
 	var names []string
-	for _, owned := range ownership {
+	for _, owned := range ownership[1:] { // The first is the quota, which a spec moves to its field.
 		names = append(names, owned.names)
 	}
 	pattern := `'^-*(` + strings.Join(names, "|") + `)$'`

@@ -41,12 +41,20 @@ func TestEveryFlagIsTranslatedOrRefused(t *testing.T) {
 			settings[[2]string{"feature-gates", gate[1] + "=true"}] = true
 		}
 	}
+	for _, name := range release.Settable() {
+		if _, owned := release.Owned(name); !owned && name != "feature-gates" {
+			settings[[2]string{name, "1"}] = true
+		}
+	}
 	for version, binary := range binaries {
 		version, _ := release.ParseVersion(version)
 		if complaint(t, binary, "--no-such-flag=1") == "" {
 			t.Fatalf("%s does not complain of a flag that it lacks", version)
 		}
 		for setting := range settings {
+			if strangers := release.Strangers(map[string]string{setting[0]: setting[1]}, version); len(strangers) > 0 && complaint(t, binary, "--"+setting[0]+"="+setting[1]) == "" {
+				t.Errorf("%s has what Quorate does not know: %v", version, strangers)
+			}
 			flags, lacking := release.Translate(map[string]string{setting[0]: setting[1]}, version)
 			if written := "--" + setting[0] + "=" + setting[1]; len(lacking) > 0 && complaint(t, binary, written) == "" {
 				t.Errorf("%s is refused for %s, which has it", written, version)

@@ -1,4 +1,4 @@
-// Package dbfile reads the last revision in an etcd database. It takes no lock, so it works under an etcd
+// Package dbfile reads a few facts in an etcd database. It takes no lock, so it works under an etcd
 // that runs with no quorum and answers nobody, and it is small enough for the agent to link.
 package dbfile
 
@@ -71,14 +71,9 @@ func Read(from io.ReaderAt) (revision int64, version Version, err error) {
 	if d.failed {
 		return 0, 0, errUnreadable
 	}
-	name, bucket := d.floor(d.page(meta[16:]), []byte("key"))
-	root := d.page(d.read(bucket, 8))
-	if root == 0 { // A small bucket's one page follows its header.
-		root = bucket + headerSize
-	}
-	last, _ := d.floor(root, nil)
+	last, _ := d.floor(d.bucket(meta, "key"), nil)
 	switch {
-	case d.failed || string(name) != "key":
+	case d.failed:
 		return 0, 0, errUnreadable
 	case len(last) < 8:
 		return 1, Version(u64(meta[48:])), nil
@@ -115,6 +110,18 @@ func (d *database) meta() []byte {
 func (d *database) size() int64 { return d.page(d.meta()[40:]) }
 
 func (d *database) page(id []byte) int64 { return int64(u64(id)) * d.pageSize }
+
+// bucket returns the offset of a bucket's first page.
+func (d *database) bucket(meta []byte, name string) int64 {
+	found, header := d.floor(d.page(meta[16:]), []byte(name))
+	if string(found) != name {
+		d.failed = true
+	}
+	if root := d.page(d.read(header, 8)); root != 0 {
+		return root
+	}
+	return header + headerSize // A small bucket's one page follows its header.
+}
 
 // floor finds the last key that is at most the limit, or the very last, and the offset of its value.
 func (d *database) floor(page int64, limit []byte) (key []byte, value int64) {

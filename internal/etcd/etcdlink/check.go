@@ -37,7 +37,7 @@ func (l *Link) Status(ctx context.Context) (lifecycle.Status, error) {
 	}
 	if answer.GetDowngradeInfo().GetEnabled() {
 		status.DowngradeMinor = minorOf(answer.GetDowngradeInfo().GetTargetVersion())
-		l.downgraded.Store(l.web != nil)
+		l.downgraded.Store(!l.old)
 	} else if l.downgraded.Load() {
 		status.Converting = !l.hasClusterMinor(ctx, status.StorageMinor)
 		l.downgraded.Store(status.Converting)

@@ -30,6 +30,10 @@ type Link struct {
 
 	conn *grpc.ClientConn
 	web  *http.Client
+	// base is the URL that web asks, and old is set for a member that is being adopted.
+	base     string
+	old      bool
+	settings settingsCache
 	// downgraded is set from when a downgrade is seen until the data has followed its end.
 	downgraded atomic.Bool
 }
@@ -62,11 +66,12 @@ func Dial(certs pki.Source, clientTLS bool, further ...grpc.DialOption) (*Link, 
 		DialContext:        func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx, etcdproc.MetricsSocket) },
 		DisableCompression: true,
 	}
-	return over(conn, &http.Client{Transport: transport}), nil
+	return over(conn, transport, "http://localhost"), nil
 }
 
-func over(conn *grpc.ClientConn, web *http.Client) *Link {
-	return &Link{KV: pb.NewKVClient(conn), Cluster: pb.NewClusterClient(conn), Maintenance: pb.NewMaintenanceClient(conn), conn: conn, web: web}
+func over(conn *grpc.ClientConn, transport *http.Transport, base string) *Link {
+	web := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &Link{KV: pb.NewKVClient(conn), Cluster: pb.NewClusterClient(conn), Maintenance: pb.NewMaintenanceClient(conn), conn: conn, web: web, base: base}
 }
 
 // Conn is the connection behind the link's clients.
@@ -75,9 +80,7 @@ func (l *Link) Conn() *grpc.ClientConn { return l.conn }
 // Close ends the gRPC connection. Metrics can still be read.
 func (l *Link) Close() {
 	_ = l.conn.Close()
-	if l.web != nil {
-		l.web.CloseIdleConnections()
-	}
+	l.web.CloseIdleConnections()
 }
 
 // Listening reports whether etcd still takes client connections. It removes its socket just before it

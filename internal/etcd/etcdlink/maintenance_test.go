@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/authpb"
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
 
@@ -30,11 +31,15 @@ func startEtcd(t *testing.T) *Link {
 	config.ListenClientUrls, config.AdvertiseClientUrls, config.ListenPeerUrls, config.AdvertisePeerUrls = clients, clients, peers, peers
 	config.Dir, config.InitialCluster, config.UnsafeNoFsync = "data", config.InitialClusterFromName(config.Name), true
 	config.CompactionBatchLimit, config.CompactionSleepInterval = 1, 20*time.Millisecond
-	config.LogLevel = "fatal"
+	authority := pki.Files(must(pki.NewAuthority(time.Now())))
+	if err := pki.Dir(".").Write(authority); err != nil {
+		t.Fatal(err)
+	}
+	config.LogLevel, config.AuthToken = "fatal", "jwt,sign-method=ES256,priv-key="+pki.TokenKey
 	etcd := must(embed.StartEtcd(config))
 	t.Cleanup(etcd.Close)
 	<-etcd.Server.ReadyNotify()
-	link := must(Dial(pki.Files(must(pki.NewAuthority(time.Now()))), false))
+	link := must(Dial(authority, false))
 	t.Cleanup(link.Close)
 	return link
 }
@@ -68,7 +73,7 @@ func TestDeclaredUserLosesItsOtherRoles(t *testing.T) {
 		must(auth.UserGrantRole(ctx, &pb.AuthUserGrantRoleRequest{User: name, Role: member.Root}))
 	}
 	for _, change := range must(link.UserChanges(ctx, member.Auth{Users: []member.User{{Name: "app"}}}, true, func(member.User) string { return "new" })) {
-		if err := change(ctx); err != nil {
+		if err := change.Make(ctx); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -76,5 +81,36 @@ func TestDeclaredUserLosesItsOtherRoles(t *testing.T) {
 		if got := must(auth.UserGet(ctx, &pb.AuthUserGetRequest{Name: name})).GetRoles(); !slices.Equal(got, []string{want}) {
 			t.Errorf("%s has the roles %v", name, got)
 		}
+	}
+}
+
+func TestOnlyWhatDiffersIsWritten(t *testing.T) {
+	link, ctx := startEtcd(t), t.Context()
+	client := pb.NewAuthClient(link.conn)
+	writes := func(users ...member.User) int {
+		before := must(client.AuthStatus(ctx, &pb.AuthStatusRequest{})).GetAuthRevision()
+		for _, change := range must(link.UserChanges(ctx, member.Auth{Enabled: true, Users: users}, false, func(u member.User) string { return fmt.Sprint("secret", u.Serial) })) {
+			if err := change.Make(ctx); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return int(must(client.AuthStatus(ctx, &pb.AuthStatusRequest{})).GetAuthRevision() - before)
+	}
+	// etcd keeps ranges that begin alike in no order, and finds only the first when one is granted again.
+	app := member.User{
+		Name: "app", Permissions: []member.Permission{{Prefix: "/a", Access: member.ReadWrite}},
+		Ranges: []member.KeyRange{{Key: "/a", Access: member.ReadWrite}, {Key: "/a", End: "/c", Access: member.ReadWrite}},
+	}
+	if writes(app) == 0 || writes(app) != 0 {
+		t.Error("the same users were written again")
+	}
+	if app.Serial++; writes(app) != 1 {
+		t.Error("a new password is not one write")
+	}
+	app.Permissions[0].Access, app.Ranges[0].Access, app.Ranges[1].Access = member.Read, member.Read, member.Read
+	writes(app)
+	granted := must(client.RoleGet(ctx, &pb.AuthRoleGetRequest{Role: rolePrefix + "app"})).GetPerm()
+	if len(granted) != 3 || slices.ContainsFunc(granted, func(p *authpb.Permission) bool { return p.GetPermType() != authpb.Permission_READ }) {
+		t.Errorf("a user that may only read has %v", granted)
 	}
 }

@@ -25,7 +25,7 @@ type Metrics []byte
 func (l *Link) Metrics(ctx context.Context) (Metrics, error) { return l.get(ctx, "/metrics") }
 
 func (l *Link) get(ctx context.Context, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.base+path, nil)
 	if err != nil {
 		return nil, err
 	}

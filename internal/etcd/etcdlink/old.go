@@ -3,6 +3,7 @@ package etcdlink
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -22,19 +23,19 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-// DialOld returns a link to the client URL of a member that is being adopted. It has no metrics.
+// DialOld returns a link to the client URL of a member that is being adopted.
 func DialOld(endpoint string, files pki.Source) (*Link, error) {
 	target, err := url.Parse(endpoint)
 	if err != nil {
 		return nil, err
 	}
-	transport := insecure.NewCredentials()
+	transport, web := insecure.NewCredentials(), &http.Transport{DisableKeepAlives: true}
 	if target.Scheme == "https" {
 		config, err := pki.OldTLS(files)
 		if err != nil {
 			return nil, err
 		}
-		transport = credentials.NewTLS(config)
+		transport, web.TLSClientConfig = credentials.NewTLS(config), config
 	}
 	username, _ := files.Read(pki.Username)
 	password, _ := files.Read(pki.PasswordFile)
@@ -45,7 +46,9 @@ func DialOld(endpoint string, files pki.Source) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return over(conn, nil), nil
+	link := over(conn, web, target.Scheme+"://"+target.Host)
+	link.old = true
+	return link, nil
 }
 
 // login adds a token to each call, where there is a password.
@@ -85,13 +88,15 @@ func DescribeOld(ctx context.Context, endpoint string, link *Link, err error) me
 	began := time.Now()
 	var seen lifecycle.Status
 	if err == nil {
-		seen, err = link.Status(ctx)
+		if seen, err = link.Status(ctx); err != nil {
+			link.forgetSettings()
+		}
 	}
 	if err != nil {
 		return member.Report{State: member.Unreachable, Detail: fmt.Sprintf("%s cannot be used: %s", endpoint, status.Convert(err).Message())}
 	}
 	report := member.Report{
-		State: member.Serving, CheckedAt: began, Redialled: true, Agentless: true,
+		State: member.Serving, CheckedAt: began, Redialled: true, Agentless: true, Settings: link.cachedSettings(ctx),
 		Process:  member.Process{Running: true, Version: seen.Version},
 		Raft:     member.Raft{ClusterID: seen.ClusterID, ID: seen.ID, Leader: seen.Leader, Term: seen.Term, Commit: seen.Commit, Applied: seen.Applied},
 		Database: member.Database{DBSize: seen.DBSize, DBSizeInUse: seen.DBSizeInUse, Alarms: seen.Alarms},

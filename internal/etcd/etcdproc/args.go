@@ -61,7 +61,7 @@ func Args(l Launch) ([]string, error) {
 		return nil, err
 	}
 	// What a release lacks is left out: the spec's own has it, and this one is a stop on the way.
-	own, _ := release.Translate(l.Template.Flags, version)
+	own, _ := release.Translate(l.Template.SetFlags(), version)
 	flags, _ := release.Translate(map[string]string{"watch-progress-notify-interval": progressEvery(l.Template).String()}, version)
 	if Splits(l.Template) { // The shared listener lets a client ping as often as it likes.
 		flags["listen-client-http-urls"], flags["grpc-keepalive-min-time"] = "unixs://"+HTTPSocket, "1ms"
@@ -97,7 +97,7 @@ func (l Launch) addressFlags() map[string]string {
 		"listen-client-urls":          scheme + "://" + ClientSocket,
 		"listen-metrics-urls":         "unix://" + MetricsSocket,
 		"listen-peer-urls":            l.peerURL(member.Address{Host: host, Port: l.Config.Address.Port}),
-		"advertise-client-urls":       l.Config.Address.ClientURL(l.Template.ClientTLS),
+		"advertise-client-urls":       l.Config.Address.ClientURL(l.Template.OnlyTLS()),
 		"initial-advertise-peer-urls": l.peerURL(l.Config.Address),
 	}
 }
@@ -118,6 +118,9 @@ func (l Launch) trustFlags(version release.Version) map[string]string {
 		"peer-client-cert-auth": "true",
 		// Unlike etcd's simple tokens, these outlive a restart.
 		"auth-token": "jwt,sign-method=ES256,priv-key=" + file(pki.TokenKey),
+	}
+	if l.Template.SimpleTokens {
+		flags["auth-token"] = "simple"
 	}
 	// The peer CA is the check on peers. etcd's check of their source address cannot pass behind a Service.
 	if version.Minor == 5 {

@@ -30,11 +30,15 @@ type KubeAWS struct {
 
 	EtcdInstanceType   string `yaml:"etcdInstanceType"`
 	EtcdDataVolumeSize int32  `yaml:"etcdDataVolumeSize"`
-	// Later releases of kube-aws nest these settings, which mean more there.
-	Etcd map[string]any `yaml:"etcd"`
+
+	Etcd nestedEtcd `yaml:"etcd"`
+	VPC  struct {
+		ID string `yaml:"id"`
+	} `yaml:"vpc"`
 }
 
 type kubeSubnet struct {
+	Name string `yaml:"name"`
 	Zone string `yaml:"availabilityZone"`
 	CIDR string `yaml:"instanceCIDR"`
 	ID   string `yaml:"id"`
@@ -78,11 +82,12 @@ func ReadKubeAWS(data []byte) (KubeAWS, error) {
 		return file, errors.New(goTypeName.ReplaceAllString(strings.Join(misfit.Errors, "\n  "),
 			"$1 does not fit; counts and sizes are whole numbers, and subnets are lists of availabilityZone and instanceCIDR"))
 	}
+	if err == nil {
+		err = file.flatten()
+	}
 	switch {
 	case err != nil:
 		return file, err
-	case len(file.Etcd) > 0:
-		return file, errors.New("etcd: the nested settings are not read; write them as etcdCount, etcdSubnets, etcdInstanceType and etcdDataVolumeSize")
 	case file.EtcdCount == 0 && len(file.EtcdIPs) == 0:
 		return file, errors.New(noDedicatedHosts)
 	}
@@ -103,7 +108,7 @@ func (k KubeAWS) checkRegion() error {
 func (k KubeAWS) Document() *v1alpha1.EtcdCluster {
 	convert := func(subnets []kubeSubnet) (converted []v1alpha1.Subnet) {
 		for _, subnet := range subnets {
-			converted = append(converted, v1alpha1.Subnet(subnet))
+			converted = append(converted, v1alpha1.Subnet{Zone: subnet.Zone, CIDR: subnet.CIDR, ID: subnet.ID})
 		}
 		return converted
 	}
@@ -134,6 +139,9 @@ func (k KubeAWS) Rename(errs field.ErrorList) field.ErrorList {
 	var names []string
 	if k.singleSubnet() {
 		names = []string{"spec.aws.subnets[0].zone", "availabilityZone", "spec.aws.subnets[0].cidr", "instanceCIDR"}
+	}
+	if k.Etcd.Count != 0 || k.Etcd.InstanceType != "" || k.Etcd.DataVolume.Size != 0 {
+		names = append(names, "spec.aws.instanceType", "etcd.instanceType", "spec.replicas", "etcd.count", "spec.storage.size", "etcd.dataVolume.size")
 	}
 	rename := strings.NewReplacer(append(names,
 		"spec.aws.vpcID", "vpcId", "spec.aws.instanceType", "etcdInstanceType", "spec.aws.", "", "].zone", "].availabilityZone", "].cidr", "].instanceCIDR",

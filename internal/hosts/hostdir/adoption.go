@@ -52,11 +52,15 @@ func PreviewAdoption(ctx context.Context, preview *cluster.Preview) error {
 }
 
 func lookAt(ctx context.Context, endpoint string, credentials pki.Source) member.Report {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
-	defer cancel()
 	link, err := etcdlink.DialOld(endpoint, credentials)
 	if err == nil {
 		defer link.Close()
 	}
-	return etcdlink.DescribeOld(ctx, endpoint, link, err)
+	look, cancel := context.WithTimeout(ctx, lookLimit)
+	defer cancel()
+	report := etcdlink.DescribeOld(look, endpoint, link, err)
+	if report.Settings != nil {
+		report.Settings = link.Settings(ctx)
+	}
+	return report
 }

@@ -23,8 +23,9 @@ func (h *Handle) Connection(ctx context.Context, user member.UserName) (cluster.
 	}
 	username, _ := h.dir.User(user).Read(pki.Username) // Only a user with a password has these.
 	password, _ := h.dir.User(user).Read(pki.PasswordFile)
-	connection := cluster.Connection{Endpoints: endpointsOf(record), Username: string(username), Password: string(password)}
-	if record.Template.ClientTLS {
+	withTLS := record.Template.TLSFor(member.User{Name: user, Password: len(password) > 0})
+	connection := cluster.Connection{Endpoints: endpointsOf(record, withTLS), Username: string(username), Password: string(password)}
+	if withTLS {
 		connection.CACert, connection.Cert, connection.Key = h.dir.userFile(user, pki.CACert), h.dir.userFile(user, pki.TLSCert), h.dir.userFile(user, pki.TLSKey)
 	}
 	return connection, nil
@@ -36,7 +37,11 @@ func (h *Handle) Probe(ctx context.Context, options load.Options) (func(context.
 	if err != nil {
 		return nil, err
 	}
-	client, err := load.DialWith(connection.Endpoints, h.dir.User(member.Root))
+	var files pki.Source = h.dir.User(member.Root)
+	if options.Login != nil {
+		files = options.Login
+	}
+	client, err := load.DialWith(connection.Endpoints, files)
 	if err != nil {
 		return nil, err
 	}

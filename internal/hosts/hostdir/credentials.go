@@ -124,7 +124,7 @@ func (d Dir) provide(record *register.Record) error {
 		if !user.Password { // They may be left from another kind of credential.
 			_, _ = os.Remove(d.userFile(user.Name, pki.Username)), os.Remove(d.userFile(user.Name, pki.PasswordFile))
 		}
-		endpoints := strings.Join(endpointsOf(record), ",")
+		endpoints := strings.Join(endpointsOf(record, record.Template.TLSFor(user)), ",")
 		if stored, _ := d.User(user.Name).Read(endpointsFile); string(stored) != endpoints && user.Name != member.Root {
 			err = errors.Join(err, d.User(user.Name).Write(pki.Files{endpointsFile: []byte(endpoints)}))
 		}
@@ -142,10 +142,10 @@ func (d Dir) userFile(user member.UserName, name string) string {
 	return string(d.User(user)) + string(os.PathSeparator) + name
 }
 
-func endpointsOf(record *register.Record) []string {
+func endpointsOf(record *register.Record, withTLS bool) []string {
 	var endpoints []string
 	for _, host := range record.Homes {
-		endpoints = append(endpoints, host.Address.ClientURL(record.Template.ClientTLS))
+		endpoints = append(endpoints, host.Address.ClientURL(withTLS))
 	}
 	return endpoints
 }

@@ -52,7 +52,9 @@ func storeMachines(record *register.Record, document *v1alpha1.EtcdCluster) erro
 // PreviewNew is what the planner would be given for a cluster that does not exist yet.
 func PreviewNew(document *v1alpha1.EtcdCluster) (cluster.Preview, error) {
 	if !document.Spec.Dedicated() {
-		return cluster.Preview{Proposed: document, Spec: resolve.Spec(document)}, nil
+		spec := resolve.Spec(document)
+		spec.Runs = resolve.Template(document)
+		return cluster.Preview{Proposed: document, Spec: spec}, nil
 	}
 	record := &register.Record{}
 	if _, err := storeDocument(record, document); err != nil {

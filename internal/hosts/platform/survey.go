@@ -76,7 +76,7 @@ func (p *Platform) homes(record *register.Record) coordinate.Survey {
 func Reconsider(survey coordinate.Survey, record *register.Record) coordinate.Survey {
 	seen := survey.Observation
 	survey.Spec, survey.Template, survey.Generation = record.Spec, record.Founding.Template(record.Template), record.Generation
-	survey.Observation = record.Observed()
+	survey.Spec.Runs, survey.Observation = survey.Template, record.Observed()
 	survey.Observation.Rotation, survey.Observation.Listed = record.Rotation, record.Dedicated
 	wanted := survey.Template.Digest()
 	for i := range survey.Observation.Homes {

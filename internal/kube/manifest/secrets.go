@@ -27,8 +27,8 @@ func (c Cluster) ShapeCertificates(secret *corev1.Secret, name member.Name, auth
 
 // ShapeUser fills the Secret that applications mount to be one of the cluster's users.
 func (c Cluster) ShapeUser(secret *corev1.Secret, user member.User, authority pki.Authority, now time.Time) error {
-	clientTLS := c.Template().ClientTLS
-	return provide(secret, authority.Client(user, clientTLS, pki.Mounted).With(EndpointsKey, []byte(c.ClientAddress().ClientURL(clientTLS))), now)
+	template := c.Template()
+	return provide(secret, authority.Client(user, template.ClientTLS, pki.Mounted).With(EndpointsKey, []byte(c.ClientAddress().ClientURL(template.TLSFor(user)))), now)
 }
 
 func provide(secret *corev1.Secret, request pki.Request, now time.Time) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -73,6 +74,9 @@ func (o *operator) newController(ctx context.Context) (controller.Controller, er
 			return nil, fmt.Errorf("watch %T: %w", kind, err)
 		}
 	}
+	if err := o.cache.IndexField(ctx, &corev1.Secret{}, platform.DeliveredByIndex, platform.DeliveredBy); err != nil {
+		return nil, fmt.Errorf("index the Secrets: %w", err)
+	}
 	c, err := controller.NewUnmanaged("etcdcluster", controller.Options{
 		Reconciler: o, MaxConcurrentReconciles: workers, ReconciliationTimeout: passTimeout,
 		Logger: logr.FromSlogHandler(o.log.Handler()), SkipNameValidation: new(true),
@@ -96,9 +100,12 @@ func (o *operator) newController(ctx context.Context) (controller.Controller, er
 
 // clusterOf goes by annotation, because claims and pods do not name the EtcdCluster as their owner.
 func clusterOf(_ context.Context, o client.Object) []reconcile.Request {
-	name := o.GetAnnotations()[manifest.AnnotationCluster]
+	namespace, name, delivered := strings.Cut(o.GetAnnotations()[manifest.AnnotationDeliveredBy], "/")
+	if !delivered {
+		namespace, name = o.GetNamespace(), o.GetAnnotations()[manifest.AnnotationCluster]
+	}
 	if name == "" {
 		return nil
 	}
-	return []reconcile.Request{{NamespacedName: clusterKey{Namespace: o.GetNamespace(), Name: name}}}
+	return []reconcile.Request{{NamespacedName: clusterKey{Namespace: namespace, Name: name}}}
 }

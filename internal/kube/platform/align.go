@@ -42,6 +42,7 @@ func (p *Platform) alignObjects(ctx context.Context, seen coordinate.Survey, nex
 	s.note(err)
 	if s.authority != nil {
 		s.note(p.alignUsers(ctx))
+		s.note(p.alignDeliveries(ctx))
 	}
 	p.alignHomes(ctx, seen, next, clients, serviceIPs)
 

@@ -10,6 +10,7 @@ import (
 
 // The reasons that only this platform has. docs/kubernetes.md explains each.
 const (
+	ReasonNoConsent           plan.Reason = "NoConsent"
 	ReasonInvalidSpec         plan.Reason = "InvalidSpec"
 	ReasonStorageTooSmall     plan.Reason = "StorageTooSmall"
 	ReasonVolumeExpanding     plan.Reason = "VolumeExpanding"

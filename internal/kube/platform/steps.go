@@ -164,7 +164,7 @@ func (p *Platform) Dismiss(ctx context.Context) (remaining bool, err error) {
 		}
 	}
 	p.shutDown(ctx, pods)
-	return len(list.Items) > 0, nil
+	return len(list.Items) > 0, p.withdrawAll(ctx)
 }
 
 // shutDown does its best. An agent that it misses stops by itself before its grace period ends.

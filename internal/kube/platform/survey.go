@@ -76,6 +76,7 @@ func (p *Platform) survey(ctx context.Context, document *v1alpha1.EtcdCluster, f
 		Spec: resolve.Spec(document), Generation: document.Generation, Template: s.Template(), Agents: p.agents(ctx, s),
 		Observation: s.ledger.Observed(),
 	}
+	survey.Spec.Runs = survey.Template
 	seen := &survey.Observation
 	seen.Rotation = s.authority.Rotation()
 	for i, h := range s.homes {

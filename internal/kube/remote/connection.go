@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -30,7 +31,7 @@ func (h *handle) Connection(ctx context.Context, user member.UserName) (cluster.
 	if err := h.client.Get(ctx, h.key(h.names.Client()), &service); err != nil {
 		return cluster.Connection{}, fmt.Errorf("read the client Service, which the operator makes: %w", err)
 	}
-	clientTLS := len(secret.Data[pki.CACert]) > 0
+	clientTLS := bytes.HasPrefix(secret.Data[manifest.EndpointsKey], []byte("https:"))
 	connection := cluster.Connection{Username: string(secret.Data[pki.Username]), Password: string(secret.Data[pki.PasswordFile])}
 	hosts := manifest.ExternalHosts(&service)
 	if len(hosts) == 0 {

@@ -99,7 +99,10 @@ func (a Authority) Client(user member.User, clientTLS bool, use Use) Request {
 	r := Request{authority: a, fixed: Files{}}
 	l := leaf{TLSCert, TLSKey, a.signer(clients, member.Reissuing), string(user.Name), nil, caLifetime}
 	if user.Password {
-		r.fixed[Username], r.fixed[PasswordFile], l.commonName = []byte(user.Name), []byte(Password(a[TokenKey], user)), ""
+		r.fixed[Username], r.fixed[PasswordFile] = []byte(user.Name), []byte(Password(a[TokenKey], user))
+	}
+	if user.Password && user.Name != member.Root { // root has both only on its way to a certificate alone.
+		l.commonName = ""
 	}
 	if use == Mounted {
 		l.lifetime = leafLifetime
@@ -108,6 +111,12 @@ func (a Authority) Client(user member.User, clientTLS bool, use Use) Request {
 		r.fixed[CACert], r.leaves = a.chains(clients), []leaf{l}
 	}
 	return r
+}
+
+// Issuer is the CA that clients' certificates now come from. Any other that clients must trust follows its certificate.
+func (a Authority) Issuer() Pair {
+	signer := a.signer(clients, member.Reissuing)
+	return Pair{Cert: onlyCertificates(signer.Cert, a.chains(clients)), Key: signer.Key}
 }
 
 // Coordinator is what it takes to command agents. During a rotation it has a certificate from each CA,

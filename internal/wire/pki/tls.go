@@ -87,6 +87,16 @@ func RootTLS(source Source) (*tls.Config, error) {
 	return mutual(source, ClientCACert, RootCert, RootKey)
 }
 
+// BridgeTLS is for the connections that a gate makes for clients with no TLS. Its certificate names nobody.
+func BridgeTLS(source Source) (*tls.Config, error) {
+	config, err := mutual(source, ClientCACert, ServerCert, ServerKey)
+	if err != nil {
+		return nil, err
+	}
+	config.ServerName = localHosts[0]
+	return ReloadingTrust(config, source, ClientCACert), nil
+}
+
 // ClientTLS is for an application's connection to the cluster.
 func ClientTLS(source Source) (*tls.Config, error) {
 	return mutual(source, CACert, TLSCert, TLSKey)

@@ -32,6 +32,8 @@ const (
 type Server struct {
 	t    testing.TB
 	maps coreclient.ConfigMapInterface
+	// Stop ends it before the test does.
+	Stop func()
 }
 
 // Start runs the kube-apiserver on PATH with the flags that name its etcd, until the test ends.
@@ -46,7 +48,9 @@ func Start(t testing.TB, etcdFlags []string) *Server {
 	if err := errors.Join(os.WriteFile(key, signingKey, 0o600), os.WriteFile(tokens, []byte(token+",admin,admin,system:masters\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	local.Background(t, exec.CommandContext(context.Background(), "kube-apiserver", append(etcdFlags,
+	running, stop := context.WithCancel(context.Background())
+	t.Cleanup(stop)
+	local.Background(t, exec.CommandContext(running, "kube-apiserver", append(etcdFlags,
 		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port), "--advertise-address=192.0.2.1", "--endpoint-reconciler-type=none",
 		"--cert-dir="+dir, "--token-auth-file="+tokens, "--service-cluster-ip-range=10.96.0.0/24", "--enable-priority-and-fairness=false",
 		"--service-account-issuer=https://kubernetes.invalid", "--service-account-key-file="+key, "--service-account-signing-key-file="+key)...))
@@ -58,7 +62,7 @@ func Start(t testing.TB, etcdFlags []string) *Server {
 		client, err = coreclient.NewForConfig(config)
 		return err == nil && client.RESTClient().Get().AbsPath("/readyz").Do(t.Context()).Error() == nil
 	})
-	s := &Server{t: t, maps: client.ConfigMaps(metav1.NamespaceDefault)}
+	s := &Server{t: t, Stop: stop, maps: client.ConfigMaps(metav1.NamespaceDefault)}
 	s.AwaitSteady()
 	return s
 }

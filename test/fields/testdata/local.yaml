@@ -9,7 +9,9 @@ compaction: {enabled: false, keep: 10m}
 defragmentation: {enabled: false, minFree: 10Mi, window: "02:00-03:00"}
 auth:
   enabled: true
-  users: [{name: one, credential: Certificate, passwordVersion: 1, permissions: [{prefix: /one/, access: Read}]}]
+  users: [{name: one, credential: Certificate, passwordVersion: 1, permissions: [{prefix: /one/, access: Read}], keys: [{key: a, rangeEnd: b, access: Read}]}]
+  tokens: Simple
+secrets: [{name: one, user: one, keys: {a: tls.crt}, labels: {a: one}, copied: true}]
 backup:
   url: file://$DIR/one
   secretDir: $DIR/one-secrets
@@ -30,7 +32,9 @@ compaction: {enabled: true, keep: 20m}
 defragmentation: {enabled: true, minFree: 20Mi, window: "Sun 03:00-04:00"}
 auth:
   enabled: false
-  users: [{name: two, credential: Password, passwordVersion: 2, permissions: [{prefix: /two/, access: Write}]}]
+  users: [{name: two, credential: Password, passwordVersion: 2, permissions: [{prefix: /two/, access: Write}], keys: [{key: c, rangeEnd: d, access: Write}]}]
+  tokens: JWT
+secrets: [{name: two, user: two, keys: {b: password}, labels: {b: two}, copied: false}]
 backup:
   url: file://$DIR/two
   secretDir: $DIR/two-secrets

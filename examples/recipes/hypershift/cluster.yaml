@@ -1,0 +1,13 @@
+apiVersion: quorate.dev/v1alpha1
+kind: EtcdCluster
+metadata:
+  name: main
+spec:
+  etcd: {listeners: Split, quota: 8Gi}
+  compaction: {enabled: false} # The API server compacts.
+  secrets:
+    - name: hosted-etcd-client
+      keys:
+        etcd-client-ca.crt: ca.crt
+        etcd-client.crt: tls.crt
+        etcd-client.key: tls.key
