@@ -1637,7 +1637,7 @@ spec:
       expression: variables.flags.filter(name, !name.matches('^(-*[a-z][a-z0-9-]{0,99}|ETCD_[A-Za-z][A-Za-z0-9_-]{0,99})$'))
     - name: owned
       expression: >-
-        variables.flags.filter(name, !(variables.flags[name] in ['', [], null]) &&
+        variables.flags.filter(name, !(variables.flags[name] in [dyn(''), dyn([]), dyn(null)]) &&
         (name.startsWith('ETCD_') ? name.substring(5).lowerAscii().replace('_', '-') : name).matches('^-*((peer-)?(client-)?(cert-file|key-file|cert-auth)|(peer-)?(trusted-ca-file|auto-tls)|(peer|client)-cert-allowed-.*|(experimental-)?peer-skip-client-san-verification|auth-token|name|listen-.*|advertise-.*|initial-advertise-peer-urls|initial-cluster.*|discovery.*|proxy.*|strict-reconfig-check|force-new-cluster|data-dir|wal-dir|logger|log-outputs|log-format|enable-log-rotation|log-rotation-config-json|config-file|version|help|h)$'))
     - name: doubled
       expression: variables.flags.filter(name, ('-' + name) in variables.flags || ('--' + name) in variables.flags)
@@ -1666,7 +1666,7 @@ spec:
       messageExpression: >-
         'spec.etcd.flags[' + variables.owned[0] + ']: Quorate owns this flag; remove it'
     - expression: >-
-        variables.flags.all(name, !name.matches('^(-*quota-backend-bytes|ETCD_QUOTA_BACKEND_BYTES)$') || variables.flags[name] in ['', '0', 0] ||
+        variables.flags.all(name, !name.matches('^(-*quota-backend-bytes|ETCD_QUOTA_BACKEND_BYTES)$') || variables.flags[name] in [dyn(''), dyn('0'), dyn(0), dyn(null)] ||
         (type(variables.flags[name]) == string ? variables.flags[name].matches('^[1-9][0-9]{6,15}$') : variables.flags[name] >= 1048576))
       message: "spec.etcd.flags[quota-backend-bytes]: use a number of bytes from 1048576, or set spec.etcd.quota instead"
     - expression: >-

@@ -145,3 +145,20 @@ func TestAnAdoptionKeepsTheSettingsOfATunedCluster(t *testing.T) {
 	must(c.Client().Txn(c.Context()).Then(puts...).Commit())
 	local.Says(t, c.Log("main-0"), "--quota-backend-bytes=4294967296", "--heartbeat-interval=300")
 }
+
+func TestASimpleTokenIsRenewedAfterEachRestore(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "backup: {url: \"file://"+t.TempDir()+"\"}\nauth: {tokens: Simple, users: [{name: app, credential: Password, permissions: [{prefix: /}]}]}")
+	for range 2 {
+		// The token must name an entry that a log which began again would not soon reach.
+		root := c.Client()
+		for range 300 {
+			must(root.Put(c.Context(), "/filler", ""))
+		}
+		app := connectAs(t, c, "app")
+		c.Run("backup", "now")
+		c.Run("restore", "--confirm=main")
+		must(app.Put(c.Context(), "/key", ""))
+	}
+	c.Run("drill", "--writers=2")
+}

@@ -60,6 +60,9 @@ type FirstMember struct {
 	Token   member.Token
 	// Revision is the epoch's first. All before it counts as compacted, so that watchers list again.
 	Revision int64
+	// SimpleTokens has the raft log begin as high as the revisions. Such a token names the entry that made it, and etcd
+	// keeps its holder waiting until the log has come that far.
+	SimpleTokens bool
 }
 
 // Install turns the file into an etcd data directory, on the same disk.
@@ -77,6 +80,11 @@ func (d *Database) Install(dir string, first FirstMember) error {
 	}
 	if err := d.takeMembership(target); err != nil {
 		return err
+	}
+	if first.SimpleTokens {
+		if err := d.advanceLog(dir, uint64(first.Revision)); err != nil {
+			return fmt.Errorf("advance the new member's log: %w", err)
+		}
 	}
 	if err := d.finish(); err != nil {
 		return err

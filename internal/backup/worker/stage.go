@@ -60,7 +60,10 @@ func (s *session) install(origin member.Origin) error {
 		return fmt.Errorf("etcd 3.%d wrote %s, and etcd %s cannot read it; restore it into a cluster of 3.%[1]d or later", minor, s.result.Source, s.Task.Template.Version)
 	}
 	origin.First = max(s.Task.Floor, s.floor, s.catalog.Highest(), s.database.Revision()) + revisionBump
-	first := rebuild.FirstMember{Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token]().From(origin), Revision: origin.First}
+	first := rebuild.FirstMember{
+		Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token]().From(origin),
+		Revision: origin.First, SimpleTokens: s.Task.Template.SimpleTokens,
+	}
 	if info, err := os.Stat(s.databasePath()); err == nil {
 		s.result.Bytes = info.Size()
 	}
