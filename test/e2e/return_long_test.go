@@ -18,13 +18,17 @@ import (
 func TestAMemberThatWasUpdatedWhileCutOffReturns(t *testing.T) {
 	const shortLog = "etcd: {flags: {snapshot-count: 20, snapshot-catchup-entries: 10}}"
 	c := newCluster(t, shortLog)
-	must(t, put(c.dial(), "/ballast", strings.Repeat("x", 1<<20)))
+	etcd := c.dial()
+	must(t, put(etcd, "/ballast", strings.Repeat("x", 1<<20)))
 	flow := c.traffic()
 	for round := range 10 {
 		before := c.awaitReady()
 		sick := followers(before)[round%2]
 		heal := breakNode(t, sick.Node, theLab.CutPeers, theLab.Heal)
 		c.awaitState(sick.Name, member.Isolated)
+		for range 200 { // etcd cuts its log every 100 entries at most.
+			eventually(t, "a write", func() error { return put(etcd, "/ahead", "") })
+		}
 		if round%2 == 0 {
 			must(t, theLab.CutSnapshots(t.Context(), sick.Node))
 			eventually(t, "a snapshot to be on its way", func() error {

@@ -15,6 +15,8 @@ type Blocker struct {
 	Message string
 	// Holds is set if no step may be taken meanwhile. Otherwise repairs go on.
 	Holds bool
+	// Explains is set if whatever the planner may be waiting for is a consequence, so that this says more.
+	Explains bool
 }
 
 func (b *Blocker) Error() string { return b.Message }
@@ -42,6 +44,9 @@ func honourHold(s *situation) *Decision {
 // weighBlockers lets a blocker speak where it is graver than the decision, which may be nil.
 func (s *situation) weighBlockers(decision *Decision) *Decision {
 	for _, blocker := range s.seen.Blockers {
+		if blocker.Explains && decision != nil && decision.Verdict == Wait {
+			decision = nil
+		}
 		decision = graver(decision, new(blocker.Decision()))
 	}
 	return decision

@@ -139,7 +139,7 @@ func (s *story) runRarer(t *testing.T, d *datadriven.TestData) {
 		home := s.homes(t, d.CmdArgs[0].Key)[0]
 		home.Retiring, home.Returning = true, true
 	case "block":
-		s.seen.Blockers = append(s.seen.Blockers, plan.Blocker{Verdict: plan.Verdict(d.CmdArgs[0].Key), Reason: "Blocked", Message: d.Input, Holds: d.HasArg("holds")})
+		s.seen.Blockers = append(s.seen.Blockers, plan.Blocker{Verdict: plan.Verdict(d.CmdArgs[0].Key), Reason: "Blocked", Message: d.Input, Holds: d.HasArg("holds"), Explains: d.HasArg("explains")})
 	case "unblock":
 		s.seen.Blockers = nil
 	case "consent":

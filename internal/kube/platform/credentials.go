@@ -143,11 +143,12 @@ func (p *Platform) issuedCA(ctx context.Context) (*corev1.Secret, error) {
 	}
 	secret, err := find[corev1.Secret](ctx, p.Live, p.key(want.GetName()))
 	if err == nil && (secret == nil || len(secret.Data[pki.TLSCert]) == 0) {
-		blocked := wait
+		blocker := wait(ReasonCredentialsUnusable, "cert-manager has not issued the CA yet; `kubectl describe certificate %s` says why", want.GetName())
+		blocker.Explains = s.Founding == nil // A new cluster gets no pod without its CA.
 		if made := stored.GetCreationTimestamp(); !made.IsZero() && time.Since(made.Time) >= cloudPatience {
-			blocked = stall
+			blocker.Verdict = plan.Stall
 		}
-		return nil, blocked(ReasonCredentialsUnusable, "cert-manager has not issued the CA yet; `kubectl describe certificate %s` says why", want.GetName())
+		return nil, blocker
 	}
 	return secret, err
 }
