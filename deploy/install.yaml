@@ -1916,7 +1916,8 @@ rules:
     verbs: [get]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, list, watch, create, update]
+    # Where owner references are policed, only one who may delete an object may adopt it after a restore.
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, update, delete]

@@ -51,7 +51,8 @@ rules:
     verbs: [get]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
-    verbs: [get, list, watch, create, update]
+    # Where owner references are policed, only one who may delete an object may adopt it after a restore.
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, update, delete]
