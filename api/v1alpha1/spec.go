@@ -109,7 +109,15 @@ type EtcdSettings struct {
 	// With no TLS it changes nothing.
 	// +optional
 	Listeners Listeners `json:"listeners,omitempty"`
+	// PrefixMetrics is how many of the largest prefixes of keys get metrics of their own, with the prefix as a label.
+	// By default none do, since whoever reads metrics would see those names.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=200
+	PrefixMetrics int32 `json:"prefixMetrics,omitempty"`
 }
+
+const maxPrefixMetrics = 200
 
 // Listeners says whether gRPC and HTTP share one of etcd's listeners.
 // +kubebuilder:validation:Enum=Shared;Split

@@ -54,6 +54,9 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 	if choices := []SlowMembers{SlowMembersAct, SlowMembersReport}; s.Healing.SlowMembers != "" && !slices.Contains(choices, s.Healing.SlowMembers) {
 		errs = append(errs, field.NotSupported(path.Child("healing", "slowMembers"), s.Healing.SlowMembers, choices))
 	}
+	if n := s.Etcd.PrefixMetrics; n < 0 || n > maxPrefixMetrics {
+		errs = append(errs, field.Invalid(path.Child("etcd", "prefixMetrics"), n, "use a number from 0 to 200"))
+	}
 	return slices.Concat(errs,
 		validateSize(path.Child("etcd", "quota"), s.Etcd.Quota),
 		s.Etcd.validateFlags(path.Child("etcd", "flags")),

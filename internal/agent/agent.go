@@ -72,6 +72,9 @@ type facts struct {
 	tenancy     member.Tenancy
 	plaintext   member.Plaintext
 	uncompacted bool
+	// grown and prefixes are what the last tally of the database found.
+	grown    member.Growth
+	prefixes []member.Holding
 	// certificates describes the files whose entry pki.Issued is issued.
 	certificates member.Certificates
 	issued       string
@@ -109,7 +112,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	}
 	a.member = lifecycle.New(config, a.disk.State(), member.Random[string](), now)
 	a.metrics = newMetrics(a)
-	a.backups = backups.New(config, etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
+	a.backups = backups.New(config, a.disk.Database(), etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
 		a.step(lifecycle.WorkersChanged{BackupNotes: member.BackupNotes{Backup: backup, Staging: staging}})
 	})
 	a.route()
@@ -141,7 +144,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	close(a.serving)
-	for _, loop := range []func(context.Context){a.watch, a.watchOld, a.measure, a.gauge, a.followPeers, a.tendBackups} {
+	for _, loop := range []func(context.Context){a.watch, a.watchOld, a.measure, a.gauge, a.followPeers, a.tendBackups, a.tally} {
 		group.Go(func() error { loop(running); return nil })
 	}
 	for _, ending := range []context.Context{ctx, running} {

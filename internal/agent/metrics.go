@@ -38,7 +38,7 @@ type metrics struct {
 func newMetrics(a *Agent) *metrics {
 	m := &metrics{agent: a, registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))
-	m.registry.MustRegister(backupMetrics{a})
+	m.registry.MustRegister(backupMetrics{a}, prefixMetrics{a})
 	factory := promauto.With(m.registry)
 	m.starts = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "etcd_starts_total", Help: "Times that the agent started etcd."})
 	m.handOffs = factory.NewCounter(prometheus.CounterOpts{Namespace: namespace, Name: "hand_offs_total", Help: "Times that the agent moved leadership."})

@@ -14,6 +14,7 @@ func (a *Agent) route() {
 	agentapi.NextReport.Handle(a.api, a.serveNextReport)
 	agentapi.Hash.Handle(a.api, a.serveHash)
 	agentapi.Task.Handle(a.api, a.serveTask)
+	agentapi.Clients.Handle(a.api, func(context.Context, agentapi.Done) ([]member.Traffic, error) { return a.gate.Traffic(), nil })
 	agentapi.HandleOrder(a.api, agentapi.Hold, a.holdGate)
 	agentapi.HandleOrder(a.api, agentapi.Release, a.releaseGate)
 	agentapi.HandleOrder(a.api, agentapi.DeleteSetAside, a.deleteSetAside)

@@ -75,6 +75,7 @@ func (a *Agent) publish() *member.Report {
 	f, last, report := &a.facts, &a.published, a.member.Report(time.Now())
 	report.Sequence, report.HostNotes, report.Certificates, report.Usage = last.Sequence, f.notes, f.certificates, f.usage
 	report.Tenancy, report.Plaintext, report.Uncompacted = f.tenancy, f.plaintext, f.uncompacted
+	report.Grown = f.grown
 	report.Certificates.Unloaded = f.run != nil && f.run.trust != f.certificates.Trust
 	if a.gate.RefusedWithin(time.Minute) {
 		report.RefusesAt = a.gate.Limit()

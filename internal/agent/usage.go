@@ -43,6 +43,7 @@ func (a *Agent) measure(ctx context.Context) {
 		}
 		if f.run != nil {
 			a.lookAtClients()
+			a.gate.MeasureTraffic(time.Now())
 		}
 		if f.run == nil || time.Now().Before(due) && !a.feedsLearner() {
 			continue

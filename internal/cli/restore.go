@@ -110,10 +110,8 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 			screen.Print(seizeWarning)
 		}
 		return err
-	case r.confirm == "":
-		return fmt.Errorf("this can lose writes; see what it would do with --dry-run, and then do it with --confirm %s", c.Name)
 	case r.confirm != c.Name:
-		return fmt.Errorf("--confirm names %q, and this cluster is %q; nothing was changed", r.confirm, c.Name)
+		return unconfirmed(r.confirm, c.Name)
 	case survey.Observation.Hold() != nil:
 		return survey.Observation.Hold()
 	case survey.Spec.Paused:
@@ -125,6 +123,13 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 		return err
 	}
 	return r.follow(ctx, handle, screen)
+}
+
+func unconfirmed(given, name string) error {
+	if given == "" {
+		return fmt.Errorf("this can lose writes; see what it would do with --dry-run, and then do it with --confirm %s", name)
+	}
+	return fmt.Errorf("--confirm names %q, and this cluster is %q; nothing was changed", given, name)
 }
 
 const seizeWarning = "Most hosts do not answer, so the spec as these have it would take the place of theirs. An apply that only they had would be lost.\n"

@@ -57,7 +57,8 @@ A command acts on the cluster in --dir. Given a cluster's name or any of kubectl
 	addGroup(root, groupChange, "Change:", a.planCommand(), a.applyCommand(), a.restartCommand(), a.pauseCommand(), a.resumeCommand(), a.drillCommand())
 	addGroup(root, groupUpkeep, "Keep up:", a.memberCommand(), a.defragCommand(), a.certsCommand(), a.credentialsCommand())
 	addGroup(root, "machines", "Dedicated machines:", a.hostsCommand(), a.awsCommand())
-	addGroup(root, "data", "Save and restore:", a.backupCommand(), a.restoreCommand(), a.recoverCommand())
+	addGroup(root, "inside", "See inside:", a.usageCommand(), a.clientsCommand(), a.historyCommand(), a.getCommand(), a.diffCommand())
+	addGroup(root, "data", "Save and restore:", a.backupCommand(), a.undoCommand(), a.restoreCommand(), a.recoverCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -26,7 +26,7 @@ func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, ta
 	for {
 		state, err := coordinate.Call(ctx, survey, name, agentapi.Task, task)
 		if err != nil {
-			return member.TaskResult{}, err
+			return member.TaskResult{}, unanswered{err}
 		}
 		if state.Done {
 			return outcomeOf(state)
@@ -42,10 +42,17 @@ func ofCluster(survey coordinate.Survey, task member.Task) member.Task {
 	return task
 }
 
+// unanswered is a failure of the member, and no verdict on the task.
+type unanswered struct{ error }
+
+func (u unanswered) Unwrap() error { return u.error }
+
 func outcomeOf(state member.TaskState) (member.TaskResult, error) {
 	switch state.Error {
 	case "":
 		return state.TaskResult, nil
+	case job.Stopped:
+		return state.TaskResult, unanswered{errors.New(state.Error)}
 	case job.Interrupted: // Only text crosses the wire.
 		return state.TaskResult, &agentapi.Refusal{Why: state.Error}
 	}
@@ -57,6 +64,7 @@ type pointFlags struct {
 	cmd      *cobra.Command
 	revision int64
 	time     string
+	required bool
 }
 
 func addPointFlags(cmd *cobra.Command) *pointFlags {
@@ -67,6 +75,12 @@ func addPointFlags(cmd *cobra.Command) *pointFlags {
 	return p
 }
 
+// require is for a verb that has no use for the latest point.
+func (p *pointFlags) require(revisionUsage, timeUsage string) {
+	p.required = true
+	p.cmd.Flag("revision").Usage, p.cmd.Flag("time").Usage = revisionUsage, timeUsage
+}
+
 // point never takes a flag that was given for "the latest": an empty shell variable must not change the meaning.
 func (p *pointFlags) point() (v1alpha1.RestorePoint, error) {
 	if p.cmd.Flags().Changed("revision") {
@@ -74,6 +88,9 @@ func (p *pointFlags) point() (v1alpha1.RestorePoint, error) {
 			return v1alpha1.RestorePoint{}, errors.New("--revision must be 1 or more; `quorate backup list` shows what there is")
 		}
 		return v1alpha1.RestorePoint{Revision: &p.revision}, nil
+	}
+	if p.required && !p.cmd.Flags().Changed("time") {
+		return v1alpha1.RestorePoint{}, errors.New("name a --revision or a --time; `quorate history` shows when keys changed")
 	}
 	if _, err := time.Parse(time.RFC3339, p.time); err != nil && p.cmd.Flags().Changed("time") {
 		return v1alpha1.RestorePoint{}, fmt.Errorf("--time %q must be a time with its zone, such as 2026-03-01T09:30:00Z", p.time)

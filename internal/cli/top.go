@@ -11,12 +11,16 @@ import (
 	"quorate.dev/quorate/internal/control/summary"
 )
 
-const topRefresh = 2 * time.Second
+const (
+	topRefresh = 2 * time.Second
+	topClients = 3
+)
 
 func (a *app) topCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "top", Short: "Show each member's CPU, memory, database size, load and latency", Long: `Show each member's CPU, memory, database size, load and latency.
 
 The values are those that each agent last measured, so asking costs etcd nothing. AGE says how old they are.
+Below them are the busiest clients, and ` + "`quorate clients`" + ` shows the others.
 
 ` + exitCodes}
 	output := addOutputFlag(cmd)
@@ -27,15 +31,17 @@ The values are those that each agent last measured, so asking costs etcd nothing
 			if err != nil {
 				return err
 			}
+			clients, _ := busiestClients(ctx, handle, survey, topClients) // The table shows which members do not answer.
 			switch usage := display.UsageOf(survey.Observation, time.Now()); {
 			case *output == formatJSON:
 				err = printJSON(screen, struct {
-					Members []display.Usage `json:"members"`
-				}{usage})
+					Members []display.Usage  `json:"members"`
+					Clients []display.Client `json:"clients"`
+				}{usage, clients})
 			case *watch && screen.IsTerminal():
-				screen.Live(display.Top(usage))
+				screen.Live(display.Top(usage) + display.Busiest(clients))
 			default:
-				screen.Print(display.Top(usage))
+				screen.Print(display.Top(usage) + display.Busiest(clients))
 			}
 			if err != nil {
 				return err

@@ -11,8 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -82,20 +80,13 @@ func tool(t *testing.T, build func(context.Context) (string, error)) func(args .
 
 // slowestPut is the longest that a write takes while something else goes on.
 func slowestPut(t *testing.T, client *clientv3.Client, during func()) (slowest time.Duration) {
-	var done atomic.Bool
-	var writer sync.WaitGroup
-	writer.Go(func() {
-		for ; !done.Load(); time.Sleep(20 * time.Millisecond) {
-			began := time.Now()
-			if _, err := client.Put(t.Context(), "/probe", ""); err != nil {
-				t.Error(err)
-			}
-			slowest = max(slowest, time.Since(began))
+	meanwhile(20*time.Millisecond, func() {
+		began := time.Now()
+		if _, err := client.Put(t.Context(), "/probe", ""); err != nil {
+			t.Error(err)
 		}
-	})
-	during()
-	done.Store(true)
-	writer.Wait()
+		slowest = max(slowest, time.Since(began))
+	}, during)
 	return slowest.Round(time.Millisecond)
 }
 

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -38,6 +39,9 @@ func TestFullQuotaIsRepairedOrExplained(t *testing.T) {
 		full = c.Await("it is repaired, or says why not", func(s local.Status) bool { return s.Healthy() || s.Reason() == string(plan.ReasonQuotaFull) })
 	}
 	local.Says(t, full.Conditions[0].Message, "live data fills", "Raise spec.etcd.quota")
+	c.Await("it names the prefix", func(s local.Status) bool {
+		return strings.Contains(s.Conditions[0].Message, "What grew last is /live/")
+	})
 	c.Apply("etcd: {quota: 64Mi}")
 	local.Eventually(t, "writes to be taken", writes)
 	check()

@@ -465,6 +465,14 @@ spec:
                     - Shared
                     - Split
                     type: string
+                  prefixMetrics:
+                    description: |-
+                      PrefixMetrics is how many of the largest prefixes of keys get metrics of their own, with the prefix as a label.
+                      By default none do, since whoever reads metrics would see those names.
+                    format: int32
+                    maximum: 200
+                    minimum: 0
+                    type: integer
                   quota:
                     anyOf:
                     - type: integer

@@ -14,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 const (
@@ -26,7 +27,9 @@ const (
 // Duty runs one member's workers. It is safe for concurrent use.
 type Duty struct {
 	config member.Config
-	log    io.Writer
+	// database is that of the member's etcd.
+	database string
+	log      io.Writer
 	// publish is called with mu held, whenever what a report says of the workers changes.
 	publish func(*member.BackupReport, *member.TaskState)
 	ctx     context.Context
@@ -52,8 +55,8 @@ type recording struct {
 }
 
 // New clears away what earlier workers left. Their log goes to log.
-func New(config member.Config, log io.Writer, publish func(*member.BackupReport, *member.TaskState)) *Duty {
-	d := &Duty{config: config, log: log, publish: publish, tasks: map[string]*task{}}
+func New(config member.Config, database string, log io.Writer, publish func(*member.BackupReport, *member.TaskState)) *Duty {
+	d := &Duty{config: config, database: database, log: log, publish: publish, tasks: map[string]*task{}}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	_ = os.RemoveAll(d.path(scratchDir))
 	d.recallStaged()
@@ -81,6 +84,7 @@ func (d *Duty) path(names ...string) string {
 // withScratch gives a worker a directory on the data disk, for as long as it runs.
 func (d *Duty) withScratch(work job.Job, run func(job.Job)) {
 	work.Config, work.Scratch = d.config, d.path(scratchDir, member.Random[string]())
+	work.Live, work.WAL = d.database, dbfile.WALOf(d.database)
 	defer os.RemoveAll(work.Scratch)
 	run(work)
 }

@@ -12,6 +12,8 @@ import (
 
 const (
 	maxTasks = 8
+	// An inquiry may take 200 MiB of memory, and a copy of the database on the disk.
+	maxInquiries = 2
 	// A result is kept for whoever asked to fetch it. A task that is asked for after that runs again.
 	keepResult = 15 * time.Second
 	// holdLimit is how long a waiting caller is held.
@@ -26,6 +28,8 @@ type task struct {
 	recording *recording
 	label     string
 	kind      member.TaskKind
+	// inquires is set for an inquiry with a worker of its own.
+	inquires bool
 }
 
 // Do starts the job's task unless it is known, and says how it is going.
@@ -39,6 +43,9 @@ func (d *Duty) Do(ctx context.Context, work job.Job) (member.TaskState, error) {
 		case <-t.done:
 		case <-time.After(holdLimit):
 		case <-ctx.Done():
+			if t.inquires { // Whoever asked has gone, and Ctrl-C must stop an undo.
+				t.stop()
+			}
 		}
 	}
 	d.mu.Lock()
@@ -50,12 +57,8 @@ func (d *Duty) find(work job.Job) (*task, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	id, kind := work.Task.ID, work.Task.Kind
-	running := 0
-	for _, t := range d.tasks {
-		if !t.state.Done {
-			running++
-		}
-	}
+	forWriter := kind == member.TaskSnapshot || kind == member.TaskFlush
+	inquires := work.Task.Inquiry != nil && !forWriter
 	switch {
 	case id == "":
 		return nil, errors.New("a task needs an ID")
@@ -63,16 +66,18 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		return d.tasks[id], nil
 	case d.ctx.Err() != nil:
 		return nil, agentapi.Refuse("%s is stopping", d.config.Name)
-	case running >= maxTasks:
-		return nil, agentapi.Refuse("%s has %d backup tasks under way; wait for one to end", d.config.Name, running)
-	case kind == member.TaskRehearse && d.rehearsing():
+	case d.running(func(*task) bool { return true }) >= maxTasks:
+		return nil, agentapi.Refuse("%s has %d backup tasks under way; wait for one to end", d.config.Name, maxTasks)
+	case inquires && d.running(func(t *task) bool { return t.inquires }) >= maxInquiries:
+		return nil, agentapi.Refuse("%s is answering %d such commands already; wait for one to end", d.config.Name, maxInquiries)
+	case kind == member.TaskRehearse && d.running(func(t *task) bool { return t.kind == kind }) > 0:
 		return nil, agentapi.Refuse("%s has another dry run under way, and room for one at a time", d.config.Name)
-	case kind == member.TaskSnapshot && d.recording == nil:
+	case forWriter && d.recording == nil:
 		return nil, agentapi.Refuse("%s is not the member that writes backups", d.config.Name)
 	}
 	ctx, stop := context.WithCancel(d.ctx)
-	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop, kind: kind}
-	if d.recording != nil && (kind == member.TaskSnapshot || kind == member.TaskVerify || kind == member.TaskRelease) {
+	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop, kind: kind, inquires: inquires}
+	if d.recording != nil && (forWriter || kind == member.TaskVerify || kind == member.TaskRelease) {
 		select {
 		case d.recording.tasks <- work.Task:
 			t.recording, t.label, d.tasks[id] = d.recording, work.Task.Label, t
@@ -90,13 +95,13 @@ func (d *Duty) find(work job.Job) (*task, error) {
 	return t, nil
 }
 
-func (d *Duty) rehearsing() bool {
+func (d *Duty) running(counts func(*task) bool) (n int) {
 	for _, t := range d.tasks {
-		if t.kind == member.TaskRehearse && !t.state.Done {
-			return true
+		if !t.state.Done && counts(t) {
+			n++
 		}
 	}
-	return false
+	return n
 }
 
 // show makes a task the one that reports tell of, and ends the one before it.
@@ -115,7 +120,7 @@ func (d *Duty) perform(ctx context.Context, t *task, work job.Job) {
 	defer d.mu.Unlock()
 	if ctx.Err() != nil { // That is no verdict on the request, which is planned again.
 		d.forget(t)
-		state.Error = "the task was interrupted; try again"
+		state.Error = job.Stopped
 	} else if work.Task.Kind == member.TaskStage && state.Error == "" {
 		if err := d.keepStaged(work.Scratch, state); err != nil {
 			state.Error = err.Error()

@@ -74,8 +74,7 @@ type plainClient struct {
 }
 
 func (p *plainClients) count(client net.Conn, change int) {
-	from, _ := netip.ParseAddrPort(client.RemoteAddr().String())
-	address := from.Addr().Unmap()
+	address := addressOf(client)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.seen == nil {

@@ -25,6 +25,7 @@ type Gate struct {
 	lastBulk, lastFlow moment
 	places             places
 	plain              plainClients
+	meters             meters
 
 	mu         sync.Mutex
 	sockets    Sockets

@@ -72,7 +72,7 @@ func connect(client net.Conn, sockets Sockets) (_ *link, err error) {
 	if l.http = sockets.HTTP != "" && !isGRPC; l.http {
 		path = sockets.HTTP
 	}
-	socket, err := dial(path)
+	socket, err := dial(path, namedFor(client))
 	if err != nil {
 		return nil, err
 	}
@@ -88,9 +88,12 @@ func connect(client net.Conn, sockets Sockets) (_ *link, err error) {
 	return l, err
 }
 
-func dial(socket string) (stream, error) {
+func dial(socket string, as *net.UnixAddr) (stream, error) {
 	for deadline := time.Now().Add(dialLimit); ; time.Sleep(time.Millisecond) {
-		etcd, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
+		etcd, err := net.DialUnix("unix", as, &net.UnixAddr{Name: socket, Net: "unix"})
+		if as != nil && errors.Is(err, syscall.EADDRINUSE) { // The client has used the same port for another member on this machine.
+			return dial(socket, nil)
+		}
 		if err == nil {
 			return etcd, nil
 		}
@@ -103,6 +106,8 @@ func dial(socket string) (stream, error) {
 // relay returns when both directions have ended.
 func (l *link) relay(g *Gate) {
 	defer l.close()
+	meter := g.meters.open(addressOf(l.client))
+	defer meter.connections.Add(-1)
 	if l.plain {
 		g.plain.count(l.client, 1)
 		defer g.plain.count(l.client, -1)
@@ -113,6 +118,7 @@ func (l *link) relay(g *Gate) {
 		_ = l.requests.pump(l.etcd, l.client, func() {
 			l.heard.Store(true)
 			l.asking.Store(true)
+			meter.sent.Add(int64(len(l.requests.data)))
 			g.measureRequest(l, len(l.requests.data))
 			g.hold.delay(&l.requests)
 		})
@@ -120,6 +126,7 @@ func (l *link) relay(g *Gate) {
 		_, _ = io.Copy(io.Discard, l.client) // etcd may have gone first.
 	}()
 	_ = l.answers.pump(l.client, l.etcd, func() {
+		meter.received.Add(int64(len(l.answers.data)))
 		g.measureAnswer(len(l.answers.data))
 		l.beforeAnswer()
 	})

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"net"
 	"syscall"
 	"unsafe"
 
@@ -25,4 +26,9 @@ func transfer(call, fd uintptr, data []byte) (int, error) {
 func unsent(fd uintptr) int {
 	size, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
 	return size
+}
+
+// namedFor gives the gate's end of a link the client's address, which etcd then logs as "remote". Such a name is no file.
+func namedFor(client net.Conn) *net.UnixAddr {
+	return &net.UnixAddr{Name: "@" + client.RemoteAddr().String(), Net: "unix"}
 }

@@ -2,7 +2,10 @@
 
 package gate
 
-import "syscall"
+import (
+	"net"
+	"syscall"
+)
 
 func readSocket(fd uintptr, data []byte) (int, error) { return syscall.Read(int(fd), data) }
 
@@ -10,3 +13,6 @@ func writeSocket(fd uintptr, data []byte) (int, error) { return syscall.Write(in
 
 // unsent is not known here, where no real cluster runs.
 func unsent(uintptr) int { return 0 }
+
+// namedFor is nil, since only Linux names a socket with no file.
+func namedFor(net.Conn) *net.UnixAddr { return nil }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"quorate.dev/quorate/internal/core/keyspace"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -36,6 +37,8 @@ type Head struct {
 	Beat time.Duration `json:"beat,omitempty"`
 	// Proof lets the next writer show that its cluster has this history.
 	Proof Proof `json:"proof,omitzero"`
+	// Mark tells the next writer where in its WAL to look for who made the revisions that follow the log.
+	Mark keyspace.Mark `json:"mark,omitzero"`
 	// InUse is the size of etcd's database when the log was last current, by which a backlog is measured.
 	InUse int64 `json:"inUse,omitempty"`
 	// Secrets changes with the content and the recipients of the newest secrets.

@@ -65,3 +65,9 @@ func NewFence(key string, by int64, secret []byte) Fence {
 func (f Fence) Genuine(key string, secret []byte) bool {
 	return hmac.Equal([]byte(f.MAC), []byte(NewFence(key, f.By, secret).MAC))
 }
+
+// UndoKey starts the keys that say how an undo stands. It is keyed, so that it gives no prefix away.
+func UndoKey(token member.Token, epoch member.Epoch, revision int64, undo member.Inquiry) string {
+	request := fmt.Appendf(nil, "%d %q %q %t", revision, undo.Span.Key, undo.Onto, undo.Leased)
+	return fmt.Sprintf("cluster-%s/undo/%.16s-", HistoryOf(token, epoch).Lineage, keyed([]byte(token), request))
+}

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 // MaxRecordSize is the size limit of one record, and so of one key with its value.
@@ -27,6 +28,7 @@ const (
 	TagPut      Tag = 'P' // a KeyValue, as etcd stores it
 	TagDelete   Tag = 'X' // a key
 	TagLease    Tag = 'L' // a lease ID and the TTL that it was granted
+	TagAuthor   Tag = 'u' // two revisions, and who made those from the one to the other
 )
 
 // Record is one entry of a snapshot or a piece of log.
@@ -38,6 +40,20 @@ type Record struct {
 // Numbers reads the two numbers of a revision or a lease.
 func (r Record) Numbers() (int64, int64) {
 	return int64(binary.BigEndian.Uint64(r.Data)), int64(binary.BigEndian.Uint64(r.Data[8:]))
+}
+
+// Change reads a put or a deletion, and refuses any other record.
+func (r Record) Change() (dbfile.KeyValue, error) {
+	if r.Tag == TagDelete {
+		return dbfile.KeyValue{Key: r.Data}, nil
+	} else if r.Tag != TagPut {
+		return dbfile.KeyValue{}, fmt.Errorf("%w: it has a record out of place", ErrDamaged)
+	}
+	kv, err := dbfile.ParseKeyValue(r.Data)
+	if err != nil || kv.Deleted() {
+		return kv, fmt.Errorf("%w: a key cannot be decoded", ErrDamaged)
+	}
+	return kv, nil
 }
 
 func numbers(tag Tag, a, b int64) Record {
@@ -62,8 +78,8 @@ func (r Record) Write(to io.Writer) error {
 
 // ReadRecords passes on each record, whose data is valid only during the call.
 func ReadRecords(content io.Reader, visit func(Record) error) error {
-	from := bufio.NewReader(content)
-	var data bytes.Buffer
+	from := bufio.NewReaderSize(content, bufferSize/4)
+	var large bytes.Buffer
 	for {
 		first, err := from.ReadByte()
 		if errors.Is(err, io.EOF) {
@@ -76,14 +92,21 @@ func ReadRecords(content io.Reader, visit func(Record) error) error {
 		if err != nil || !tag.allows(size) {
 			return fmt.Errorf("%w: it has a record of kind %q and %d bytes", ErrDamaged, first, size)
 		}
-		data.Reset() // It grows with what arrives, and not with what the size claims.
-		if _, err := io.CopyN(&data, from, int64(size)); err != nil {
+		data, err := from.Peek(int(size))
+		if err == nil {
+			_, err = from.Discard(len(data))
+		} else {
+			large.Reset() // It grows with what arrives, and not with what the size claims.
+			_, err = io.CopyN(&large, from, int64(size))
+			data = large.Bytes()
+		}
+		if err != nil {
 			return fmt.Errorf("%w: a record is cut short", ErrDamaged)
 		}
-		if tag.optional() {
+		if tag.optional() && tag != TagAuthor {
 			continue
 		}
-		if err := visit(Record{tag, data.Bytes()}); err != nil {
+		if err := visit(Record{tag, data}); err != nil {
 			return err
 		}
 	}
@@ -108,7 +131,9 @@ type Changes struct {
 	First, Last int64
 	UnixMilli   int64
 	// Leases has the TTL of each lease that a put names. It is zero until known.
-	Leases  map[int64]int64
+	Leases map[int64]int64
+	// Authors has one for each revision, or is empty.
+	Authors []member.Author
 	encoded []byte
 	// lastAt is where the changes of Last begin.
 	lastAt int
@@ -142,6 +167,11 @@ func (c *Changes) Proof(token member.Token) Proof {
 	return ProofOf(token, c.Last, c.encoded[c.lastAt:])
 }
 
+// Each passes on the records of the revisions and their changes.
+func (c *Changes) Each(visit func(Record) error) error {
+	return ReadRecords(bytes.NewReader(c.encoded), visit)
+}
+
 // Size is how much memory the changes take.
 func (c *Changes) Size() int { return len(c.encoded) }
 
@@ -150,7 +180,7 @@ func (c *Changes) Object() Object {
 	return Object{Kind: KindLog, First: c.First, Last: c.Last, UnixMilli: c.UnixMilli}
 }
 
-// Write encodes the leases whose TTL is known, and then the changes.
+// Write encodes the leases whose TTL is known, the authors, and then the changes.
 func (c *Changes) Write(to io.Writer) error {
 	var leases []byte
 	for id, ttl := range c.Leases {
@@ -158,7 +188,7 @@ func (c *Changes) Write(to io.Writer) error {
 			leases = numbers(TagLease, id, ttl).Append(leases)
 		}
 	}
-	if _, err := to.Write(leases); err != nil {
+	if _, err := to.Write(appendAuthors(leases, c.First, c.Authors)); err != nil {
 		return err
 	}
 	_, err := to.Write(c.encoded)

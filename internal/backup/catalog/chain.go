@@ -54,6 +54,17 @@ func (s *Shelf) follow(snapshot archive.Object, until int64) Chain {
 	return chain
 }
 
+// Pieces returns the shelf's whole log, less the pieces that add nothing. There may be gaps between them.
+func (s *Shelf) Pieces() (pieces []archive.Object) {
+	at, end := int64(0), s.End()
+	for _, piece := range s.Log {
+		if piece.Last > at && piece.First <= end {
+			pieces, at = append(pieces, piece), piece.Last
+		}
+	}
+	return pieces
+}
+
 // Toward returns the chain that comes closest to a revision. It reports false if no snapshot is early enough.
 func (s *Shelf) Toward(revision int64) (Chain, bool) {
 	for _, snapshot := range slices.Backward(s.Snapshots) {

@@ -43,6 +43,9 @@ type Job struct {
 	// Database is the member's own, if it is fit to recover from, and DatabaseOf the token of its data.
 	Database   string       `json:"database,omitempty"`
 	DatabaseOf member.Token `json:"databaseOf,omitempty"`
+	// Live is the database of the member's etcd, whatever its state, and WAL its log.
+	Live string `json:"live,omitempty"`
+	WAL  string `json:"wal,omitempty"`
 	// Leaderless is how long the member has had no leader.
 	Leaderless time.Duration `json:"leaderless,omitempty"`
 	// Scratch is a directory that the worker may fill. A staged member is left in it, as StagedDir.
@@ -155,3 +158,6 @@ func Perform(ctx context.Context, job Job, log io.Writer) member.TaskState {
 
 // Interrupted is the error of a task whose member stopped writing backups. Another will take them up.
 const Interrupted = "the member stopped writing backups meanwhile; try again"
+
+// Stopped is the error of a task that was called off, or whose agent is stopping.
+const Stopped = "the task was interrupted; try again"

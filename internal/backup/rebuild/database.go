@@ -13,6 +13,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/server/v3/storage/schema"
+
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 const (
@@ -109,7 +111,7 @@ func (d *Database) index() error {
 	d.revision = max(d.revision, d.compacted)
 	var dead []position
 	err := d.keys.ForEach(func(key, value []byte) error {
-		kv, err := parseEntry(value)
+		kv, err := dbfile.ParseKeyValue(value)
 		at := parsePosition(key)
 		d.revision, dead = max(d.revision, at.main), d.supersede(dead, at, kv)
 		return err
@@ -123,15 +125,15 @@ func (d *Database) index() error {
 }
 
 // supersede makes an entry its key's current one, and appends the positions that this leaves behind the horizon.
-func (d *Database) supersede(dead []position, at position, kv entry) []position {
-	if previous, exists := d.live[string(kv.key)]; exists && at.main <= d.horizon {
+func (d *Database) supersede(dead []position, at position, kv dbfile.KeyValue) []position {
+	if previous, exists := d.live[string(kv.Key)]; exists && at.main <= d.horizon {
 		dead = append(dead, previous.position)
 	}
 	if !at.tombstone {
-		d.live[string(kv.key)] = version{at, kv.version, kv.lease}
+		d.live[string(kv.Key)] = version{at, kv.Version, kv.Lease}
 		return dead
 	}
-	delete(d.live, string(kv.key))
+	delete(d.live, string(kv.Key))
 	if at.main < d.horizon {
 		dead = append(dead, at)
 	}
@@ -139,7 +141,7 @@ func (d *Database) supersede(dead []position, at position, kv entry) []position 
 }
 
 // add appends an entry.
-func (d *Database) add(at position, kv entry, value []byte) error {
+func (d *Database) add(at position, kv dbfile.KeyValue, value []byte) error {
 	err := d.change(at, bytes.Clone(value))
 	for _, dead := range d.supersede(nil, at, kv) {
 		if err == nil {

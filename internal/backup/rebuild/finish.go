@@ -20,6 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/sys/durable"
 )
 
@@ -69,7 +70,7 @@ type FirstMember struct {
 func (d *Database) Install(dir string, first FirstMember) error {
 	// An entry with no key carries the revision, as after etcdutl's --bump-revision.
 	d.revision, d.horizon = first.Revision, noHistory
-	if err := d.add(position{main: first.Revision}, entry{}, []byte{}); err != nil {
+	if err := d.add(position{main: first.Revision}, dbfile.KeyValue{}, []byte{}); err != nil {
 		return err
 	}
 	// etcdutl copies the database that it is given. So it gets an empty one, whose membership is then

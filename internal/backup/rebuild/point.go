@@ -53,32 +53,41 @@ func (r *Refusal) Error() string {
 // reached by way of an older snapshot where a newer one is unusable; the notes then say so. Unusable
 // objects are taken out of the catalog.
 func ToPoint(ctx context.Context, request Request) (rebuilt Rebuilt, notes []string, err error) {
-	target, err := request.Catalog.Locate(request.To)
+	notes, err = request.reach(ctx, func(chain catalog.Chain, revision int64, hash archive.Hash) (err error) {
+		rebuilt, err = FromChain(ctx, request.From, chain, revision, hash, request.Path)
+		return err
+	})
+	return rebuilt, notes, err
+}
+
+// reach finds the chain for build, and another if that blames one of its objects.
+func (r Request) reach(ctx context.Context, build func(chain catalog.Chain, revision int64, hash archive.Hash) error) (notes []string, err error) {
+	target, err := r.Catalog.Locate(r.To)
 	if err != nil {
-		return Rebuilt{}, nil, fmt.Errorf("%s: %w", request.From.Name, err)
+		return nil, fmt.Errorf("%s: %w", r.From.Name, err)
 	}
 	if target.Within != nil {
-		if target.Revision, err = revisionAt(ctx, request, target); err != nil {
-			return Rebuilt{}, nil, request.refuse(ctx, target, err)
+		if target.Revision, err = revisionAt(ctx, r, target); err != nil {
+			return nil, r.refuse(ctx, target, err)
 		}
 	}
-	exact := request.To.Revision != 0 && !request.Verify
+	exact := r.To.Revision != 0 && !r.Verify
 	if err := target.Complete(); err != nil && !exact {
-		return Rebuilt{}, nil, request.refuse(ctx, target, err)
+		return nil, r.refuse(ctx, target, err)
 	}
 	var hash archive.Hash
-	if request.Verify {
+	if r.Verify {
 		hash = target.Head.Hash
 	}
 	var first error
 	for range maxDetours {
 		chain, err := target.Chain(target.Revision)
 		if err == nil {
-			if rebuilt, err = FromChain(ctx, request.From, chain, target.Revision, hash, request.Path); err == nil {
-				return rebuilt, notes, nil
+			if err = build(chain, target.Revision, hash); err == nil {
+				return notes, nil
 			}
-			if !request.exclude(err) {
-				return Rebuilt{}, nil, err
+			if !r.exclude(err) {
+				return nil, err
 			}
 			notes = append(notes, fmt.Sprintf("%v; other objects hold the same revision", err))
 		}
@@ -89,7 +98,7 @@ func ToPoint(ctx context.Context, request Request) (rebuilt Rebuilt, notes []str
 			break
 		}
 	}
-	return Rebuilt{}, nil, request.refuse(ctx, target, first)
+	return nil, r.refuse(ctx, target, first)
 }
 
 // exclude takes the object that an error blames out of the catalog, if it blames one.

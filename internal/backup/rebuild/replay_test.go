@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
 func emptyReplay(t testing.TB) *replay {
@@ -29,7 +30,7 @@ func emptyReplay(t testing.TB) *replay {
 		t.Fatal(err)
 	}
 	t.Cleanup(database.Close)
-	return &replay{Database: database, until: noHistory}
+	return newReplay(database, noHistory, archive.Hash{})
 }
 
 func put(revision, version int64, size int) *mvccpb.Event {
@@ -88,8 +89,8 @@ func FuzzParseEntry(f *testing.F) {
 	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var want mvccpb.KeyValue
-		got, err := parseEntry(data)
-		if proto.Unmarshal(data, &want) == nil && (err != nil || !bytes.Equal(got.key, want.Key) || got.modified != want.ModRevision || got.version != want.Version || got.lease != want.Lease) {
+		got, err := dbfile.ParseKeyValue(data)
+		if proto.Unmarshal(data, &want) == nil && (err != nil || !bytes.Equal(got.Key, want.Key) || got.Modified != want.ModRevision || got.Version != want.Version || got.Lease != want.Lease) {
 			t.Fatalf("got %+v, %v; want %v", got, err, &want)
 		}
 	})

@@ -39,7 +39,7 @@ type scratchFile struct {
 }
 
 func createScratch(path string) (*scratchFile, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	return &scratchFile{file: file}, err
 }
 

@@ -18,13 +18,7 @@ import (
 	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
-const (
-	// MaxPieceSize is the size limit of one stored piece of log, and of the changes that end a snapshot.
-	MaxPieceSize = 512 << 20
-	// fetchAhead hides a store's latency, over thousands of small pieces.
-	fetchAhead   = 8
-	copyAttempts = 5
-)
+const copyAttempts = 5
 
 // Rebuilt is a database, and where it came from.
 type Rebuilt struct {
@@ -50,9 +44,9 @@ func FromChain(ctx context.Context, from *repo.Repo, chain catalog.Chain, revisi
 	if err != nil {
 		return Rebuilt{}, &repo.Fault{Key: key, Cause: err}
 	}
-	r := &replay{Database: database, until: revision, hash: hash}
+	r := newReplay(database, revision, hash)
 	err = from.Blame(key, r.applyAll(bytes.NewReader(changes), chain.Snapshot.Last))
-	if r.unixMilli = chain.Snapshot.UnixMilli; err == nil {
+	if r.log.unixMilli = chain.Snapshot.UnixMilli; err == nil {
 		err = r.applyLog(ctx, from, chain)
 	}
 	if err == nil {
@@ -62,7 +56,7 @@ func FromChain(ctx context.Context, from *repo.Repo, chain catalog.Chain, revisi
 		database.Close()
 		return Rebuilt{}, err
 	}
-	return Rebuilt{Database: database, Point: r.point(), Source: key, Hashed: r.hashed}, nil
+	return Rebuilt{Database: database, Point: r.log.point(), Source: key, Hashed: r.hashed}, nil
 }
 
 // fetchSnapshot writes the database, and returns the changes that bring it to the snapshot's revision.
@@ -75,8 +69,8 @@ func fetchSnapshot(ctx context.Context, from *repo.Repo, key, path string) (chan
 		return archive.ReadRecords(content, func(record archive.Record) (err error) {
 			if record.Tag == archive.TagDatabase {
 				_, err = stream.Write(record.Data)
-			} else if changes = record.Append(changes); len(changes) > MaxPieceSize {
-				err = fmt.Errorf("%w: it ends in over %d MiB of changes", archive.ErrDamaged, MaxPieceSize>>20)
+			} else if changes = record.Append(changes); len(changes) > repo.MaxPieceSize {
+				err = fmt.Errorf("%w: it ends in over %d MiB of changes", archive.ErrDamaged, repo.MaxPieceSize>>20)
 			}
 			return err
 		})
@@ -87,57 +81,20 @@ func fetchSnapshot(ctx context.Context, from *repo.Repo, key, path string) (chan
 	return changes, from.Blame(key, stream.finish(nil))
 }
 
-// applyAll applies an object's records, which must end where its name says.
-func (r *replay) applyAll(content io.Reader, last int64) error {
-	r.next = position{}
-	if err := archive.ReadRecords(content, r.apply); err != nil {
-		return err
-	}
-	if want := min(last, r.until); r.revision != want {
-		return fmt.Errorf("%w: it ends at revision %d, and not at %d", archive.ErrDamaged, r.revision, want)
-	}
-	return nil
-}
-
 func (r *replay) applyLog(ctx context.Context, from *repo.Repo, chain catalog.Chain) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	type fetched struct {
-		stored []byte
-		err    error
-	}
-	results := make([]chan fetched, len(chain.Log))
-	started := 0
-	for i, piece := range chain.Log {
-		for ; started < min(i+fetchAhead, len(results)); started++ {
-			result, key := make(chan fetched, 1), chain.Key(chain.Log[started])
-			results[started] = result
-			go func() {
-				stored, err := fetchPiece(ctx, from, key)
-				result <- fetched{stored, err}
-			}()
-		}
-		key, got := chain.Key(piece), <-results[i]
-		if got.err == nil {
-			got.err = from.Unseal(bytes.NewReader(got.stored), key, func(content io.Reader) error { return r.applyAll(content, piece.Last) })
-		}
-		if errors.Is(got.err, ErrHashDiffers) {
-			return got.err
-		} else if got.err != nil {
-			return from.Blame(key, got.err)
+	for i, piece := range from.Pieces(ctx, chain.History, chain.Log) {
+		var cause error
+		err := piece(func(content io.Reader) error {
+			cause = r.applyAll(content, chain.Log[i].Last)
+			return cause
+		})
+		if errors.Is(err, ErrHashDiffers) { // That is no fault of this piece.
+			return cause
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func fetchPiece(ctx context.Context, from *repo.Repo, key string) (stored []byte, err error) {
-	err = from.Get(ctx, key, func(object io.Reader) error {
-		if stored, err = io.ReadAll(io.LimitReader(object, MaxPieceSize+1)); len(stored) > MaxPieceSize {
-			return fmt.Errorf("%w: it is over %d MiB", archive.ErrDamaged, MaxPieceSize>>20)
-		}
-		return err
-	})
-	return stored, err
 }
 
 // FromDisk copies a member's database, which an etcd with no quorum may still have open.

@@ -26,8 +26,11 @@ type request struct {
 	answer chan member.TaskState
 }
 
-// Do takes a snapshot, verifies or releases, after whichever of those is under way.
+// Do takes a snapshot, verifies or releases, after whichever of those is under way. A flush waits for none.
 func (r *Recorder) Do(ctx context.Context, task member.Task) member.TaskState {
+	if task.Kind == member.TaskFlush {
+		return r.flushNow(ctx)
+	}
 	asked := request{task, make(chan member.TaskState, 1)}
 	for {
 		select {

@@ -151,9 +151,11 @@ func (r *Recorder) flush(ctx context.Context) error {
 		if r.unwritten = r.feed.take(); r.unwritten != nil {
 			r.leases.fill(ctx, r.unwritten.Leases)
 		}
+		r.sign(ctx, r.unwritten)
 		err = r.writePiece(ctx)
 	}
 	if err == nil {
+		r.update(func() { r.shelf.Head.Mark = r.authors.witness.Mark() })
 		err = r.writeHead(ctx)
 	}
 	r.note(logging, member.BackupStoreFailing, err)
@@ -190,6 +192,32 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// flushNow is catchUp for a person, who does not wait behind a snapshot or a store that hangs.
+func (r *Recorder) flushNow(ctx context.Context) member.TaskState {
+	ctx, cancel := context.WithTimeout(ctx, 3*callLimit)
+	defer cancel()
+	for !r.opened.Load() {
+		if !pause(ctx, catchUpPoll) {
+			return member.TaskState{Error: "the log is not being written; see `quorate status`"}
+		}
+	}
+	// The member may trail the one that took the person's last write.
+	err := r.read(ctx, 0)
+	if err == nil {
+		flushed := make(chan error, 1)
+		go func() { flushed <- r.catchUp(context.WithoutCancel(ctx)) }()
+		select {
+		case err = <-flushed:
+		case <-ctx.Done():
+			err = errors.New("the store is slow to take the log; see `quorate status`")
+		}
+	}
+	if err != nil {
+		return member.TaskState{Error: err.Error()}
+	}
+	return member.TaskState{}
 }
 
 // newest returns the chain that a restore of the latest point would use, and the head.

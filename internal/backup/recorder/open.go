@@ -28,6 +28,7 @@ func (r *Recorder) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	earlier, _ := r.status(ctx) // The next call reports a failure.
 	status, err := r.currentStatus(ctx)
 	if r.note(watching, member.BackupLogBroken, err); err != nil {
 		return err
@@ -47,6 +48,11 @@ func (r *Recorder) open(ctx context.Context) error {
 			return err
 		}
 	}
+	if mark := &shelf.Head.Mark; mark.Index == 0 || mark.Index > status.RaftIndex || mark.Revision > status.Header.Revision {
+		*mark = markAt(earlier.GetRaftAppliedIndex(), status)
+	}
+	r.authors.applied = status.RaftAppliedIndex
+	r.authors.begin(shelf.Head.Mark)
 	r.update(func() {
 		r.history, r.origin, r.shelf, r.headStale = shelf.History, origin, shelf, true
 		if shelf.Head.Began.IsZero() {

@@ -40,6 +40,8 @@ type Options struct {
 	// Changes is another connection to it, for the log's watch alone.
 	Changes grpc.ClientConnInterface
 	Repo    *repo.Repo
+	// WAL is the directory of the member's.
+	WAL string
 	// Token and Epoch are the cluster's.
 	Token member.Token
 	Epoch member.Epoch
@@ -67,8 +69,10 @@ type Recorder struct {
 	history archive.History
 	origin  archive.Origin
 	// doubted is set once open has found no proof, and fenced once it must write nothing more.
-	doubted     bool
-	fenced      atomic.Bool
+	doubted bool
+	fenced  atomic.Bool
+	// opened is set once the log may be flushed.
+	opened      atomic.Bool
 	maintenance pb.MaintenanceClient
 	feed        *feed
 	// flushing is held while the log is written, and heading while the head is.
@@ -80,6 +84,7 @@ type Recorder struct {
 	// unwritten is the piece of log that the store has not taken yet.
 	unwritten *archive.Changes
 	leases    leases
+	authors   authors
 	requests  chan request
 	wake      chan struct{}
 	// received is the last revision that the watch has fed.
@@ -119,7 +124,7 @@ const (
 func New(options Options) *Recorder {
 	return &Recorder{
 		Options: options, self: archive.SelfOf(options.Token, options.Epoch), maintenance: pb.NewMaintenanceClient(options.Etcd), feed: newFeed(),
-		leases:   leases{client: pb.NewLeaseClient(options.Etcd)},
+		leases: leases{client: pb.NewLeaseClient(options.Etcd)}, authors: authors{wal: options.WAL},
 		requests: make(chan request), wake: make(chan struct{}, 1),
 		shelf: &catalog.Shelf{}, problems: map[activity]member.BackupProblem{},
 	}
@@ -132,6 +137,7 @@ func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
 			return
 		}
 	}
+	r.opened.Store(true)
 	ctx, overtaken := context.WithCancel(ctx)
 	defer overtaken()
 	watched, endWatch := context.WithCancel(context.WithoutCancel(ctx))

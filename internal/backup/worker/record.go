@@ -64,7 +64,7 @@ func backUp(ctx context.Context, work job.Job, tasks *json.Decoder, out *output,
 
 	recorder := recorder.New(recorder.Options{
 		Etcd: link.Conn(), Changes: changes.Conn(), Repo: place, Token: work.Task.Token, Epoch: work.Task.Epoch, BesideOlder: work.Task.BesideOlder,
-		Policy: policy, Log: log, Publish: out.publish,
+		WAL: work.WAL, Policy: policy, Log: log, Publish: out.publish,
 		AuthRevision: func(ctx context.Context) (int64, error) {
 			metrics, err := link.Metrics(ctx)
 			return int64(metrics.Sum("etcd_debugging_auth_revision", nil)), err

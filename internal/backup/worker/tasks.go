@@ -48,7 +48,7 @@ func Perform(ctx context.Context, work job.Job) member.TaskState {
 	case job.TaskExport:
 		s.result, err = Export(ctx, work.Task, work.Export)
 	default:
-		err = fmt.Errorf("this release of Quorate has no task %q", work.Task.Kind)
+		err = s.inquire(ctx)
 	}
 	state := member.TaskState{ID: work.Task.ID, Done: true, TaskResult: s.result}
 	if err != nil {
@@ -243,10 +243,16 @@ func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
 		From: s.place, Catalog: line, To: to, Verify: s.Task.Kind == member.TaskVerify, Path: s.databasePath(),
 	})
 	s.result.Notes = append(s.result.Notes, notes...)
-	if earlier := to.Time.Sub(rebuilt.Point.Time); err == nil && !to.Time.IsZero() && earlier > noteworthyGap {
-		s.note("the last change that the backups had seen by that time is %s older", earlier.Round(time.Second))
+	if err == nil {
+		s.noteGap(to, rebuilt.Point)
 	}
 	return s.take(rebuilt, err)
+}
+
+func (s *session) noteGap(asked, found member.Point) {
+	if earlier := asked.Time.Sub(found.Time); !asked.Time.IsZero() && earlier > noteworthyGap {
+		s.note("the last change that the backups had seen by that time is %s older", earlier.Round(time.Second))
+	}
 }
 
 func (s *session) take(rebuilt rebuild.Rebuilt, err error) error {

@@ -68,6 +68,7 @@ func Template(cluster *v1alpha1.EtcdCluster) member.Template {
 		KeepHistory:  keepHistory(s.Compaction),
 		Adoption:     adoption(s.Adopt),
 
+		PrefixMetrics:    int(s.Etcd.PrefixMetrics),
 		TolerateSlowness: s.Healing.SlowMembers == v1alpha1.SlowMembersReport,
 	}
 	template.SplitListeners = template.ClientTLS && s.Etcd.Listeners == v1alpha1.ListenersSplit

@@ -38,10 +38,12 @@ const (
 	SimpleTokens Capability = "SimpleTokens"
 	// KeyRanges agents grant users single keys and ranges.
 	KeyRanges Capability = "KeyRanges"
+	// Inquiries agents count their clients, look into their database and the backups, and can undo.
+	Inquiries Capability = "Inquiries"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced, Bridged, SimpleTokens, KeyRanges}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced, Bridged, SimpleTokens, KeyRanges, Inquiries}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

@@ -110,6 +110,8 @@ type Database struct {
 	Quota         int64    `json:"quota,omitempty"`
 	DiskFree      int64    `json:"diskFree,omitempty"`
 	Alarms        []string `json:"alarms,omitempty"`
+	// Grown is known while the database is full.
+	Grown Growth `json:"grown,omitzero"`
 	// Defragmenting is set from the order until the member takes clients again.
 	Defragmenting bool            `json:"defragmenting,omitempty"`
 	Defragmented  Defragmentation `json:"defragmented,omitzero"`

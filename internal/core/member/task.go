@@ -65,6 +65,8 @@ type Task struct {
 	BesideOlder bool `json:"besideOlder,omitempty" needs:"Ancestry"`
 	// Spare names the data on the member's disk to recover from, where that is not sound or has been set aside.
 	Spare string `json:"spare,omitempty" needs:"Ancestry"`
+	// Inquiry is set for every task that looks at the keys.
+	Inquiry *Inquiry `json:"inquiry,omitempty" needs:"Inquiries"`
 }
 
 // TaskState is how a task is going.
@@ -94,6 +96,7 @@ type TaskResult struct {
 	EndedBy int64 `json:"endedBy,omitempty"`
 	// Notes are for whoever asked.
 	Notes []string `json:"notes,omitempty"`
+	Findings
 
 	// Token, Epoch and FirstRevision are those of the epoch that was staged.
 	Token         Token `json:"token,omitempty"`

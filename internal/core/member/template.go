@@ -42,6 +42,8 @@ type Template struct {
 	DrainDelay time.Duration `json:"drainDelay,omitempty"`
 	// TolerateSlowness has a slow member say so, and do nothing about it.
 	TolerateSlowness bool `json:"tolerateSlowness,omitempty" needs:"Paced"`
+	// PrefixMetrics is how many of the largest prefixes get metrics.
+	PrefixMetrics int `json:"prefixMetrics,omitempty" needs:"Inquiries"`
 	// RestartedAt changes the digest and nothing else.
 	RestartedAt string `json:"restartedAt,omitempty"`
 	// KeepHistory is how long old revisions are kept. Zero leaves compaction to the clients.

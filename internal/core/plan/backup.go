@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -69,6 +70,19 @@ func (v View) Writer() (Seat, bool) {
 		return Seat{}, false
 	}
 	return slices.MaxFunc(writers, func(a, b Seat) int { return a.Report.Backup.CurrentAt.Compare(b.Report.Backup.CurrentAt) }), true
+}
+
+// Inspector returns the member that clients miss least while it answers an inquiry: a sound follower if there is one.
+func (v View) Inspector() (Seat, bool) {
+	seats := filter(v.Seats, func(seat Seat) bool { return seat.Report != nil && !seat.Foreign && !seat.Outlived })
+	if len(seats) == 0 {
+		return Seat{}, false
+	}
+	able := func(seat Seat) bool { return slices.Contains(seat.Report.Capabilities, member.Inquiries) }
+	return slices.MinFunc(seats, func(a, b Seat) int {
+		return cmp.Or(preferring(able(a), able(b)), preferring(a.Healthy(), b.Healthy()), preferring(!a.Report.IsSlow(), !b.Report.IsSlow()),
+			preferring(!a.Report.Leads(), !b.Report.Leads()), preferring(a.Report.Backup == nil, b.Report.Backup == nil))
+	}), true
 }
 
 // snapshotFirst has nothing to say once the store has a snapshot with the label, or where no member backs up.

@@ -66,6 +66,8 @@ func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 		r.DBSize = mebibytes(t, arg)
 	case "in-use":
 		r.DBSizeInUse = mebibytes(t, arg)
+	case "grown":
+		r.Grown = member.Growth{Prefix: member.Key(arg.Vals[0]), Bytes: r.DBSize / 2}
 	case "disk-free":
 		r.DiskFree = mebibytes(t, arg)
 	case "started-with":

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -82,8 +83,16 @@ func repairSpace(s *situation) *Decision {
 	case seat.Report.Defragmented.Error != "":
 		return stall(ReasonOutOfSpace, "etcd refuses writes, and %s could not be defragmented: %s. It is tried again", seat.Name, seat.Report.Defragmented.Error)
 	}
-	return stall(ReasonQuotaFull, "etcd refuses writes: live data fills %s of its %s quota, even after compaction. Raise spec.etcd.quota, or delete keys",
-		member.Size(seat.Report.DBSize), member.Size(seat.Report.Quota))
+	return stall(ReasonQuotaFull, "etcd refuses writes: live data fills %s of its %s quota, even after compaction.%s Raise spec.etcd.quota, or delete keys",
+		member.Size(seat.Report.DBSize), member.Size(seat.Report.Quota), s.whatGrew())
+}
+
+func (s *situation) whatGrew() string {
+	seat, known := first(s.Seats, func(seat Seat) bool { return seat.Report != nil && seat.Report.Grown.Prefix != "" })
+	if !known {
+		return ""
+	}
+	return fmt.Sprintf(" What grew last is %s, which holds %s; see `quorate usage` and `quorate clients`.", seat.Report.Grown.Prefix, member.Size(seat.Report.Grown.Bytes))
 }
 
 // mayHoldHistory cannot go by the size in use, which counts history too.

@@ -106,7 +106,7 @@ func Open(kubeconfig clientcmd.ClientConfig, name string) (cluster.Handle, error
 			return nil, err
 		}
 	}
-	h := &handle{server: s, names: manifest.NamesOf(s.namespace, name), tunnels: &tunnels{config: s.config}}
+	h := &handle{server: s, names: manifest.NamesOf(s.namespace, name), tunnels: &tunnels{config: s.config}, holders: map[string]holder{}}
 	h.platform = platform.New(h.names, platform.Options{Live: h.client, Cache: h.client, Address: h.tunnels.agentAddress, Dial: h.tunnels.dial})
 	return h, nil
 }
@@ -139,7 +139,8 @@ type handle struct {
 	platform *platform.Platform
 	tunnels  *tunnels
 	// seen is the resource version of the last Get.
-	seen string
+	seen    string
+	holders map[string]holder
 }
 
 func (h *handle) key(name string) client.ObjectKey {

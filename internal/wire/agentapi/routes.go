@@ -63,6 +63,8 @@ var (
 	Seal           = Route[member.SealOrder, Done]{"/v1/seal", 5 * time.Second}
 	Lift           = Route[member.LiftOrder, Done]{"/v1/lift", 5 * time.Second}
 	DeleteSetAside = Route[member.DeleteSetAsideOrder, Done]{"/v1/set-aside/delete", time.Minute}
+	// Clients are the busiest of those that the gate has seen.
+	Clients = Route[Done, []member.Traffic]{"/v1/clients", 5 * time.Second}
 	// Log is the last lines of the agent's and etcd's log. It is served on hosts only.
 	Log     = Route[Done, []byte]{"/v1/log", 10 * time.Second}
 	Hold    = Route[member.HoldOrder, Done]{"/v1/gate/hold", 500 * time.Millisecond}
