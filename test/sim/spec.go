@@ -57,7 +57,7 @@ func (t fakeTemplate) real() member.Template {
 		template.Flags = map[string]string{flawFlag: string(t.flaw)}
 	}
 	if t.misspelled() {
-		template.Flags["log-levle"] = "info"
+		template.Flags["log-lvl"] = "info"
 	}
 	if t.adopting {
 		template.Adoption = adoption

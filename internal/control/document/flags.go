@@ -19,7 +19,7 @@ func (c *converter) pastedFlags(node *yaml.Node) *yaml.Node {
 			flags.Content = append(flags.Content, key, value)
 		}
 	}
-	switch node.Kind { //nolint:exhaustive // All else is text.
+	switch node.Kind {
 	case yaml.MappingNode:
 		for _, e := range c.entries(node, flagsPath) {
 			if resolved(e.value).ShortTag() == "!!null" && strings.Contains(e.key.Value, "=") {

@@ -59,7 +59,7 @@ func (s *story) fillIn() {
 	}
 }
 
-// setRarer has the words for sizes, which are in MiB, and for hashes, versions and certificates.
+// setRarer has the words for sizes, which are in MiB, and for settings.
 func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 	switch arg.Key {
 	case "size":
@@ -82,6 +82,14 @@ func setRarer(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
 		r.CheckedAt = r.CheckedAt.Add(must(t, time.ParseDuration, arg))
 	case "defragment-error":
 		r.Defragmented.Error = "the disk is too full"
+	default:
+		setRarest(t, r, arg)
+	}
+}
+
+// setRarest has the words for hashes, versions, certificates and speed.
+func setRarest(t *testing.T, r *member.Report, arg datadriven.CmdArg) {
+	switch arg.Key {
 	case "hash", "first-hash":
 		order := member.HashOrder{Round: member.RunID(arg.Key), Revision: 100, Second: arg.Key == "hash"}
 		r.Hash = member.Hash{HashOrder: order, Sum: uint32(must(t, strconv.Atoi, arg))}

@@ -52,18 +52,22 @@ func TestEveryFlagIsTranslatedOrRefused(t *testing.T) {
 			t.Fatalf("%s does not complain of a flag that it lacks", version)
 		}
 		for setting := range settings {
-			if strangers := release.Strangers(map[string]string{setting[0]: setting[1]}, version); len(strangers) > 0 && complaint(t, binary, "--"+setting[0]+"="+setting[1]) == "" {
-				t.Errorf("%s has what Quorate does not know: %v", version, strangers)
-			}
-			flags, lacking := release.Translate(map[string]string{setting[0]: setting[1]}, version)
-			if written := "--" + setting[0] + "=" + setting[1]; len(lacking) > 0 && complaint(t, binary, written) == "" {
-				t.Errorf("%s is refused for %s, which has it", written, version)
-			}
-			for name, value := range flags {
-				if text := complaint(t, binary, "--"+name+"="+value); text != "" {
-					t.Errorf("%s for %s: %s", strings.Join(setting[:], "="), version, text)
-				}
-			}
+			checkSetting(t, binary, version, setting)
+		}
+	}
+}
+
+func checkSetting(t *testing.T, binary string, version release.Version, setting [2]string) {
+	if strangers := release.Strangers(map[string]string{setting[0]: setting[1]}, version); len(strangers) > 0 && complaint(t, binary, "--"+setting[0]+"="+setting[1]) == "" {
+		t.Errorf("%s has what Quorate does not know: %v", version, strangers)
+	}
+	flags, lacking := release.Translate(map[string]string{setting[0]: setting[1]}, version)
+	if written := "--" + setting[0] + "=" + setting[1]; len(lacking) > 0 && complaint(t, binary, written) == "" {
+		t.Errorf("%s is refused for %s, which has it", written, version)
+	}
+	for name, value := range flags {
+		if text := complaint(t, binary, "--"+name+"="+value); text != "" {
+			t.Errorf("%s for %s: %s", strings.Join(setting[:], "="), version, text)
 		}
 	}
 }

@@ -125,11 +125,9 @@ func (t *Tail) readFile(visit func(LogEntry) bool) (more bool, _ error) {
 		}
 		var record message
 		data, _ := frame(framed.Bytes())
-		if record.parse(data) != nil || record[1].number == 0 {
-			return true, nil
-		}
+		parsed := record.parse(data) == nil
 		kind, sum, content := record[1].number, uint32(record[2].number), record[3].bytes
-		if kind != checksumRecord && sum != crc32.Update(t.sum, table, content) {
+		if !parsed || kind == 0 || kind != checksumRecord && sum != crc32.Update(t.sum, table, content) {
 			return true, nil
 		}
 		t.sum, t.offset = sum, t.offset+int64(framed.Len())
