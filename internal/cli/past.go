@@ -84,7 +84,7 @@ It reads the backups, so it reaches past compactions and restores.`}, display.En
 	p.show = func(screen *display.Screen, result member.TaskResult) (err error) {
 		switch {
 		case len(result.Entries) == 0 && !p.inquiry.Span.Prefix:
-			return fmt.Errorf("%s did not exist at revision %d; `quorate history` shows when it did", p.inquiry.Span.Key, result.Point.Revision)
+			return fmt.Errorf("%s did not exist at revision %d; `quorate history` shows when it did, and --prefix takes all keys that begin with it", p.inquiry.Span.Key, result.Point.Revision)
 		case !*raw:
 			return asText(screen, result)
 		case result.Entries[0].Value == nil:

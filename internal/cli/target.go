@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -42,6 +44,8 @@ func (a *app) directory() (hostdir.Dir, error) {
 // open reaches the cluster that the command names. The document may be nil.
 func (a *app) open(name string, document *v1alpha1.EtcdCluster) (cluster.Handle, error) {
 	switch remote, err := a.onKubernetes(name); {
+	case strings.Contains(name, "/"):
+		return nil, fmt.Errorf("%s is in the place of a cluster's name; a prefix of keys comes right after --prefix, and a namespace after -n", name)
 	case err != nil:
 		return nil, err
 	case remote && document == nil:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,6 +52,8 @@ meanwhile is left, and named. Ctrl-C stops it, and the same command then finishe
 			return err
 		case inquiry.Rate < 1 || inquiry.Rate > maxRate:
 			return fmt.Errorf("use a --rate from 1 to %d", maxRate)
+		case resolve.Point(point).Time.After(time.Now()):
+			return fmt.Errorf("--time %s is yet to come; check its zone", point.Time)
 		case c.Spec.Backup == nil:
 			return errors.New("an undo reads the backups, which are off; set spec.backup.url")
 		case c.Status.PendingRestore != "":
@@ -64,8 +67,19 @@ meanwhile is left, and named. Ctrl-C stops it, and the same command then finishe
 		if ctx.Err() != nil && !*dryRun {
 			return errors.New("stopped; if the undo had begun, the same command finishes it and says how to take it back")
 		}
-		return output.show(screen, result, err, func(result member.TaskResult) string { return display.Undone(c.Name, inquiry, result) })
+		return output.show(screen, result, err, func(result member.TaskResult) string { return display.Undone(again(cmd), c.Name, inquiry, result) })
 	})
+}
+
+// again is the command with whatever has chosen its cluster.
+func again(cmd *cobra.Command) string {
+	words := append([]string{cmd.CommandPath()}, cmd.Flags().Args()...)
+	for _, name := range []string{"dir", "kubeconfig", "context", "cluster", "server", "namespace"} {
+		if flag := cmd.Flag(name); flag != nil && flag.Changed {
+			words = append(words, "--"+name, shellQuote(flag.Value.String()))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // undo turns to another member if one goes away, and that takes the undo up where it was.

@@ -83,19 +83,21 @@ func TestAnUndoThatIsCutShortIsFinishedAndUndone(t *testing.T) {
 	check(t, slow.Process.Signal(syscall.SIGKILL))
 	_ = slow.Wait()
 	s.put("/shop/00299", "theirs")
+	s.put("/shop/later", "theirs")
 	undone := result(c, t, undoTo(good)...).Undo
-	if !undone.Resumed || undone.Baseline < baseline || undone.Created != 298 || fmt.Sprint(undone.Left) != "[/shop/00299]" {
+	if !undone.Resumed || undone.Baseline < baseline || undone.Created != 298 || fmt.Sprint(undone.Left) != "[/shop/later /shop/00299]" {
 		t.Errorf("the second run says %+v", undone)
 	}
 	lock := want["lock"]
 	delete(want, "lock")
-	want["00299"] = "theirs"
+	want["00299"], want["later"] = "theirs", "theirs"
 	s.mustHave("/shop/", want)
 
 	c.Run(undoTo(undone.Baseline)...)
 	s.mustHave("/shop/", bad)
 	c.Run(undoTo(good, "--to-prefix", "/beside/", "--leased")...)
 	want["00299"], want["lock"] = "secret 299", lock
+	delete(want, "later")
 	s.mustHave("/beside/", want)
 	s.mustHave("/shop/", bad)
 	revived := must(s.client.Get(c.Context(), "/beside/lock"))(t).Kvs[0].Lease
@@ -104,6 +106,9 @@ func TestAnUndoThatIsCutShortIsFinishedAndUndone(t *testing.T) {
 	}
 	c.Refused(undoTo(good, "--to-prefix", "/beside/"), "301 keys begin with /beside/ already")
 	c.Refused(undoTo(good, "--to-prefix", "/shop/old/"), "overlap")
+	c.Refused(undoTo(good, "--to-prefix", "/old"), "use --to-prefix /old/")
+	local.Says(t, c.Run(undoTo(good, "--leased")...), "quorate undo --prefix '/shop/' --revision")
+	local.Says(t, c.Run(undoTo(good, "--leased")...), "No write is needed")
 	traffic.MustBeClean()
 	if status := c.AwaitHealthy(); status.Epoch != 0 || c.Dump("/shopping/") != neighbour {
 		t.Errorf("the epoch is %d, and the neighbour has %s", status.Epoch, c.Dump("/shopping/"))
@@ -120,13 +125,18 @@ func TestAnUndoThatCannotBeWholeWritesNothing(t *testing.T) {
 	store, secrets, identity := newStore(t), t.TempDir(), must(age.GenerateX25519Identity())(t)
 	keyFile := filepath.Join(secrets, "age.key")
 	check(t, os.WriteFile(keyFile, []byte(identity.String()), 0o600))
-	c := local.Up(t, "replicas: 1\netcd: {quota: 4Mi}\n"+store.spec(fmt.Sprintf("recipients: [%s], secretDir: %q", identity.Recipient(), secrets)))
+	c := local.Up(t, "replicas: 1\netcd: {quota: 8Mi}\n"+store.spec(fmt.Sprintf("recipients: [%s], secretDir: %q", identity.Recipient(), secrets)))
 	s, good := newShop(t, c, 20)
-	large := s.put("/shop/large", strings.Repeat("x", 1400<<10))
+	awaitBackup(c, good)
+	var large int64
+	for i := range 100 {
+		large = s.put(fmt.Sprint("/shop/large/", i), strings.Repeat("x", 40<<10))
+	}
 	awaitBackup(c, large)
 	s.lose()
-	before := s.put("/other", strings.Repeat("x", 1000<<10))
-	c.Refused(undoTo(large), "quota", "Raise spec.etcd.quota")
+	before := s.put("/other", "")
+	c.Refused(undoTo(large), "nine tenths", "Raise spec.etcd.quota")
+	local.Says(t, c.Run(undoTo(large, "--dry-run")...), "120 created", "it would be refused")
 
 	piece := store.files(t, "log")[0]
 	whole := must(os.ReadFile(piece))(t)
@@ -141,6 +151,8 @@ func TestAnUndoThatCannotBeWholeWritesNothing(t *testing.T) {
 	c.Refused([]string{"undo", "--prefix", "/shpo/", "--revision", fmt.Sprint(good), "--confirm", "main"}, "no key began with /shpo/")
 	c.Refused([]string{"undo", "--prefix", "", "--revision", fmt.Sprint(good), "--confirm", "main"}, "it is empty")
 	c.Refused([]string{"undo", "--prefix", "/shop/", "--confirm", "main"}, "name a --revision or a --time")
+	c.Refused([]string{"usage", "/shop/"}, "right after --prefix")
+	local.Says(t, c.Run("history", "/shop/"), "use --prefix '/shop/'")
 	c.Refused([]string{"get", "/shop/none"}, "/shop/none did not exist")
 	if now := read(c, t, s.client, clientv3.WithKeysOnly()).revision; now != before {
 		t.Errorf("the revision went from %d to %d", before, now)

@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"context"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
@@ -11,8 +12,12 @@ import (
 	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
-// maxCompared is how many of a revision's changes are compared with the requests. Fewer only leave more rivals.
-const maxCompared = 256
+const (
+	// maxCompared is how many of a revision's changes are compared with the requests. Fewer only leave more rivals.
+	maxCompared = 256
+	// walPatience is how long a piece of log waits for its names.
+	walPatience = 500 * time.Millisecond
+)
 
 // authors reads who made each revision from the member's WAL. Whatever fails here costs names, and never a backup.
 type authors struct {
@@ -56,19 +61,33 @@ func (a *authors) listen() (err error) {
 	})
 }
 
+// catchUp reports whether the witness has heard all that was committed. etcd applies a committed entry while it is
+// still writing it to its own WAL, and a failed request that is there already would pass for it.
+func (a *authors) catchUp(ctx context.Context, status *pb.StatusResponse) (bool, error) {
+	for deadline := time.Now().Add(walPatience); ; {
+		if err := a.listen(); err != nil || a.witness.Lost() {
+			return false, err
+		} else if a.tail.Reached(status.RaftIndex, status.RaftTerm) {
+			return true, nil
+		} else if time.Now().After(deadline) || !pause(ctx, catchUpPoll) {
+			return false, nil
+		}
+	}
+}
+
 // sign gives the changes their authors. They may be nil.
 func (r *Recorder) sign(ctx context.Context, changes *archive.Changes) {
 	a := &r.authors
-	if a.wal == "" { // An earlier agent does not say where it is.
+	status, err := r.status(ctx)
+	if err != nil || a.wal == "" { // An earlier agent does not say where it is.
 		return
 	}
-	err := a.listen()
-	if err == nil && changes != nil {
+	if changes == nil {
+		err = a.listen()
+	} else if heard, failure := a.catchUp(ctx, status); heard {
 		changes.Authors = a.witness.Name(revisionsOf(changes))
-	}
-	status, statusErr := r.status(ctx)
-	if statusErr != nil {
-		return
+	} else {
+		err = failure
 	}
 	now := markAt(a.applied, status)
 	if a.applied = status.RaftAppliedIndex; err != nil || a.witness.Lost() {

@@ -63,7 +63,7 @@ func (s *session) inquire(ctx context.Context) error {
 	return err
 }
 
-// excerpt reads a span at a point. An inquiry has at most two at a time.
+// excerpt reads a span at a point. An inquiry has at most three.
 func (q *inquiry) excerpt(ctx context.Context, at member.Point, span member.Span) (_ *rebuild.Excerpt, err error) {
 	if q.excerpts == nil {
 		if err := q.loadBackups(ctx); err != nil {
@@ -71,7 +71,7 @@ func (q *inquiry) excerpt(ctx context.Context, at member.Point, span member.Span
 		} else if err := os.MkdirAll(q.Scratch, 0o700); err != nil {
 			return nil, err
 		}
-		if q.excerpts, err = rebuild.NewExcerpts(q.Scratch, q.memory*2/5); err != nil {
+		if q.excerpts, err = rebuild.NewExcerpts(q.Scratch, q.memory*3/10); err != nil {
 			return nil, err
 		}
 	}

@@ -149,17 +149,6 @@ func (w *rewriter) count(key member.Key, written bool) {
 	}
 }
 
-// touched reports whether a key is seen to have been written since the baseline.
-func (w *rewriter) touched(ctx context.Context, key member.Key) bool {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	found, err := pb.NewKVClient(w.conn).Range(ctx, &pb.RangeRequest{Key: []byte(key), KeysOnly: true})
-	if err != nil || len(found.Kvs) == 0 {
-		return err == nil && w.now[key].Exists()
-	}
-	return found.Kvs[0].ModRevision != w.now[key].Modified
-}
-
 func (w *rewriter) status(ctx context.Context) (*pb.StatusResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()

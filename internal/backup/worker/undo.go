@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
-
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/rebuild"
@@ -16,8 +13,8 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// undo reads both what the prefix was and what it is from the backups. So etcd serves no large range, the undo can
-// itself be undone before it has begun, and a second run makes the same plan as the first.
+// undo reads both what the prefix was and what it is from the backups. So etcd serves no large range, and the undo
+// is known to be one that can be undone.
 func (q *inquiry) undo(ctx context.Context) error {
 	if err := keyspace.CheckUndo(q.Span.Key, q.Onto); err != nil {
 		return err
@@ -40,34 +37,66 @@ func (q *inquiry) undo(ctx context.Context) error {
 		return fmt.Errorf("%d keys begin with %s already; give --to-prefix a place that is empty", len(now.State), q.Onto)
 	}
 	keys, leased := keyspace.Undo(past.State, now.State, q.Leased)
-	done := &member.Undone{Baseline: now.Point.Revision, Resumed: resumed, Leased: leased}
+	w := &rewriter{excerpts: q.excerpts, past: past, now: now.State, leases: map[int64]int64{}}
+	w.done = &member.Undone{Baseline: now.Point.Revision, Resumed: resumed, Leased: leased}
+	if resumed {
+		if keys, err = q.resume(ctx, w, target); err != nil {
+			return err
+		}
+	}
+	q.result.Point, q.result.Since, q.result.Keys, q.result.Undo = past.Point, now.Point, len(keys), w.done
+	return q.rewrite(ctx, w, keys, journal)
+}
+
+// resume counts what has happened since the baseline, and returns the keys that are still to write.
+func (q *inquiry) resume(ctx context.Context, w *rewriter, target member.Span) ([]member.Key, error) {
+	present, err := q.excerpt(ctx, member.Point{}, target)
+	if err != nil {
+		return nil, err
+	}
+	write, written, changed := keyspace.Resume(w.past.State, w.now, present.State, q.Leased)
+	for i, key := range slices.Concat(written, changed) {
+		w.count(key, i < len(written))
+	}
+	return write, nil
+}
+
+func (q *inquiry) rewrite(ctx context.Context, w *rewriter, keys []member.Key, journal string) error {
 	link, err := dial(q.Job)
 	if err != nil {
 		return err
 	}
 	defer link.Close()
-	w := &rewriter{conn: link.Conn(), excerpts: q.excerpts, past: past, now: now.State, done: done, leases: map[int64]int64{}}
-	if err := q.checkRoom(ctx, w, keys); err != nil {
-		return err
+	w.conn = link.Conn()
+	status, err := w.status(ctx)
+	if err != nil {
+		return fmt.Errorf("the etcd of %s does not answer: %w", q.Config.Name, err)
 	}
-	q.result.Point, q.result.Since, q.result.Keys, q.result.Undo = past.Point, now.Point, len(keys), done
-	if q.Rate == 0 || len(keys) == 0 {
+	w.cluster = status.Header.ClusterId
+	alarmed := slices.ContainsFunc(status.Errors, func(alarm string) bool { return strings.Contains(alarm, member.AlarmNoSpace) })
+	full := keyspace.Room{InUse: status.DbSizeInUse, Quota: q.Task.Template.Quota(), Alarmed: alarmed}.Check(w.past.State, keys)
+	switch {
+	case q.Rate == 0:
 		for _, key := range keys {
 			w.count(key, true)
 		}
-		return q.listDifferences(slices.Sorted(slices.Values(keys)), now.State, past.State)
-	}
-	if !resumed {
-		if err := q.place.BeginUndo(ctx, journal, done.Baseline); err != nil {
+		if full != nil {
+			q.note("it would be refused: %v", full)
+		}
+		return q.listDifferences(slices.Sorted(slices.Values(keys)), w.now, w.past.State)
+	case full != nil || len(keys) == 0 && !w.done.Resumed:
+		return full
+	case !w.done.Resumed:
+		if err := q.place.BeginUndo(ctx, journal, w.done.Baseline); err != nil {
 			return err
 		}
 	}
 	if err := w.run(ctx, keys, q.Rate); errors.Is(err, errRestored) {
 		return fmt.Errorf("%w, so the undo has stopped", err)
 	} else if err != nil {
-		return fmt.Errorf("the undo stopped part way: %w. The same command finishes it, and --revision %d takes it back", err, done.Baseline)
+		return fmt.Errorf("the undo stopped part way: %w. The same command finishes it, and --revision %d takes it back", err, w.done.Baseline)
 	}
-	return q.place.FinishUndo(ctx, journal, done.Baseline)
+	return q.place.FinishUndo(ctx, journal, w.done.Baseline)
 }
 
 // baseline is the target as it is now or, if the same undo was cut short, as it was when that began.
@@ -87,18 +116,4 @@ func (q *inquiry) baseline(ctx context.Context, journal string, target member.Sp
 		err = fmt.Errorf("the present cannot be read from the backups, so the undo could not be undone: %w; `quorate backup now` mends that", refusal.Cause)
 	}
 	return now, began > 0, err
-}
-
-// checkRoom leaves out what an earlier run has written, which is in the database already.
-func (q *inquiry) checkRoom(ctx context.Context, w *rewriter, keys []member.Key) error {
-	status, err := w.status(ctx)
-	if err != nil {
-		return fmt.Errorf("the etcd of %s does not answer: %w", q.Config.Name, err)
-	}
-	w.cluster = status.Header.ClusterId
-	if w.done.Resumed { // Keys are written in this order.
-		keys = keys[sort.Search(len(keys), func(i int) bool { return !w.touched(ctx, keys[i]) }):]
-	}
-	alarmed := slices.ContainsFunc(status.Errors, func(alarm string) bool { return strings.Contains(alarm, pb.AlarmType_NOSPACE.String()) })
-	return keyspace.Room{InUse: status.DbSizeInUse, Quota: q.Task.Template.Quota(), Alarmed: alarmed}.Check(w.past.State, keys)
 }

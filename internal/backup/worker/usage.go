@@ -70,5 +70,5 @@ func (q *inquiry) writers(ctx context.Context) error {
 	return err
 }
 
-// tallyLimit bounds how long etcd is kept from reusing pages.
-const tallyLimit = 5 * time.Minute
+// tallyLimit bounds how long etcd is kept from reusing pages, and from finishing a defragmentation.
+const tallyLimit = 2 * time.Minute

@@ -15,6 +15,14 @@ func span(s member.Span) string {
 	return s.Key.String()
 }
 
+// prefixHint keeps a forgotten flag from passing for an all-clear.
+func prefixHint(s member.Span) string {
+	if s.Prefix {
+		return ""
+	}
+	return "\nThat is the one key. For all that begin with it, use --prefix " + shellWord(s.Key) + "."
+}
+
 func size(c member.Content) string {
 	if c.Lease != 0 {
 		return Bytes(int64(c.Size)) + ", leased"
@@ -75,7 +83,7 @@ func History(q member.Inquiry, result member.TaskResult) string {
 	case result.Point.Revision == 0:
 		summary = "The log has no other change in that time."
 	case len(rows) == 0:
-		summary = fmt.Sprintf("No change to %s was found. %s", span(q.Span), summary)
+		summary = fmt.Sprintf("No change to %s was found. %s%s", span(q.Span), summary, prefixHint(q.Span))
 	}
 	return withValues(q, []string{"REVISION", "TIME", "USER", "CHANGE", "KEY"}, rows, values) + withNotes(result, summary)
 }
@@ -115,14 +123,16 @@ func differenceTable(q member.Inquiry, differences []member.Difference, comes, c
 // Differences is the result of `diff`.
 func Differences(q member.Inquiry, result member.TaskResult) string {
 	summary := fmt.Sprintf("%s changed between %s and %s.", Count(result.Keys, "key"), point(result.Since), point(result.Point))
-	if result.More {
+	if result.Keys == 0 {
+		summary += prefixHint(q.Span)
+	} else if result.More {
 		summary += " For the next, add --after " + shellWord(result.Differences[len(result.Differences)-1].Key) + "."
 	}
 	return differenceTable(q, result.Differences, "created", "changed", "deleted") + withNotes(result, summary)
 }
 
 // Undone is the result of `undo`, and of its dry run.
-func Undone(cluster string, q member.Inquiry, result member.TaskResult) string {
+func Undone(command, cluster string, q member.Inquiry, result member.TaskResult) string {
 	u, target, dry := result.Undo, cmp.Or(q.Onto, q.Span.Key), q.Rate == 0
 	goal := fmt.Sprintf("%s what it was at %s", q.Span.Key, point(result.Point))
 	if q.Onto != "" {
@@ -133,8 +143,11 @@ func Undone(cluster string, q member.Inquiry, result member.TaskResult) string {
 	if u.Resumed {
 		lines = append(lines, fmt.Sprintf("This finishes the undo that began at revision %d, and counts its keys too.", u.Baseline))
 	}
+	written := u.Created + u.Reverted + u.Deleted
 	switch {
-	case result.Keys == 0:
+	case u.Changed > 0:
+		lines = append(lines, fmt.Sprintf("Only in part does this make %s: %s.", goal, counts))
+	case written == 0:
 		lines = append(lines, fmt.Sprintf("No write is needed to make %s.", goal))
 	case dry:
 		lines = append(lines, fmt.Sprintf("This would make %s: %s.", goal, counts))
@@ -145,17 +158,17 @@ func Undone(cluster string, q member.Inquiry, result member.TaskResult) string {
 		lines = append(lines, fmt.Sprintf("Left alone for having a lease, as locks and sessions do: %s. --leased takes those too.", Count(u.Leased, "key")))
 	}
 	if u.Changed > 0 {
-		lines = append(lines, fmt.Sprintf("Left alone for having changed meanwhile: %s. The same command would overwrite those too.", Count(u.Changed, "key")))
+		lines = append(lines, fmt.Sprintf("Left alone for having changed meanwhile: %s. Once this has finished, the same command takes those too.", Count(u.Changed, "key")))
 		for _, key := range u.Left {
 			lines = append(lines, "  "+key.String())
 		}
 	}
 	switch leased := map[bool]string{true: " --leased"}[q.Leased]; {
-	case result.Keys == 0:
+	case written == 0:
 	case dry:
 		lines = append(lines, "", fmt.Sprintf("Nothing was changed. To undo, use --confirm %s in place of --dry-run.", line(cluster)))
 	default:
-		lines = append(lines, "", fmt.Sprintf("To undo the undo, run it with: --prefix %s --revision %d%s --confirm %s", shellWord(target), u.Baseline, leased, line(cluster)))
+		lines = append(lines, "", fmt.Sprintf("To undo the undo, and whatever else has been written there since:\n  %s --prefix %s --revision %d%s --confirm %s", command, shellWord(target), u.Baseline, leased, line(cluster)))
 	}
 	table := differenceTable(q, result.Differences, "create", "revert", "delete")
 	if result.More {

@@ -78,3 +78,12 @@ func FuzzKeysStayTextAndComeBack(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAbandonedUndoNamesAllThatHasChangedSince(t *testing.T) {
+	past := State{"done": {Modified: 2, Hash: 1}, "due": {Modified: 3, Hash: 1}, "lost later": {Modified: 4, Hash: 1}}
+	baseline := State{"done": {Modified: 5}, "due": {Modified: 6}, "lost later": past["lost later"]}
+	now := State{"done": {Modified: 7, Hash: 1}, "due": baseline["due"], "made later": {Modified: 9}}
+	if got := fmt.Sprint(Resume(past, baseline, now, false)); got != "[due] [done] [lost later made later]" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -15,11 +15,11 @@ const (
 )
 
 // TallyPause says how long a member leaves between two tallies of its database, if it is to make any. The leader
-// leaves them to the others.
+// leaves them to the others, and a defragmentation would have to wait for one.
 func TallyPause(r *member.Report, template member.Template) (_ time.Duration, wanted bool) {
 	others := slices.ContainsFunc(r.Members, func(peer member.Peer) bool { return !peer.Learner && peer.ID != r.ID })
 	switch {
-	case r.Leads() && others:
+	case r.Leads() && others || r.Defragmenting:
 		return 0, false
 	case slices.Contains(r.Alarms, member.AlarmNoSpace):
 		return fullPause, true

@@ -80,7 +80,7 @@ func (v View) Inspector() (Seat, bool) {
 	}
 	able := func(seat Seat) bool { return slices.Contains(seat.Report.Capabilities, member.Inquiries) }
 	return slices.MinFunc(seats, func(a, b Seat) int {
-		return cmp.Or(preferring(able(a), able(b)), preferring(a.Healthy(), b.Healthy()), preferring(!a.Report.IsSlow(), !b.Report.IsSlow()),
+		return cmp.Or(preferring(able(a), able(b)), preferring(a.Healthy(), b.Healthy()), preferring(!a.defragmenting(), !b.defragmenting()), preferring(!a.Report.IsSlow(), !b.Report.IsSlow()),
 			preferring(!a.Report.Leads(), !b.Report.Leads()), preferring(a.Report.Backup == nil, b.Report.Backup == nil))
 	}), true
 }

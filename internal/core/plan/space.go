@@ -83,8 +83,12 @@ func repairSpace(s *situation) *Decision {
 	case seat.Report.Defragmented.Error != "":
 		return stall(ReasonOutOfSpace, "etcd refuses writes, and %s could not be defragmented: %s. It is tried again", seat.Name, seat.Report.Defragmented.Error)
 	}
-	return stall(ReasonQuotaFull, "etcd refuses writes: live data fills %s of its %s quota, even after compaction.%s Raise spec.etcd.quota, or delete keys",
-		member.Size(seat.Report.DBSize), member.Size(seat.Report.Quota), s.whatGrew())
+	since := ""
+	if last := seat.Report.Defragmented.Revision; last > 0 && last < seat.Report.StoreRevision {
+		since = ". Some have been deleted since, which counts at the next compaction, within a minute"
+	}
+	return stall(ReasonQuotaFull, "etcd refuses writes: live data fills %s of its %s quota, even after compaction.%s Raise spec.etcd.quota, or delete keys%s",
+		member.Size(seat.Report.DBSize), member.Size(seat.Report.Quota), s.whatGrew(), since)
 }
 
 func (s *situation) whatGrew() string {

@@ -87,6 +87,10 @@ func (t *Tail) open(name string) (err error) {
 	return err
 }
 
+// Reached reports whether the log that has been read is one of a term's leader or a later one, and has an index.
+// If that index is committed, every entry up to it is then there, and is final.
+func (t *Tail) Reached(index, term uint64) bool { return t.last >= index && t.term >= term }
+
 // Close lets go of the file.
 func (t *Tail) Close() { _ = t.file.Close() }
 
