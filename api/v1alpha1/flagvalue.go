@@ -15,7 +15,7 @@ import (
 type FlagValue string
 
 // unusable stands for a map, or a list of lists. No command line can hold it.
-const unusable = "\x00"
+const unusable FlagValue = "\x00"
 
 // UnmarshalJSON never fails on valid JSON: one odd object must not stop an operator from reading all
 // the others. Validate refuses what is unusable.
@@ -37,7 +37,7 @@ func flagText(data []byte) (text string) {
 		return text
 	}
 	if bytes.ContainsAny(data[:min(1, len(data))], "[{") {
-		return unusable
+		return string(unusable)
 	}
 	// Tools that pass YAML through floats turn 10000000 into 1e+07, which etcd cannot read.
 	if number, _, err := big.ParseFloat(string(data), 10, 64, big.ToNearestEven); err == nil && number.IsInt() && number.MantExp(nil) <= 64 {
