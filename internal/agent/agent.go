@@ -38,6 +38,7 @@ type Agent struct {
 	api     *http.ServeMux
 	metrics *metrics
 	backups *backups.Duty
+	began   time.Time
 
 	old        oldMembers
 	inspecting sync.Mutex
@@ -96,7 +97,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	}
 	now := time.Now()
 	a := &Agent{
-		config: config, log: log, etcdLog: etcdLog, tls: agentTLS, peers: agentapi.NewPool(agentTLS), api: http.NewServeMux(),
+		config: config, log: log, etcdLog: etcdLog, tls: agentTLS, peers: agentapi.NewPool(agentTLS), api: http.NewServeMux(), began: now,
 		serving: make(chan struct{}), checkNow: make(signal, 1), dutyNow: make(signal, 1), exitNow: make(signal, 1),
 		callers: map[lifecycle.Ticket]chan lifecycle.Answer{}, facts: facts{lastLoop: now},
 		// A sequence that starts from the clock differs from any that an earlier agent gave out.

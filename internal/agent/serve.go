@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -62,10 +63,25 @@ func (a *Agent) checkLoop() error {
 	return nil
 }
 
+// The kubelet asks once a second, and a new pod's member usually serves a moment after it has asked. So in a pod's
+// first seconds a "no" is held back for most of that second, in case it turns into a "yes".
+const (
+	youngPod  = 10 * time.Second
+	readyHold = 900 * time.Millisecond
+)
+
 func (a *Agent) checkServing() error {
 	a.mu.Lock()
-	state, detail := a.published.State, a.published.Detail
+	report := new(a.published)
 	a.mu.Unlock()
+	if a.config.Template != nil && time.Since(a.began) < youngPod {
+		ctx, cancel := context.WithTimeout(context.Background(), readyHold)
+		defer cancel()
+		for ctx.Err() == nil && slices.Contains([]member.State{member.Waiting, member.Starting, member.Bootstrapping}, report.State) {
+			report = a.NextReport(ctx, report.Sequence)
+		}
+	}
+	state, detail := report.State, report.Detail
 	switch {
 	case state == member.Serving:
 		return nil

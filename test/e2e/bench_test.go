@@ -18,7 +18,8 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-const benchmarkRuns = 3
+// A StatefulSet's rollout takes either 18 s or 25 s, so fewer runs give a median by chance.
+const benchmarkRuns = 7
 
 var benchmarkLoad = load.Options{Writers: 16, Pause: 20 * time.Millisecond}
 
@@ -136,7 +137,7 @@ func BenchmarkLeavingTheService(b *testing.B) {
 		return lastReached.Sub(unready).Round(10 * time.Millisecond)
 	}
 	var drained, deleted []time.Duration
-	for range benchmarkRuns {
+	for range 3 {
 		for _, m := range c.status().Members {
 			drained = append(drained, lag(m, func() {
 				c.quorate("member", "drain", m.Name)
