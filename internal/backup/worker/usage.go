@@ -10,12 +10,28 @@ import (
 
 	"quorate.dev/quorate/internal/core/keyspace"
 	"quorate.dev/quorate/internal/etcd/dbfile"
+	"quorate.dev/quorate/internal/sys/child"
 )
 
-// talliedSize is about the memory that a tally takes for each key.
-const talliedSize = 40
+const (
+	// talliedSize is about the memory that a tally takes for each key.
+	talliedSize = 40
+	// tallyLimit bounds how long etcd is kept from reusing pages, and from finishing a defragmentation.
+	tallyLimit   = 2 * time.Minute
+	idlePatience = 8 * time.Second
+)
 
-func (q *inquiry) usage(ctx context.Context) error {
+// usage first takes only what etcd leaves of the processors. A busy machine leaves too little, and needs the answer most.
+func (q *inquiry) usage(ctx context.Context) (err error) {
+	modest, cancel := context.WithTimeout(ctx, idlePatience)
+	defer cancel()
+	if child.WhenIdle(func() { err = q.tally(modest) }); err != nil && modest.Err() != nil {
+		return q.tally(ctx)
+	}
+	return err
+}
+
+func (q *inquiry) tally(ctx context.Context) error {
 	link, err := dial(q.Job)
 	if err != nil {
 		return err
@@ -69,6 +85,3 @@ func (q *inquiry) writers(ctx context.Context) error {
 	q.result.Writers, q.result.Source = writers.Result(), string(q.Config.Name)
 	return err
 }
-
-// tallyLimit bounds how long etcd is kept from reusing pages, and from finishing a defragmentation.
-const tallyLimit = 2 * time.Minute

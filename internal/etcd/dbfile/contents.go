@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -66,6 +67,7 @@ type Contents struct {
 	// unread is how many more bytes a walk may read, which ends one through pages that point at each other.
 	unread  int64
 	buffers [maxDepth][]byte
+	behind  readBehind
 }
 
 // Open reads a database's revisions.
@@ -74,7 +76,7 @@ func Open(from io.ReaderAt) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Contents{d: &database{from: from}}
+	c := &Contents{d: &database{from: from}, behind: readBehind{from: from}}
 	c.meta = c.d.meta()
 	err = c.each("meta", func(key, value []byte) error {
 		if name := string(key); (name == "scheduledCompactRev" || name == "finishedCompactRev") && len(value) >= 8 {
@@ -151,7 +153,7 @@ func (c *Contents) readPage(offset int64, depth int) ([]byte, error) {
 		if int64(len(c.buffers[depth])) < size {
 			c.buffers[depth] = make([]byte, size)
 		}
-		n, err := c.d.from.ReadAt(c.buffers[depth][:size], offset)
+		n, err := c.behind.ReadAt(c.buffers[depth][:size], offset)
 		if err != nil && !errors.Is(err, io.EOF) { // A small bucket lies within another's page, which may be the last.
 			return nil, err
 		} else if n < headerSize {
@@ -165,4 +167,31 @@ func (c *Contents) readPage(offset int64, depth int) ([]byte, error) {
 		size = whole
 	}
 	return nil, ErrMalformed
+}
+
+const stretch = 256 << 10
+
+// readBehind is read-ahead for a reader that goes backwards, which the kernel has none of. A database's pages are
+// mostly in the order of their revisions.
+type readBehind struct {
+	from io.ReaderAt
+	// held begins at start, and last is the offset that was asked for last.
+	held        []byte
+	start, last int64
+}
+
+func (r *readBehind) ReadAt(data []byte, offset int64) (int, error) {
+	end, adjoins := offset+int64(len(data)), offset < r.last && r.last-offset <= stretch/8
+	if r.last = offset; offset < r.start || end > r.start+int64(len(r.held)) {
+		if !adjoins || len(data) > stretch {
+			return r.from.ReadAt(data, offset)
+		}
+		r.start = max(0, end-stretch)
+		r.held = slices.Grow(r.held[:0], stretch)[:end-r.start]
+		if n, _ := r.from.ReadAt(r.held, r.start); n < len(r.held) {
+			r.held = r.held[:0]
+			return r.from.ReadAt(data, offset)
+		}
+	}
+	return copy(data, r.held[offset-r.start:]), nil
 }

@@ -2,7 +2,9 @@ package child
 
 import (
 	"os"
+	"runtime"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +25,17 @@ func Yield() {
 			setPolicy(id, unix.SCHED_BATCH)
 		}
 	}
+}
+
+// WhenIdle does some work on a thread that runs only while a processor has nothing else to do.
+func WhenIdle(work func()) {
+	var thread sync.WaitGroup
+	thread.Go(func() {
+		runtime.LockOSThread() // It ends with the goroutine, since the policy cannot be taken back without privileges.
+		setPolicy(0, unix.SCHED_IDLE)
+		work()
+	})
+	thread.Wait()
 }
 
 // stopYielding is for the calling thread, from which a child inherits. The returned function undoes it.

@@ -6,3 +6,6 @@ package child
 func Yield() {}
 
 func stopYielding() (resume func()) { return func() {} }
+
+// WhenIdle does the work at once.
+func WhenIdle(work func()) { work() }
