@@ -123,7 +123,7 @@ func TestAgentAtRest(t *testing.T) {
 	time.Sleep(rest)
 	after := must(process.Stat())
 	resident, share := float64(after.ResidentMemory())/(1<<20), 100*(after.CPUTime()-before.CPUTime())/rest.Seconds()
-	judge(resident < 24.5, "the leader's agent at rest: %.1f MiB resident; target 24", resident)
+	judge(resident <= 24, "the leader's agent at rest: %.1f MiB resident; target 24", resident)
 	judge(share <= 1, "the leader's agent at rest: %.2f%% of a core; target 1", share)
 
 	config := c.TLS()
