@@ -1,7 +1,7 @@
 replicas: 3
 restartedAt: first
 drainDelay: 100ms
-etcd: {quota: 64Mi, listeners: Split, flags: {snapshot-count: 20000}}
+etcd: {quota: 64Mi, listeners: Split, prefixMetrics: 10, flags: {snapshot-count: 20000}}
 tls: {extraNames: [one.example.com]}
 placement: {zones: [a], majorityZone: a, leaderZone: a}
 healing: {enabled: false, after: 5m, slowMembers: Report}
@@ -24,7 +24,7 @@ backup:
 replicas: 1
 restartedAt: second
 drainDelay: 200ms
-etcd: {quota: 128Mi, listeners: Shared, flags: {snapshot-count: 30000}}
+etcd: {quota: 128Mi, listeners: Shared, prefixMetrics: 20, flags: {snapshot-count: 30000}}
 tls: {extraNames: [two.example.com]}
 placement: {zones: [a, b], majorityZone: b, leaderZone: b}
 healing: {enabled: true, after: 6m, slowMembers: Act}
