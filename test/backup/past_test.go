@@ -1,16 +1,20 @@
 package backup
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/backup/rebuild"
+	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/backup/worker"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/test/local"
@@ -89,7 +93,9 @@ func TestThePastIsWhatEtcdHeld(t *testing.T) {
 	if !slices.Equal(told, revisions[1:]) {
 		t.Errorf("the history has the revisions %v, and etcd had %v", told, revisions[1:])
 	}
+	windowsAgree(t, c, changes)
 	c.Stop()
+	aLargeSpanIsRefused(t, store)
 	for _, revision := range revisions {
 		var got string
 		for _, entry := range store.ask(t, member.TaskGet, 0, revision).Entries {
@@ -107,6 +113,43 @@ func TestThePastIsWhatEtcdHeld(t *testing.T) {
 		}
 	}
 	local.Says(t, c.Run("get", "--prefix", "/", "--from", string(store), "--limit", "1"), `\xff`, "For the next, add --after")
+}
+
+// windowsAgree takes a part of the history by revisions and by times, and the whole of it page by page.
+func windowsAgree(t *testing.T, c *local.Cluster, all []member.KeyChange) {
+	history := func(flags ...string) member.TaskResult {
+		return result(c, t, append([]string{"history", "--prefix", "/", "--limit", "5000"}, flags...)...)
+	}
+	expect := func(what string, got []member.KeyChange, outside func(member.KeyChange) bool) {
+		if want := slices.DeleteFunc(slices.Clone(all), outside); fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%s, history has %d changes, and not those %d", what, len(got), len(want))
+		}
+	}
+	from, to := all[len(all)/4], all[len(all)*3/4]
+	expect("by revisions", history("--since", fmt.Sprint(from.Revision), "--revision", fmt.Sprint(to.Revision)).Changes,
+		func(change member.KeyChange) bool {
+			return change.Revision < from.Revision || change.Revision > to.Revision
+		})
+	expect("by times", history("--since", from.Time.Format(time.RFC3339Nano), "--time", to.Time.Format(time.RFC3339Nano)).Changes,
+		func(change member.KeyChange) bool { return change.Time.Before(from.Time) || change.Time.After(to.Time) })
+	page := history("--limit", "70")
+	paged := page.Changes
+	for page.More {
+		page = history("--limit", "70", "--revision", fmt.Sprint(paged[0].Revision-1))
+		paged = append(page.Changes, paged...)
+	}
+	expect("page by page", paged, func(member.KeyChange) bool { return false })
+}
+
+func aLargeSpanIsRefused(t *testing.T, store directory) {
+	from := must(repo.Open(t.Context(), member.Place{URL: store.url()}, nil))(t)
+	defer from.Close()
+	excerpts := must(rebuild.NewExcerpts(t.TempDir(), 200))(t)
+	defer excerpts.Close()
+	_, _, err := excerpts.At(t.Context(), rebuild.Request{From: from, Catalog: must(from.Load(t.Context()))(t).Catalog}, member.Span{Prefix: true})
+	if !errors.Is(err, rebuild.ErrTooManyKeys) {
+		t.Errorf("with memory for one key: %v", err)
+	}
 }
 
 // usageAgrees compares with a scan of what etcd has: the keys at the compaction, every change since, and the keys now.

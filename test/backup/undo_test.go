@@ -93,7 +93,9 @@ func TestAnUndoThatIsCutShortIsFinishedAndUndone(t *testing.T) {
 	want["00299"], want["later"] = "theirs", "theirs"
 	s.mustHave("/shop/", want)
 
+	c.Run("pause")
 	c.Run(undoTo(undone.Baseline)...)
+	c.Run("resume")
 	s.mustHave("/shop/", bad)
 	c.Run(undoTo(good, "--to-prefix", "/beside/", "--leased")...)
 	want["00299"], want["lock"] = "secret 299", lock
@@ -145,7 +147,9 @@ func TestAnUndoThatCannotBeWholeWritesNothing(t *testing.T) {
 	local.Says(t, c.Run("history", "/shop/00001"), filepath.Base(piece), "were not searched", "delete")
 	check(t, os.WriteFile(piece, whole, 0o600))
 
-	check(t, os.Remove(keyFile))
+	elsewhere := t.TempDir()
+	check(t, os.Rename(keyFile, filepath.Join(elsewhere, "age.key")))
+	local.Says(t, c.Run("get", "/shop/00001", "--revision", fmt.Sprint(good), "--raw", "--secret-dir", elsewhere), "secret 1")
 	c.Refused(undoTo(good), "snapshots/", "no key in age.key opens it")
 	check(t, os.WriteFile(keyFile, []byte(identity.String()), 0o600))
 	c.Refused([]string{"undo", "--prefix", "/shpo/", "--revision", fmt.Sprint(good), "--confirm", "main"}, "no key began with /shpo/")

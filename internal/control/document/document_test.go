@@ -84,6 +84,7 @@ func TestRefusalsNameTheFieldAndTheFix(t *testing.T) {
 		head + "spec: {version: 3.7}":                                                 "spec.version: Invalid value: \"3.7\": use a whole etcd release",
 		head + "spec: {etcd: {quota: 4GB}}":                                           `spec.etcd.quota: "4GB" must be a quantity, such as 4Gi`,
 		head + "spec: {etcd: {quota: 1e999999999}}":                                   "spec.etcd.quota: it is out of range",
+		head + "spec: {etcd: {prefixMetrics: 201}}":                                   "use a number from 0 to 200",
 		head + "spec: {drainDelay: 5}":                                                `spec.drainDelay: "5" must be a time with its unit`,
 		head + "spec: {etcd: {flags: {--data-dir: /x}}}":                              "spec.etcd.flags[--data-dir]: Forbidden: Quorate owns this flag; remove it",
 		head + "spec: {etcd: {flags: {quota-backend-bytes: 1}}}":                      "set spec.etcd.quota instead",

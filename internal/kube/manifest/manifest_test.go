@@ -69,7 +69,7 @@ func TestOnlySomeChangesRestartMembers(t *testing.T) {
 		"service: {type: NodePort}": false, "networkPolicy: {enabled: true}": false, "healing: {after: 1h}": false,
 		"version: 3.7.3": true, "restartedAt: now": true, "etcd: {quota: 1Gi}": true, "drainDelay: 0s": true, "drainDelay: 9s": true,
 		"image: {repository: mirror}": true, "shareNodes: true": true, "podTemplate: {spec: {priorityClassName: high}}": true,
-		"podTemplate: {metadata: {labels: {a: b}}}": true,
+		"podTemplate: {metadata: {labels: {a: b}}}": true, "etcd: {prefixMetrics: 5}": true,
 	} {
 		if got := clusterWith(t, spec).Digest() != base; got != restarts {
 			t.Errorf("{%s} restarts members: %t, want %t", spec, got, restarts)
