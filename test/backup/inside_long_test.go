@@ -114,9 +114,13 @@ func TestWhoFillsAClusterIsFoundInTwoCommands(t *testing.T) {
 	top, _ := c.Try("top")
 	local.Says(t, top, "CLIENT", clients.Clients[0].Address)
 	local.Says(t, c.Log("main-0")+c.Log("main-1"), `"remote":"@`+net.JoinHostPort(clients.Clients[0].Address, ""))
-	_, metrics := local.Get(c.Status().Member(usage.Source).ProbeURL + "/metrics")
-	if local.Says(t, metrics, `quorate_prefix_live_bytes{prefix="/logs/\\x1b\\xff/"}`); strings.Count(metrics, "\nquorate_prefix_keys{") != 2 {
-		t.Errorf("there are not two prefixes in %s", grep(metrics, "quorate_prefix_keys"))
+	var metrics string
+	local.Eventually(t, "the follower's own tally", func() bool {
+		_, metrics = local.Get(c.Status().Member(usage.Source).ProbeURL + "/metrics")
+		return strings.Contains(metrics, `quorate_prefix_live_bytes{prefix="/logs/\\x1b\\xff/"}`)
+	})
+	if count := strings.Count(metrics, "\nquorate_prefix_keys{"); count != 2 {
+		t.Errorf("%d prefixes have metrics, and not 2", count)
 	}
 }
 

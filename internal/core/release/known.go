@@ -24,7 +24,7 @@ var everywhere = strings.Fields(`
 
 // ignored are flags of etcd 0.4, which every release takes and none reads.
 var ignored = strings.Fields(`
-	cluster-active-size cluster-remove-delay cluster-sync-interval config f force max-result-buffer max-retry-attempts
+	cluster-active-size cluster-remove-delay cluster-sync-interval config force max-result-buffer max-retry-attempts
 	peer-election-timeout peer-heartbeat-interval retry-interval snapshot v vv`)
 
 // Settable lists the names that a user may give a flag, for one release or another.
