@@ -1,10 +1,15 @@
 package rebuild
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/dbfile"
 )
@@ -16,6 +21,27 @@ type cursor struct {
 	unixMilli       int64
 	// skipping is set within a revision that has been applied before, or is not wanted.
 	skipping bool
+}
+
+// follow applies the changes that end a chain's snapshot, and then its log.
+func (c *cursor) follow(ctx context.Context, from *repo.Repo, chain catalog.Chain, changes []byte, apply func(archive.Record) error) error {
+	if err := c.read(bytes.NewReader(changes), chain.Snapshot.Last, apply); err != nil {
+		return from.Blame(chain.Key(chain.Snapshot), err)
+	}
+	c.unixMilli = chain.Snapshot.UnixMilli
+	for i, piece := range from.Pieces(ctx, chain.History, chain.Log) {
+		var cause error
+		err := piece(func(content io.Reader) error {
+			cause = c.read(content, chain.Log[i].Last, apply)
+			return cause
+		})
+		if errors.Is(err, ErrHashDiffers) { // That is no fault of this piece.
+			return cause
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // read applies an object's records, which must end where its name says.

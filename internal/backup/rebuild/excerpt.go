@@ -2,12 +2,10 @@ package rebuild
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -42,8 +40,6 @@ type Excerpts struct {
 type Excerpt struct {
 	keyspace.State
 	Point member.Point
-	// History is the one that has the point.
-	History archive.History
 	// TTLs are those that the keys' leases were granted, where they are known.
 	TTLs map[int64]int64
 
@@ -72,7 +68,7 @@ func (e *Excerpts) Value(held keyspace.Held) ([]byte, error) {
 // At refuses whatever ToPoint does, and says the same.
 func (e *Excerpts) At(ctx context.Context, request Request, span member.Span) (x *Excerpt, notes []string, err error) {
 	notes, err = request.reach(ctx, func(chain catalog.Chain, revision int64, _ archive.Hash) error {
-		x = &Excerpt{State: keyspace.State{}, History: chain.History, TTLs: map[int64]int64{}, of: e, span: span}
+		x = &Excerpt{State: keyspace.State{}, TTLs: map[int64]int64{}, of: e, span: span}
 		return errors.Join(x.read(ctx, request.From, chain, revision), e.buffer.Flush())
 	})
 	return x, notes, err
@@ -94,20 +90,9 @@ func (x *Excerpt) read(ctx context.Context, from *repo.Repo, chain catalog.Chain
 		return err
 	}
 	log := &cursor{revision: revision, until: until}
-	applyAll := func(content io.Reader, last int64) error {
-		return log.read(content, last, func(record archive.Record) error { return x.apply(log, record) })
-	}
-	if err := applyAll(bytes.NewReader(e.changes), chain.Snapshot.Last); err != nil {
-		return from.Blame(key, err)
-	}
-	log.unixMilli = chain.Snapshot.UnixMilli
-	for i, piece := range from.Pieces(ctx, chain.History, chain.Log) {
-		if err := piece(func(content io.Reader) error { return applyAll(content, chain.Log[i].Last) }); err != nil {
-			return err
-		}
-	}
+	err = log.follow(ctx, from, chain, e.changes, func(record archive.Record) error { return x.apply(log, record) })
 	x.Point = log.point()
-	return nil
+	return err
 }
 
 func (x *Excerpt) readDatabase(path string) (revision int64, _ error) {

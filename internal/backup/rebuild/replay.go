@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 
 	"go.etcd.io/etcd/server/v3/storage/schema"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -26,10 +25,6 @@ type replay struct {
 
 func newReplay(database *Database, until int64, hash archive.Hash) *replay {
 	return &replay{Database: database, log: cursor{revision: database.revision, until: until}, hash: hash}
-}
-
-func (r *replay) applyAll(content io.Reader, last int64) error {
-	return r.log.read(content, last, r.apply)
 }
 
 func (r *replay) apply(record archive.Record) error {

@@ -3,6 +3,7 @@ package rebuild
 import (
 	"bytes"
 	"errors"
+	"io"
 	"path/filepath"
 	"testing"
 
@@ -94,4 +95,8 @@ func FuzzParseEntry(f *testing.F) {
 			t.Fatalf("got %+v, %v; want %v", got, err, &want)
 		}
 	})
+}
+
+func (r *replay) applyAll(content io.Reader, last int64) error {
+	return r.log.read(content, last, r.apply)
 }

@@ -1,7 +1,6 @@
 package rebuild
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -45,11 +44,7 @@ func FromChain(ctx context.Context, from *repo.Repo, chain catalog.Chain, revisi
 		return Rebuilt{}, &repo.Fault{Key: key, Cause: err}
 	}
 	r := newReplay(database, revision, hash)
-	err = from.Blame(key, r.applyAll(bytes.NewReader(changes), chain.Snapshot.Last))
-	if r.log.unixMilli = chain.Snapshot.UnixMilli; err == nil {
-		err = r.applyLog(ctx, from, chain)
-	}
-	if err == nil {
+	if err = r.log.follow(ctx, from, chain, changes, r.apply); err == nil {
 		err = r.compareHash()
 	}
 	if err != nil {
@@ -79,22 +74,6 @@ func fetchSnapshot(ctx context.Context, from *repo.Repo, key, path string) (chan
 		return nil, stream.finish(err)
 	}
 	return changes, from.Blame(key, stream.finish(nil))
-}
-
-func (r *replay) applyLog(ctx context.Context, from *repo.Repo, chain catalog.Chain) error {
-	for i, piece := range from.Pieces(ctx, chain.History, chain.Log) {
-		var cause error
-		err := piece(func(content io.Reader) error {
-			cause = r.applyAll(content, chain.Log[i].Last)
-			return cause
-		})
-		if errors.Is(err, ErrHashDiffers) { // That is no fault of this piece.
-			return cause
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // FromDisk copies a member's database, which an etcd with no quorum may still have open.

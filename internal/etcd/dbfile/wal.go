@@ -6,7 +6,6 @@ import (
 	"os"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -22,19 +21,12 @@ func Owner(wal string) (id, cluster member.ID) {
 	data, _ := io.ReadAll(io.LimitReader(file, 512))
 	_, data = frame(data)
 	record, _ := frame(data)
-	// A record has a type, a checksum, and its content as field 3.
-	for len(record) > 0 {
-		number, kind, size := protowire.ConsumeField(record)
-		if size < 0 {
-			break
-		}
-		var owner pb.Metadata
-		if content, _ := protowire.ConsumeBytes(record[1:]); number == 3 && kind == protowire.BytesType && proto.Unmarshal(content, &owner) == nil {
-			return member.ID(owner.GetNodeID()), member.ID(owner.GetClusterID())
-		}
-		record = record[size:]
+	var fields message // A record has a type, a checksum, and its content as field 3.
+	var owner pb.Metadata
+	if fields.parse(record) != nil || proto.Unmarshal(fields[3].bytes, &owner) != nil {
+		return 0, 0
 	}
-	return 0, 0
+	return member.ID(owner.GetNodeID()), member.ID(owner.GetClusterID())
 }
 
 // frame splits off one record, which is padded to eight bytes. The top byte of its length counts the padding.

@@ -79,8 +79,9 @@ func (l *Link) Settings(ctx context.Context) *member.OldSettings {
 		Flags: map[string]string{}, Plaintext: strings.HasPrefix(l.base, "http:"),
 		Partial: all["listen-peer-urls"] == "" || all["config-file"] != "",
 	}
+	settable := release.Settable()
 	for name, value := range all {
-		if _, owned := release.Owned(name); !owned && all["config-file"] == "" && slices.Contains(release.Settable(), name) {
+		if _, owned := release.Owned(name); !owned && all["config-file"] == "" && slices.Contains(settable, name) {
 			settings.Flags[name] = value
 		}
 	}
