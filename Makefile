@@ -39,7 +39,7 @@ CLIENT_TESTS := ./internal/kube/... ./test/lab
 # The simulator has one goroutine at work in each run, so the race detector would only slow it.
 SIMULATOR := ./test/sim
 # These run real clusters, and so come last: a compiler beside them would cause elections.
-CLUSTER_TESTS := ./test/integration ./test/backup ./test/docs
+CLUSTER_TESTS := ./test/integration ./test/backup ./test/sites ./test/docs
 other_tests = $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -vxF "$$(go list $(CLIENT_TESTS) $(SIMULATOR) $(CLUSTER_TESTS))")
 
 test: build $(GOTESTSUM) ## Run the tests with the race detector and real etcd; needs only Go

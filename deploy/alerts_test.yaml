@@ -276,6 +276,27 @@ tests:
             exp_annotations: {summary: "The backup store of shop/down fails, or a snapshot is overdue."}
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: late}
             exp_annotations: {summary: "The backup store of shop/late fails, or a snapshot is overdue."}
+  - name: a second store warns when it fails or hangs, and not when it is current
+    interval: 1m
+    input_series:
+      - series: 'quorate_second_backup_failing{namespace="shop", etcd_cluster="down"}'
+        values: '1+0x25'
+      - series: 'quorate_second_backup_failing{namespace="shop", etcd_cluster="hung"}'
+        values: '0+0x25'
+      - series: 'quorate_second_backup_failing{namespace="shop", etcd_cluster="fine"}'
+        values: '0+0x25'
+      - series: 'quorate_second_backup_current_timestamp_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '0+60x25'
+      - series: 'quorate_backup_interval_seconds{namespace="shop", etcd_cluster="fine"}'
+        values: '5+0x25'
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: QuorateSecondBackupBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: down}
+            exp_annotations: {summary: "The second backup store of shop/down fails, or lacks its latest changes."}
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: hung}
+            exp_annotations: {summary: "The second backup store of shop/hung fails, or lacks its latest changes."}
   - name: a fork warns until it is released
     interval: 1m
     input_series:

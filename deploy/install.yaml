@@ -342,6 +342,57 @@ spec:
                         minimum: 1
                         type: integer
                     type: object
+                  second:
+                    description: |-
+                      Second is another store that gets the same backups, such as one in another region. One that is down holds up
+                      neither the other nor any client, and a restore takes the better of the two.
+                    properties:
+                      retention:
+                        description: Retention says what is deleted there. By default
+                          it is that of the first store.
+                        properties:
+                          age:
+                            description: Age is how far back a restore can go. 168h,
+                              a week, by default.
+                            maxLength: 32
+                            type: string
+                            x-kubernetes-validations:
+                            - message: use 1s or more, such as 168h
+                              rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                                && duration(self) >= duration('1s')
+                          count:
+                            description: Count is the most snapshots to keep, each
+                              with the log that follows it. By default there is no
+                              limit.
+                            format: int32
+                            minimum: 1
+                            type: integer
+                        type: object
+                      secretDir:
+                        description: SecretDir is a directory on every member that
+                          holds the same as files.
+                        maxLength: 1024
+                        pattern: ^/
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is a Secret whose keys are the store's credentials, such as AWS_ACCESS_KEY_ID, and age.key.
+                          With none, the pod's ambient credentials are used. Kubernetes only.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      url:
+                        description: URL is the place. Each cluster needs one of its
+                          own.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: use s3://BUCKET/PATH, gs://BUCKET/PATH, azblob://CONTAINER/PATH
+                            or file:///PATH
+                          rule: self.matches('^((s3|gs|azblob)://[a-z0-9][-a-z0-9._]*([/?].*)?|file:///[^?]+)$')
+                    required:
+                    - url
+                    type: object
                   secretDir:
                     description: SecretDir is a directory on every member that holds
                       the same as files.
@@ -384,6 +435,10 @@ spec:
                 required:
                 - url
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .second.url
+                  message: the second store needs a place of its own
+                  rule: '!has(self.second) || self.second.url != self.url'
               compaction:
                 description: Compaction says how long old revisions are kept.
                 properties:
@@ -1566,6 +1621,54 @@ spec:
                     type: boolean
                 required:
                 - message
+                type: object
+              secondBackup:
+                description: SecondBackup is the same for the second store.
+                properties:
+                  gap:
+                    description: Gap says where the log last broke off, and why.
+                    type: string
+                  hasCredentials:
+                    description: HasCredentials is set if the store has the clients'
+                      CA and passwords. Otherwise they must be kept elsewhere.
+                    type: boolean
+                  locked:
+                    description: Locked is set if the store refuses to delete what
+                      has expired.
+                    type: boolean
+                  member:
+                    description: Member is the one that writes backups.
+                    type: string
+                  revision:
+                    description: Revision is the last one that can be restored.
+                    format: int64
+                    type: integer
+                  snapshotTime:
+                    description: SnapshotTime is when the newest snapshot was taken.
+                    format: date-time
+                    type: string
+                  time:
+                    description: Time is when Revision was backed up. It stands still
+                      while the cluster is idle.
+                    format: date-time
+                    type: string
+                  unstoredRevisions:
+                    description: UnstoredRevisions is how many cannot be restored
+                      yet. It is set once the store is over two intervals behind.
+                    format: int64
+                    type: integer
+                  unstoredSeconds:
+                    description: UnstoredSeconds is how long ago the store last had
+                      every change.
+                    format: int64
+                    type: integer
+                  verifiedTime:
+                    description: VerifiedTime is when the backups were last verified.
+                      The condition BackupVerified has the result.
+                    format: date-time
+                    type: string
+                required:
+                - member
                 type: object
               selector:
                 description: Selector selects the members' pods, for autoscalers.

@@ -6,6 +6,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	ConditionBackedUp       = "BackedUp"
 	ConditionBackupVerified = "BackupVerified"
+	// ConditionSecondBackedUp is BackedUp for the second store.
+	ConditionSecondBackedUp = "SecondBackedUp"
 	// ConditionForked is there, and true, while the store holds a history that competes with the cluster's.
 	ConditionForked = "Forked"
 )
@@ -49,6 +51,8 @@ type Store struct {
 }
 
 // Backup says where and how a cluster is backed up.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.second) || self.second.url != self.url",message="the second store needs a place of its own",fieldPath=".second.url"
 type Backup struct {
 	Store `json:",inline"`
 	// Interval is how often changes are written, and so about the most that a disaster loses. 5s by
@@ -79,6 +83,20 @@ type Backup struct {
 	// +kubebuilder:validation:items:MaxLength=2048
 	// +kubebuilder:validation:items:Pattern=`^age1[0-9a-z]{58,}$`
 	Recipients []string `json:"recipients,omitempty"`
+
+	// Second is another store that gets the same backups, such as one in another region. One that is down holds up
+	// neither the other nor any client, and a restore takes the better of the two.
+	// +optional
+	Second *SecondStore `json:"second,omitempty"`
+}
+
+// SecondStore has credentials and retention of its own.
+type SecondStore struct {
+	Store `json:",inline"`
+
+	// Retention says what is deleted there. By default it is that of the first store.
+	// +optional
+	Retention BackupRetention `json:"retention,omitzero"`
 }
 
 // BackupRetention says how much is kept. Whichever limit is reached first counts.
@@ -191,6 +209,10 @@ type BackupsStatus struct {
 	// Backup is set while a member writes backups.
 	// +optional
 	Backup *BackupStatus `json:"backup,omitempty"`
+	// SecondBackup is the same for the second store.
+	// +optional
+	SecondBackup *BackupStatus `json:"secondBackup,omitempty"`
+
 	// Restore is the outcome of the last restore or recovery.
 	// +optional
 	Restore *RestoreStatus `json:"restore,omitempty"`

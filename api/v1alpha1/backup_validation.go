@@ -5,6 +5,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -70,16 +71,13 @@ func (b *Backup) validate(at *field.Path) field.ErrorList {
 	if d := b.Interval; d != nil && (d.Duration < time.Second || d.Duration > MaxBackupInterval) {
 		errs = append(errs, field.Invalid(at.Child("interval"), d.Duration.String(), "use a time from 1s to 1h"))
 	}
-	atLeastASecond := func(at *field.Path, d *metav1.Duration) {
-		if d != nil && d.Duration < time.Second {
-			errs = append(errs, field.Invalid(at, d.Duration.String(), "use 1s or more, such as 24h"))
+	errs = slices.Concat(errs, atLeastASecond(at.Child("snapshotEvery"), b.SnapshotEvery), atLeastASecond(at.Child("verifyEvery"), b.VerifyEvery),
+		b.Retention.validate(at.Child("retention")))
+	if second := b.Second; second != nil {
+		errs = slices.Concat(errs, second.validate(at.Child("second")), second.Retention.validate(at.Child("second", "retention")))
+		if strings.TrimRight(string(second.URL), "/") == strings.TrimRight(string(b.URL), "/") {
+			errs = append(errs, field.Invalid(at.Child("second", "url"), field.OmitValueType{}, "the second store needs a place of its own"))
 		}
-	}
-	atLeastASecond(at.Child("snapshotEvery"), b.SnapshotEvery)
-	atLeastASecond(at.Child("verifyEvery"), b.VerifyEvery)
-	atLeastASecond(at.Child("retention", "age"), b.Retention.Age)
-	if count := b.Retention.Count; count != nil && *count < 1 {
-		errs = append(errs, field.Invalid(at.Child("retention", "count"), *count, "keep at least 1 snapshot, or leave it out for no limit"))
 	}
 	if len(b.Recipients) > MaxRecipients {
 		return append(errs, field.TooMany(at.Child("recipients"), len(b.Recipients), MaxRecipients))
@@ -88,6 +86,21 @@ func (b *Backup) validate(at *field.Path) field.ErrorList {
 		if len(recipient) > maxBackupText || !recipientPattern.MatchString(recipient) { // It may be a private key, so it is not repeated.
 			errs = append(errs, field.Invalid(at.Child("recipients").Index(i), field.OmitValueType{}, "use a public key that starts with age1, as `age-keygen -y` prints it"))
 		}
+	}
+	return errs
+}
+
+func atLeastASecond(at *field.Path, d *metav1.Duration) field.ErrorList {
+	if d != nil && d.Duration < time.Second {
+		return field.ErrorList{field.Invalid(at, d.Duration.String(), "use 1s or more, such as 24h")}
+	}
+	return nil
+}
+
+func (r BackupRetention) validate(at *field.Path) field.ErrorList {
+	errs := atLeastASecond(at.Child("age"), r.Age)
+	if r.Count != nil && *r.Count < 1 {
+		errs = append(errs, field.Invalid(at.Child("count"), *r.Count, "keep at least 1 snapshot, or leave it out for no limit"))
 	}
 	return errs
 }

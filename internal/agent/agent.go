@@ -113,9 +113,7 @@ func New(config member.Config, log *slog.Logger, etcdLog io.Writer) (*Agent, err
 	}
 	a.member = lifecycle.New(config, a.disk.State(), member.Random[string](), now)
 	a.metrics = newMetrics(a)
-	a.backups = backups.New(config, a.disk.Database(), etcdLog, func(backup *member.BackupReport, staging *member.TaskState) {
-		a.step(lifecycle.WorkersChanged{BackupNotes: member.BackupNotes{Backup: backup, Staging: staging}})
-	})
+	a.backups = backups.New(config, a.disk.Database(), etcdLog, func(notes member.BackupNotes) { a.step(lifecycle.WorkersChanged{BackupNotes: notes}) })
 	a.route()
 	return a, nil
 }

@@ -84,13 +84,34 @@ func onWriter(ctx context.Context, handle cluster.Handle, task member.Task) (mem
 }
 
 // storeFlags name a store for this machine to read, with no cluster.
-type storeFlags struct{ from, secretDir string }
+type storeFlags struct {
+	from, secretDir string
+	// only is one of member.StoreNames, or empty for the better of the cluster's stores.
+	only string
+}
 
 func addStoreFlags(cmd *cobra.Command) *storeFlags {
 	s := &storeFlags{}
 	cmd.Flags().StringVar(&s.from, "from", "", "read this store, a URL or a path, from this machine; no cluster is needed")
 	cmd.Flags().StringVar(&s.secretDir, "secret-dir", "", "directory on this machine with the store's credentials and age.key")
+	cmd.Flags().StringVar(&s.only, "store", "", "read only the cluster's first store, or its second")
+	cmd.MarkFlagsMutuallyExclusive("from", "store")
 	return s
+}
+
+// narrow leaves the survey's template with the one store that was asked for.
+func (s *storeFlags) narrow(survey *coordinate.Survey) error {
+	stores, i := survey.Template.Backup.Stores(), slices.Index(member.StoreNames[:], s.only)
+	switch {
+	case s.only == "" || len(stores) == 0:
+	case i < 0:
+		return fmt.Errorf("--store %q must be first or second", s.only)
+	case i >= len(stores):
+		return errors.New("the cluster has no second store; set spec.backup.second")
+	default:
+		survey.Template.Backup = &stores[i]
+	}
+	return nil
 }
 
 // place is the store as this machine reaches it: the one in --from, or else the cluster's.
@@ -120,7 +141,7 @@ func (a *app) surveyUnless(cmd *cobra.Command, name string, store *storeFlags, a
 	}
 	return a.run(cmd, name, nil, func(ctx context.Context, handle cluster.Handle, _ *display.Screen) error {
 		survey, err := handle.Survey(ctx)
-		if err != nil {
+		if err = cmp.Or(err, store.narrow(&survey)); err != nil {
 			return err
 		}
 		return act(handle, survey)
@@ -141,7 +162,7 @@ func (a *app) readStore(cmd *cobra.Command, name string, store *storeFlags, task
 			result, err = performHere(ctx, job.Job{Task: ofCluster(survey, task)})
 			return err
 		}
-		if task.Restore.From = survey.Template.Backup.Place; task.Kind == member.TaskVerify {
+		if task.Restore.From = survey.Template.Backup.Place; task.Kind == member.TaskVerify && store.only == "" {
 			if result, err = onWriter(ctx, handle, task); !errors.Is(err, errNoWriter) {
 				return err
 			}
@@ -157,7 +178,7 @@ func performHere(ctx context.Context, work job.Job) (_ member.TaskResult, err er
 		return member.TaskResult{}, err
 	}
 	defer os.RemoveAll(work.Scratch)
-	if store.LeftOut(work.Task.Restore.From.URL) {
+	if slices.ContainsFunc(append(work.Task.Template.Backup.Places(), work.Task.Restore.From), func(place member.Place) bool { return store.LeftOut(place.URL) }) {
 		return outcomeOf(job.Perform(ctx, work, os.Stderr))
 	}
 	return outcomeOf(worker.Perform(ctx, work))

@@ -3,6 +3,7 @@ package minio
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -36,18 +38,28 @@ var Env = []string{"MINIO_ROOT_USER=" + user, "MINIO_ROOT_PASSWORD=" + password,
 type Server struct {
 	t                     testing.TB
 	program, address, dir string
-	process               *os.Process
-	exited                <-chan error
+	// secrets and env name the server's user.
+	secrets map[string]string
+	env     []string
+	process *os.Process
+	exited  <-chan error
 }
 
 // New starts a server on a free port of one of this machine's addresses. It is stopped when the test ends.
 func New(t testing.TB, program, host string) *Server {
+	t.Helper()
+	return NewFor(t, program, host, user)
+}
+
+// NewFor is New for a server that knows only the given user.
+func NewFor(t testing.TB, program, host, user string) *Server {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", host+":0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	s := &Server{t: t, program: program, address: listener.Addr().String(), dir: t.TempDir()}
+	s.secrets, s.env = map[string]string{"AWS_ACCESS_KEY_ID": user}, append(slices.Clone(Env), "MINIO_ROOT_USER="+user)
 	_ = listener.Close()
 	// A directory that is there at the first start becomes a bucket.
 	if err := os.MkdirAll(filepath.Join(s.dir, "data", bucket), 0o700); err != nil {
@@ -62,7 +74,7 @@ func New(t testing.TB, program, host string) *Server {
 func (s *Server) Start() {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), s.program, "server", "--quiet", "--address", s.address, filepath.Join(s.dir, "data"))
-	cmd.Env = append([]string{"HOME=" + s.dir}, Env...)
+	cmd.Env = append([]string{"HOME=" + s.dir}, s.env...)
 	exited, err := child.Start(cmd)
 	if err != nil {
 		s.t.Fatalf("%v; the targets in backup.mk install minio", err)
@@ -81,6 +93,17 @@ func (s *Server) Stop() {
 		<-s.exited
 		s.process = nil
 	}
+}
+
+// Signal with SIGSTOP has the server take connections, and answer none.
+func (s *Server) Signal(signal os.Signal) { _ = s.process.Signal(signal) }
+
+// Secrets are the files that a client of this server needs, with any further ones.
+func (s *Server) Secrets(further map[string]string) map[string]string {
+	all := maps.Clone(Secrets)
+	maps.Copy(all, s.secrets)
+	maps.Copy(all, further)
+	return all
 }
 
 // URL is a path in the bucket.

@@ -115,15 +115,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} fails, or a snapshot is overdue."
+      - alert: QuorateSecondBackupBehind
+        expr: >-
+          max by (namespace, etcd_cluster) (quorate_second_backup_failing) == 1
+          or group by (namespace, etcd_cluster) (quorate_second_backup_failing
+          unless (time() - quorate_second_backup_current_timestamp_seconds < 300 + 2 * quorate_backup_interval_seconds))
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The second backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} fails, or lacks its latest changes."
       - alert: QuorateBackupForked
-        expr: max by (namespace, etcd_cluster) (quorate_backup_forked) == 1
+        expr: max by (namespace, etcd_cluster) (quorate_backup_forked > 0 or quorate_second_backup_forked) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The backup store of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} holds a history that competes with the cluster's."
       - alert: QuorateBackupUnverified
         expr: >-
-          max by (namespace, etcd_cluster) (quorate_backup_verification_failed) == 1
+          max by (namespace, etcd_cluster) (quorate_backup_verification_failed > 0 or quorate_second_backup_verification_failed) == 1
           or group by (namespace, etcd_cluster) (quorate_backup_verify_every_seconds > 0
           unless (time() - quorate_backup_verification_timestamp_seconds < 3600 + quorate_backup_verify_every_seconds))
         for: 30m

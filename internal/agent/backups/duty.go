@@ -2,6 +2,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ type Duty struct {
 	database string
 	log      io.Writer
 	// publish is called with mu held, whenever what a report says of the workers changes.
-	publish func(*member.BackupReport, *member.TaskState)
+	publish func(member.BackupNotes)
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
@@ -40,8 +41,9 @@ type Duty struct {
 	recording *recording
 	// recorded is closed once the latest recording has made its last write.
 	recorded <-chan struct{}
-	report   *member.BackupReport
-	tasks    map[string]*task
+	// report and second are the recording's, of each store.
+	report, second *member.BackupReport
+	tasks          map[string]*task
 	// staging is the task that reports show.
 	staging *task
 }
@@ -55,7 +57,7 @@ type recording struct {
 }
 
 // New clears away what earlier workers left. Their log goes to log.
-func New(config member.Config, database string, log io.Writer, publish func(*member.BackupReport, *member.TaskState)) *Duty {
+func New(config member.Config, database string, log io.Writer, publish func(member.BackupNotes)) *Duty {
 	d := &Duty{config: config, database: database, log: log, publish: publish, tasks: map[string]*task{}}
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	_ = os.RemoveAll(d.path(scratchDir))
@@ -101,7 +103,7 @@ func (d *Duty) announce() {
 			report.Taking = t.label
 		}
 	}
-	d.publish(report, staging)
+	d.publish(member.BackupNotes{Backup: report, SecondBackup: d.second, Staging: staging})
 }
 
 // Record starts backing up the cluster that the task describes or, given nil, stops.
@@ -113,7 +115,7 @@ func (d *Duty) Record(cluster *member.Task) {
 			return
 		}
 		current.stop()
-		d.recording, d.report = nil, nil
+		d.recording, d.report, d.second = nil, nil, nil
 		d.announce()
 	}
 	if cluster == nil || d.ctx.Err() != nil {
@@ -122,6 +124,9 @@ func (d *Duty) Record(cluster *member.Task) {
 	ctx, stop := context.WithCancel(d.ctx)
 	r := &recording{work: job.Job{Record: true, Task: *cluster}, stop: stop, tasks: make(chan member.Task, maxTasks), ended: make(chan struct{})}
 	d.recording, d.recorded, d.report = r, r.ended, &member.BackupReport{}
+	if len(cluster.Template.Backup.Stores()) > 1 {
+		d.second = &member.BackupReport{}
+	}
 	d.announce()
 	d.workers.Go(func() { d.keepRecording(ctx, r) })
 }
@@ -162,8 +167,8 @@ func (d *Duty) receive(from *recording, message job.Message) {
 	if message.State != nil && d.tasks[message.State.ID] != nil {
 		d.finish(d.tasks[message.State.ID], *message.State)
 	}
-	if message.Report != nil && d.recording == from {
-		d.report = message.Report
+	if cmp.Or(message.Report, message.Second) != nil && d.recording == from {
+		d.report, d.second = cmp.Or(message.Report, d.report), cmp.Or(message.Second, d.second)
 		d.announce()
 	}
 }
@@ -177,9 +182,8 @@ func (d *Duty) workerEnded(r *recording, err error) {
 		}
 	}
 	if d.recording == r && err != nil {
-		report := *d.report
-		report.Problem = member.BackupProblem{Reason: member.BackupWorkerFailed, Message: fmt.Sprintf("the backup worker ended, and is started again: %v", err)}
-		d.report = &report
+		problem := member.BackupProblem{Reason: member.BackupWorkerFailed, Message: fmt.Sprintf("the backup worker ended, and is started again: %v", err)}
+		d.report, d.second = d.report.With(problem), d.second.With(problem)
 		d.announce()
 	}
 }

@@ -41,6 +41,8 @@ type Head struct {
 	Mark keyspace.Mark `json:"mark,omitzero"`
 	// InUse is the size of etcd's database when the log was last current, by which a backlog is measured.
 	InUse int64 `json:"inUse,omitempty"`
+	// Compacted is how far the cluster has dropped its history, and so how far a standby may.
+	Compacted int64 `json:"compacted,omitempty"`
 	// Secrets changes with the content and the recipients of the newest secrets.
 	Secrets string `json:"secrets,omitempty"`
 	// Tried is when a scheduled verification last began. One that kills its member is not taken up by the next.

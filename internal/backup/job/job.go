@@ -63,6 +63,8 @@ const StagedDir = "etcd"
 // Message is one line of a worker's output.
 type Message struct {
 	Report *member.BackupReport `json:"report,omitempty"`
+	// Second is Report for the second store.
+	Second *member.BackupReport `json:"second,omitempty"`
 	State  *member.TaskState    `json:"state,omitempty"`
 }
 

@@ -118,11 +118,12 @@ func (r *Recorder) serve(ctx context.Context, task member.Task) member.TaskState
 func (r *Recorder) settings(ctx context.Context, last archive.Head) string {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	revision, err := r.AuthRevision(ctx)
+	gauges, err := r.Gauges(ctx)
 	if err != nil {
 		return last.Settings
 	}
-	return fmt.Sprintf("%d-%.4x", revision, sha256.Sum256(fmt.Append(nil, r.Policy.Recipients)))
+	r.update(func() { r.shelf.Head.Compacted = max(r.shelf.Head.Compacted, gauges.Compacted) })
+	return fmt.Sprintf("%d-%.4x", gauges.AuthRevision, sha256.Sum256(fmt.Append(nil, r.Policy.Recipients)))
 }
 
 func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Object, error) {

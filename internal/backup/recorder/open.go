@@ -172,9 +172,26 @@ func (r *Recorder) checkFence(ctx context.Context) error {
 		return errFenced
 	}
 	by, err := r.Repo.EndedBy(ctx, r.Token, r.Epoch)
-	if r.note(fencing, member.BackupStoreFailing, err); by == 0 {
+	if r.fenced.Load() { // watchFence has found it meanwhile.
+		return errFenced
+	} else if r.note(fencing, member.BackupStoreFailing, err); by == 0 {
 		return err
 	}
+	return r.obeyFence(by)
+}
+
+// watchFence bounds how long a cluster serves beside its successor, whatever the interval, and whatever write hangs.
+func (r *Recorder) watchFence(ctx context.Context) {
+	for pause(ctx, fencePoll) && !r.fenced.Load() {
+		brief, cancel := context.WithTimeout(ctx, callLimit)
+		if by, _ := r.Repo.EndedBy(brief, r.Token, r.Epoch); by != 0 { // The next write reports a store that fails.
+			_ = r.obeyFence(by)
+		}
+		cancel()
+	}
+}
+
+func (r *Recorder) obeyFence(by int64) error {
 	r.fenced.Store(true)
 	r.update(func() { r.endedBy = by })
 	r.note(fencing, member.BackupFenced, fmt.Errorf("epoch %d has taken this one's place, so nothing more is written", by))

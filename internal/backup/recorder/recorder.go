@@ -26,6 +26,7 @@ import (
 const (
 	retryPause = time.Second
 	callLimit  = 5 * time.Second
+	fencePoll  = 5 * time.Second
 	// A writer shows that it is alive every beatIntervals.
 	beatIntervals = 12
 	// headPause is how often Google's storage lets one object be written.
@@ -49,8 +50,8 @@ type Options struct {
 	BesideOlder bool
 	Policy      member.Backup
 	Log         *slog.Logger
-	// AuthRevision counts the changes to users and roles. Unlike AuthStatus, it must not write to raft's log.
-	AuthRevision func(context.Context) (int64, error)
+	// Gauges, unlike AuthStatus, must not write to raft's log.
+	Gauges func(context.Context) (Gauges, error)
 	// Bequest reads the member's copy of what clients rely on.
 	Bequest func() member.Sealed
 	// MayVerify says why a verification would put the member or the cluster at risk now.
@@ -59,6 +60,14 @@ type Options struct {
 	Publish func(member.BackupReport)
 	// Perform does a task in a process of its own.
 	Perform func(context.Context, member.Task) member.TaskState
+}
+
+// Gauges is what etcd tells only in its metrics.
+type Gauges struct {
+	// AuthRevision counts the changes to users and roles.
+	AuthRevision int64
+	// Compacted is zero until etcd has compacted since it started.
+	Compacted int64
 }
 
 // Recorder backs up one history.
@@ -132,6 +141,7 @@ func New(options Options) *Recorder {
 
 // Run returns when ctx has ended or a later branch has begun, and what etcd had by then has been written, or lastWrite has passed.
 func (r *Recorder) Run(ctx context.Context, lastWrite time.Duration) {
+	go r.watchFence(ctx)
 	for r.open(ctx) != nil {
 		if !pause(ctx, 2*retryPause) {
 			return

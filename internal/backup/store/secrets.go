@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"quorate.dev/quorate/internal/sys/durable"
 )
@@ -15,11 +17,12 @@ const KeyFile = "age.key"
 
 const maxSecretSize = 1 << 20
 
-var (
-	variablePattern = regexp.MustCompile(`^((AWS|AZURE|GOOGLE)_[A-Z0-9_]+|HTTPS?_PROXY|NO_PROXY)$`)
-	// fileVariables name the files that the clouds' libraries want a path to.
-	fileVariables = map[string]string{"ca.crt": "SSL_CERT_FILE", "gcs.json": "GOOGLE_APPLICATION_CREDENTIALS"}
+const (
+	caFile     = "ca.crt"
+	googleFile = "gcs.json"
 )
+
+var variablePattern = regexp.MustCompile(`^((AWS|AZURE|GOOGLE)_[A-Z0-9_]+|HTTPS?_PROXY|NO_PROXY)$`)
 
 var signature = regexp.MustCompile(`\bsig=[^&"\s]+`)
 
@@ -50,7 +53,7 @@ func ReadSecrets(dir string) (Secrets, error) {
 		return nil, fmt.Errorf("read the backup's secrets: %w", err)
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name == KeyFile || fileVariables[name] != "" || variablePattern.MatchString(name) {
+		if name := entry.Name(); name == KeyFile || name == caFile || name == googleFile || variablePattern.MatchString(name) {
 			data, err := durable.ReadFile(filepath.Join(dir, name), maxSecretSize)
 			if err != nil {
 				return nil, fmt.Errorf("read the backup's secrets: %w", err)
@@ -61,21 +64,54 @@ func ReadSecrets(dir string) (Secrets, error) {
 	return secrets, nil
 }
 
-// export puts the secrets where the clouds' libraries look for ambient ones. A process therefore uses
-// one secret directory in its life.
-func (s Secrets) export(dir string) error {
-	if s["ca.crt"] != "" { // S3's library would trust the machine's bundle, and nothing else.
-		_ = os.Unsetenv("AWS_CA_BUNDLE")
+// opening is held while the environment has one store's credentials.
+var opening sync.Mutex
+
+// lend puts the secrets where the clouds' libraries look for ambient ones, which they do while a bucket is opened.
+// The credentials are then taken back, so that a second store gets none of the first's. Go reads its proxy and its
+// CAs once, at a process's first request, so those stay, and count for every store that is open by then.
+func (s Secrets) lend(dir string, open func()) (err error) {
+	opening.Lock()
+	defer opening.Unlock()
+	if s[caFile] != "" {
+		err = trust(dir)
 	}
 	for name, value := range s {
-		if variable := fileVariables[name]; variable != "" {
-			name, value = variable, filepath.Join(dir, name)
-		} else if name == KeyFile {
+		switch name {
+		case KeyFile, caFile:
 			continue
+		case googleFile:
+			name, value = "GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(dir, name)
+		}
+		if !strings.HasSuffix(name, "_PROXY") {
+			defer restorer(name)()
 		}
 		if err := os.Setenv(name, value); err != nil {
 			return fmt.Errorf("the secret %s: %w", name, err)
 		}
 	}
-	return nil
+	open()
+	return err
+}
+
+func restorer(variable string) func() {
+	if before, set := os.LookupEnv(variable); set {
+		return func() { _ = os.Setenv(variable, before) }
+	}
+	return func() { _ = os.Unsetenv(variable) }
+}
+
+// trusted are the secret directories that have a CA.
+var trusted []string
+
+// trust adds a directory's CA to the machine's. Go takes one file, and any number of directories.
+func trust(dir string) error {
+	if !slices.Contains(trusted, dir) {
+		trusted = append(trusted, dir)
+	}
+	_ = os.Unsetenv("AWS_CA_BUNDLE") // S3's library would trust the machine's bundle, and nothing else.
+	if dir == trusted[0] {
+		return os.Setenv("SSL_CERT_FILE", filepath.Join(dir, caFile))
+	}
+	return os.Setenv("SSL_CERT_DIR", strings.Join(append([]string{"/etc/ssl/certs", "/etc/pki/tls/certs"}, trusted[1:]...), ":"))
 }

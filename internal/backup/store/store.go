@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,9 +51,6 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 	if s.Secrets, err = ReadSecrets(place.SecretDir); err != nil {
 		return nil, err
 	}
-	if err := s.Secrets.export(place.SecretDir); err != nil {
-		return nil, err
-	}
 	if parsed.Scheme == "file" {
 		// Rooted here, the bucket can be opened while the directory is away.
 		if s.dir, err = filepath.EvalSymlinks(parsed.Path); err != nil { // A listing follows no link.
@@ -66,7 +64,8 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 		err = errors.New("use a URL that starts with s3://, gs://, azblob:// or file://")
 	} else {
 		parsed.Path, parsed.RawPath = "", ""
-		s.bucket, err = s.cloud.Open(ctx, parsed)
+		unusable := s.Secrets.lend(place.SecretDir, func() { s.bucket, err = s.cloud.Open(ctx, parsed) })
+		err = cmp.Or(unusable, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", s.Name, err)
@@ -106,6 +105,14 @@ func (s *Store) Has(ctx context.Context, key string) bool {
 	}
 	attributes, err := s.bucket.Attributes(ctx, s.at(key))
 	return err == nil && attributes.Size > 0
+}
+
+// Ping fails unless the store answers.
+func (s *Store) Ping(ctx context.Context) error {
+	if err := s.Get(ctx, "cluster-none", func(io.Reader) error { return nil }); !errors.Is(err, fs.ErrNotExist) && err != nil {
+		return fmt.Errorf("%s does not answer: %w", s.Name, err)
+	}
+	return nil
 }
 
 // Absent reports whether the store is a directory that does not exist. It lists as empty, since the first write makes it.

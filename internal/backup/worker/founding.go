@@ -79,8 +79,12 @@ func (s *session) succeed(ctx context.Context, own *repo.Repo, held catalog.Cata
 	if len(epoch.Former) == 0 {
 		s.note("the old members cannot be fenced, since only encrypted backups hold the cluster's secret; wipe their disks before they start again")
 	}
+	last := held.LastEpoch(lineage)
 	s.floor = held.Highest()
-	return epoch.Beyond(lineage, held.LastEpoch(lineage)), nil
+	for _, other := range s.stores {
+		s.floor, last = max(s.floor, other.Highest()), max(last, other.LastEpoch(lineage))
+	}
+	return epoch.Beyond(lineage, last), nil
 }
 
 // inherit takes only the newest of the secrets, whichever point is restored: clients have the credentials that came

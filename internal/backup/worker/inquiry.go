@@ -87,13 +87,14 @@ func (q *inquiry) excerpt(ctx context.Context, at member.Point, span member.Span
 }
 
 func (q *inquiry) loadBackups(ctx context.Context) error {
-	if err := q.open(ctx); err != nil {
-		return err
-	} else if q.place.Has(ctx, "") {
+	if q.isFile(ctx) {
 		return fmt.Errorf("%s is one snapshot file, and this reads a store of Quorate's backups", q.place.Name)
 	}
+	if err := q.load(ctx); err != nil {
+		return err
+	}
 	q.result.Source = q.place.Name
-	return q.load(ctx)
+	return nil
 }
 
 // fits reports whether the answer has room for one more line, and then counts it. The first always fits.

@@ -68,7 +68,7 @@ func yield() {
 type output struct {
 	mu    sync.Mutex
 	lines *json.Encoder
-	last  member.BackupReport
+	last  [len(member.StoreNames)]member.BackupReport
 }
 
 func (o *output) answer(task member.Task, state member.TaskState) {
@@ -78,13 +78,18 @@ func (o *output) answer(task member.Task, state member.TaskState) {
 	_ = o.lines.Encode(job.Message{State: &state}) //nolint:errchkjson // A worker does not outlive its agent.
 }
 
-func (o *output) publish(report member.BackupReport) {
+func (o *output) publish(store int, report member.BackupReport) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if report != o.last {
-		o.last = report
-		_ = o.lines.Encode(job.Message{Report: &report}) //nolint:errchkjson // Likewise.
+	if report == o.last[store] {
+		return
 	}
+	o.last[store] = report
+	message := job.Message{Report: &report}
+	if store > 0 {
+		message = job.Message{Second: &report}
+	}
+	_ = o.lines.Encode(message) //nolint:errchkjson // Likewise.
 }
 
 // serveTasks relies on the agent, which bounds the size and the number of tasks.

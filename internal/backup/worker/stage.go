@@ -77,12 +77,16 @@ func (s *session) install(origin member.Origin) error {
 }
 
 func (s *session) nextEpoch(ctx context.Context) member.Epoch {
-	own, held, _ := s.ownStore(ctx) // A store that is down must not keep a cluster from coming back.
-	if own != nil && own != s.place {
-		own.Close()
+	own := s.stores
+	if !s.fromOwnStore() || len(own) < len(s.Task.Template.Backup.Stores()) {
+		own = s.ownStores(ctx)
+		defer own.Close()
 	}
-	s.floor = held.Highest()
-	return held.NextEpoch(s.Task.Token, s.Task.Epoch)
+	next := catalog.Catalog{}.NextEpoch(s.Task.Token, s.Task.Epoch)
+	for _, held := range own.Usable() { // A store that is down must not keep a cluster from coming back.
+		s.floor, next.Number = max(s.floor, held.Highest()), max(next.Number, held.NextEpoch(s.Task.Token, s.Task.Epoch).Number)
+	}
+	return next
 }
 
 // recover takes the member's disk unless the backup is newer. At an equal revision the disk is better,
@@ -133,9 +137,11 @@ func (s *session) recover(ctx context.Context) error {
 // checkSilence refuses a recovery beside members that cannot be reached from here, and have a leader.
 func (s *session) checkSilence() error {
 	lineage := archive.HistoryOf(s.Task.Token, s.Task.Epoch).Lineage
-	if alive := s.catalog.Alive(lineage, time.Now().Add(lastWords-s.Leaderless)); alive != nil {
-		return fmt.Errorf("a member wrote to %s at %s, long after %s lost its leader, so a majority may be alive and cut off. "+
-			"Mend the network, or stop those members and try again in %s", alive, alive.HeadStored.UTC().Format(time.RFC3339), s.Config.Name, 2*alive.Head.Beat)
+	for _, held := range s.stores {
+		if alive := held.Alive(lineage, time.Now().Add(lastWords-s.Leaderless)); alive != nil {
+			return fmt.Errorf("a member wrote to %s at %s, long after %s lost its leader, so a majority may be alive and cut off. "+
+				"Mend the network, or stop those members and try again in %s", alive, alive.HeadStored.UTC().Format(time.RFC3339), s.Config.Name, 2*alive.Head.Beat)
+		}
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,6 @@ import (
 	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/backup/rebuild"
 	"quorate.dev/quorate/internal/backup/repo"
-	"quorate.dev/quorate/internal/backup/store"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/sys/durable"
 )
@@ -81,7 +81,9 @@ func Export(ctx context.Context, task member.Task, path string) (member.TaskResu
 // session is one task's store, database and result.
 type session struct {
 	job.Job
-	place *repo.Repo
+	// stores are all that the task may read, and place is the one that it does.
+	stores repo.Several
+	place  *repo.Repo
 	// catalog is all that the place holds, and from the history that the database was rebuilt from.
 	catalog catalog.Catalog
 	from    archive.History
@@ -95,9 +97,7 @@ func (s *session) close() {
 	if s.database != nil {
 		s.database.Close()
 	}
-	if s.place != nil {
-		s.place.Close()
-	}
+	s.stores.Close()
 }
 
 func (s *session) note(format string, args ...any) {
@@ -105,51 +105,6 @@ func (s *session) note(format string, args ...any) {
 }
 
 func (s *session) databasePath() string { return filepath.Join(s.Scratch, "db") }
-
-func (s *session) open(ctx context.Context) (err error) {
-	if s.place == nil {
-		s.place, err = repo.Open(ctx, s.Task.Restore.From, nil)
-	}
-	return err
-}
-
-func (s *session) load(ctx context.Context) error {
-	if err := s.open(ctx); err != nil {
-		return err
-	}
-	found, err := s.place.Load(ctx)
-	s.catalog = found.Catalog
-	return err
-}
-
-// line returns the histories that a point may come from: those that lead to the one that a person has named, or
-// else to the cluster's own epoch, or else to the only one that there is.
-func (s *session) line(to member.Point) (line catalog.Catalog, err error) {
-	var self archive.Self
-	switch {
-	case s.place.Named != archive.History{}:
-		line, err = s.catalog.Named(s.place.Named, to)
-	case s.Task.Token != "" && s.fromOwnStore():
-		line = s.catalog.Line(archive.SelfOf(s.Task.Token, s.Task.Epoch), to)
-	default:
-		if self, err = s.catalog.Choose(); err == nil {
-			line = s.catalog.Line(self, to)
-		}
-	}
-	if err == nil && line.Highest() == 0 && s.catalog.Highest() > 0 {
-		err = fmt.Errorf("it holds no backups of this cluster's history, but only %s. To use one of those, add it to the store's URL", s.catalog)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.place.Name, err)
-	}
-	return line, nil
-}
-
-func (s *session) fromOwnStore() bool {
-	own := s.Task.Template.Backup
-	from, _ := archive.SplitURL(s.Task.Restore.From.URL)
-	return own != nil && store.SamePlace(own.URL, from)
-}
 
 // list gives the ranges of the line that a restore would use, and the tree of all.
 func (s *session) list(ctx context.Context) error {
@@ -178,13 +133,12 @@ func (s *session) list(ctx context.Context) error {
 }
 
 func (s *session) tendFence(ctx context.Context) (err error) {
-	if err := s.open(ctx); err != nil {
-		return err
+	if s.open(ctx); s.Task.Kind == member.TaskLift {
+		// A store that is down might have the fence, and would stop the members again on its return.
+		s.stores.Each(func(held *repo.Held) error { return held.Lift(ctx, s.Task.Token, s.Task.Epoch) })
+		return s.stores.Err()
 	}
-	if s.Task.Kind == member.TaskLift {
-		return s.place.Lift(ctx, s.Task.Token, s.Task.Epoch)
-	}
-	s.result.EndedBy, err = s.place.EndedBy(ctx, s.Task.Token, s.Task.Epoch)
+	s.result.EndedBy, err = s.stores.EndedBy(ctx, s.Task.Token, s.Task.Epoch)
 	return err
 }
 
@@ -207,22 +161,24 @@ func (s *session) release(ctx context.Context) error {
 }
 
 func (s *session) checkVacant(ctx context.Context) error {
-	if err := s.load(ctx); err != nil {
+	if err := cmp.Or(s.load(ctx), s.stores.Err()); err != nil {
 		return fmt.Errorf("a cluster is not founded until its backup store is known to be empty: %w", err)
 	}
-	if len(s.catalog) > 0 {
-		return fmt.Errorf("%s holds a cluster's backups, so no empty cluster is founded; set spec.restoreFrom.url to start from them, or use another backup.url", s.place.Name)
+	for _, held := range s.stores {
+		if len(held.Catalog) > 0 {
+			return fmt.Errorf("%s holds a cluster's backups, so no empty cluster is founded; set spec.restoreFrom.url to start from them, spec.standby to follow them, or use another backup.url", held.Name)
+		}
 	}
 	return nil
 }
 
 // rebuild makes the database of the requested point.
 func (s *session) rebuild(ctx context.Context) error {
-	if err := errors.Join(s.open(ctx), os.MkdirAll(s.Scratch, 0o700)); err != nil {
+	if err := os.MkdirAll(s.Scratch, 0o700); err != nil {
 		return err
 	}
 	to := s.Task.Restore.To
-	if s.place.Has(ctx, "") {
+	if s.isFile(ctx) {
 		if to != (member.Point{}) {
 			return fmt.Errorf("%s is one snapshot file, which holds one point; ask for no revision or time", s.place.Name)
 		}
@@ -234,7 +190,22 @@ func (s *session) rebuild(ctx context.Context) error {
 	return s.rebuildPoint(ctx, to)
 }
 
+// rebuildPoint turns to another store only where that has as much: less would be a loss that nobody chose.
 func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
+	ranked := s.ranked(to)
+	refusal := s.rebuildFrom(ctx, ranked[0], to)
+	for _, other := range ranked[1:] {
+		if refusal != nil && other.offer.Revision >= max(1, ranked[0].offer.Revision) && s.rebuildFrom(ctx, other, to) == nil {
+			s.note("%s could not be used: %v", ranked[0].Name, refusal)
+			return nil
+		}
+	}
+	s.use(ranked[0].Held)
+	return refusal
+}
+
+func (s *session) rebuildFrom(ctx context.Context, from candidate, to member.Point) error {
+	s.use(from.Held)
 	line, err := s.line(to)
 	if err != nil {
 		return err
@@ -245,6 +216,9 @@ func (s *session) rebuildPoint(ctx context.Context, to member.Point) error {
 	s.result.Notes = append(s.result.Notes, notes...)
 	if err == nil {
 		s.noteGap(to, rebuilt.Point)
+		if len(s.stores) > 1 {
+			s.note("it was read from %s", s.place.Name)
+		}
 	}
 	return s.take(rebuilt, err)
 }

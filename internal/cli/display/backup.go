@@ -15,13 +15,13 @@ import (
 )
 
 // backupLine is empty where backups are off.
-func backupLine(status v1alpha1.EtcdClusterStatus, now time.Time) string {
+func backupLine(status v1alpha1.EtcdClusterStatus, kind string, b *v1alpha1.BackupStatus, now time.Time) string {
 	ago := func(at *metav1.Time) string { return duration.HumanDuration(max(0, now.Sub(at.Time))) + " ago" }
 	var parts []string
-	if c := Condition(status, v1alpha1.ConditionBackedUp); c.Reason != "" && c.Status != metav1.ConditionTrue {
+	if c := Condition(status, kind); c.Reason != "" && c.Status != metav1.ConditionTrue {
 		parts = append(parts, bad.Render(fmt.Sprintf("%s (%s)", line(c.Message), line(c.Reason))))
 	}
-	if b := status.Backup; b != nil && b.Time != nil && b.SnapshotTime != nil {
+	if b != nil && b.Time != nil && b.SnapshotTime != nil {
 		parts = append(parts, fmt.Sprintf("up to revision %d, written %s; last snapshot %s", b.Revision, ago(b.Time), ago(b.SnapshotTime)))
 		if b.UnstoredRevisions > 0 {
 			parts = append(parts, bad.Render(fmt.Sprintf("%d revisions and %ds are not stored yet", b.UnstoredRevisions, b.UnstoredSeconds)))

@@ -49,7 +49,8 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 			field(upkeep[0], wary.Render(line(c.Message)))
 		}
 	}
-	field("Backup", backupLine(status, now))
+	field("Backup", backupLine(status, v1alpha1.ConditionBackedUp, status.Backup, now))
+	field("Second", backupLine(status, v1alpha1.ConditionSecondBackedUp, status.SecondBackup, now))
 	if fork := Condition(status, v1alpha1.ConditionForked); fork.Status == metav1.ConditionTrue {
 		field("Fork", wary.Render(line(fork.Message)))
 	}

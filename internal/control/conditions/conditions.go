@@ -23,6 +23,7 @@ const (
 	SpaceAvailable      member.ConditionType = "SpaceAvailable"
 	CertificatesCurrent member.ConditionType = "CertificatesCurrent"
 	BackedUp            member.ConditionType = "BackedUp"
+	SecondBackedUp      member.ConditionType = "SecondBackedUp"
 	BackupVerified      member.ConditionType = "BackupVerified"
 	Forked              member.ConditionType = "Forked"
 )

@@ -39,13 +39,22 @@ func Point(point v1alpha1.RestorePoint) member.Point {
 // Restore is a request, with the store and the secrets that the spec gives it.
 func Restore(spec *v1alpha1.EtcdClusterSpec, request *v1alpha1.Restore) member.Restore {
 	var store v1alpha1.Store
-	if spec.Backup != nil {
-		store = spec.Backup.Store
+	if backup := spec.Backup; backup != nil {
+		if store = backup.Store; backup.Second != nil && within(request.URL, backup.Second.URL) {
+			store = backup.Second.Store
+		}
 	} else if spec.RestoreFrom != nil && request.URL != "" {
 		store = spec.RestoreFrom.Store
 	}
 	store.URL = cmp.Or(request.URL, store.URL)
 	return member.Restore{ID: request.ID, Recover: request.Recover, From: Place(store), To: Point(request.RestorePoint), Disk: request.Disk, Unchecked: request.Unchecked}
+}
+
+// within reports whether a URL names a store, or one history there.
+func within(url, store v1alpha1.StoreURL) bool {
+	path, parameters, _ := strings.Cut(string(url), "?")
+	storePath, storeParameters, _ := strings.Cut(string(store), "?")
+	return parameters == storeParameters && strings.HasPrefix(path+"/", strings.TrimRight(storePath, "/")+"/")
 }
 
 func backups(spec *v1alpha1.EtcdClusterSpec) plan.Backups {
@@ -85,6 +94,13 @@ func backupPolicy(backup *v1alpha1.Backup) *member.Backup {
 	}
 	if count := backup.Retention.Count; count != nil {
 		policy.KeepSnapshots = int(*count)
+	}
+	if second := backup.Second; second != nil {
+		kept := cmp.Or(second.Retention, backup.Retention)
+		policy.Second = &member.SecondStore{Place: Place(second.Store), KeepFor: or(kept.Age, v1alpha1.DefaultRetentionAge)}
+		if kept.Count != nil {
+			policy.Second.KeepSnapshots = int(*kept.Count)
+		}
 	}
 	return policy
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -80,22 +81,44 @@ type writing struct {
 }
 
 func (m *Member) workersChanged(notes member.BackupNotes) {
-	if m.workers = notes; notes.Backup != nil {
-		m.endedBy(notes.Backup.EndedBy)
+	m.workers = notes
+	for _, store := range notes.Stores() {
+		m.endedBy(store.EndedBy)
 	}
 }
 
-// watchWriter finds a worker or a store that hangs. One that fails says so itself, and another member would fare no better.
+// watchWriter finds a worker or a store that hangs. One that fails says so itself, and another member would fare no
+// better. Nor is a writer ended while either of two stores takes what it writes.
 func (m *Member) watchWriter() {
-	b, w := m.workers.Backup, &m.writing
-	working := b != nil && b.Problem.Reason == "" && b.Snapshot.Revision != 0 && m.Current() && m.etcd.template.Backup != nil
+	stores, w := m.workers.Stores(), &m.writing
+	working := slices.ContainsFunc(stores, storing) && m.Current() && m.etcd.template.Backup != nil
 	if w.since = since(w.since, working, m.now); !working {
 		return
 	}
-	if limit := 2*m.etcd.template.Backup.Interval + stallGrace; m.now.Sub(w.since) > limit && m.now.Sub(b.CurrentAt) > limit {
-		m.warn("the backups have made no progress for %s, so another member may take them up", limit)
+	if !slices.ContainsFunc(stores, func(b *member.BackupReport) bool { return b.Problem.Reason == "" && !m.hangs(b, m.now) }) {
+		m.warn("the backups have made no progress for %s, so another member may take them up", m.stallLimit())
 		w.since, w.stalledAt = time.Time{}, m.now
 	}
+}
+
+func storing(b *member.BackupReport) bool { return b.Problem.Reason == "" && b.Snapshot.Revision != 0 }
+
+func (m *Member) stallLimit() time.Duration { return 2*m.etcd.template.Backup.Interval + stallGrace }
+
+func (m *Member) hangs(b *member.BackupReport, now time.Time) bool {
+	return b != nil && storing(b) && m.etcd != nil && m.etcd.template.Backup != nil &&
+		age(m.writing.since, now) > m.stallLimit() && now.Sub(b.CurrentAt) > m.stallLimit()
+}
+
+// backupNotes says so of a store that hangs beside one that does not.
+func (m *Member) backupNotes(now time.Time) member.BackupNotes {
+	notes := m.workers
+	for _, b := range []**member.BackupReport{&notes.Backup, &notes.SecondBackup} {
+		if notes.SecondBackup != nil && m.hangs(*b, now) {
+			*b = (*b).With(member.BackupProblem{Reason: member.BackupStalled, Message: fmt.Sprintf("the store has not been up to date for over %s", m.stallLimit())})
+		}
+	}
+	return notes
 }
 
 func (m *Member) stalledLately(now time.Time) bool { return now.Sub(m.writing.stalledAt) < stallMemory }

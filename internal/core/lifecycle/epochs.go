@@ -57,7 +57,9 @@ func (m *Member) askStore() CallID {
 	if !m.mayRun() || template == nil || template.Backup == nil {
 		return 0
 	}
-	return m.call(AskStore{member.Task{Kind: member.TaskCheckFence, Restore: member.Restore{From: template.Backup.Place}, Token: grant.Token, Epoch: grant.Epoch}})
+	return m.call(AskStore{member.Task{
+		Kind: member.TaskCheckFence, Restore: member.Restore{From: template.Backup.Place}, Template: member.Template{Backup: template.Backup}, Token: grant.Token, Epoch: grant.Epoch,
+	}})
 }
 
 // seal is a SealOrder that holds.

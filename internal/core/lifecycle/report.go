@@ -96,7 +96,7 @@ func (m *Member) Report(now time.Time) *member.Report {
 			StoreRevision: status.Revision, DBSize: status.DBSize, DBSizeInUse: status.DBSizeInUse, Alarms: status.Alarms,
 			DiskFree: m.disk.Free, Defragmenting: s.Defragment != nil, Defragmented: s.Defragmented,
 		},
-		BackupNotes: m.workers, Old: m.old.Reports,
+		BackupNotes: m.backupNotes(now), Old: m.old.Reports,
 	}
 	if s.Grant != nil {
 		r.Token, r.Epoch, r.AwaitsUsers = s.Grant.Token, s.Grant.Epoch, s.Grant.Closed

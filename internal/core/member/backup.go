@@ -21,6 +21,40 @@ type Backup struct {
 	KeepFor     time.Duration `json:"keepFor"`
 	// KeepSnapshots is zero for "as many as KeepFor takes".
 	KeepSnapshots int `json:"keepSnapshots,omitempty"`
+	// Second gets the same backups, at a pace of its own.
+	Second *SecondStore `json:"second,omitempty" needs:"Sites"`
+}
+
+// SecondStore is all that differs between a cluster's two stores.
+type SecondStore struct {
+	Place
+	KeepFor       time.Duration `json:"keepFor"`
+	KeepSnapshots int           `json:"keepSnapshots,omitempty"`
+}
+
+// StoreNames tell a cluster's stores apart, in the order of Stores.
+var StoreNames = [...]string{"first", "second"}
+
+// Stores gives each store a policy that names no other. It is empty for nil.
+func (b *Backup) Stores() []Backup {
+	if b == nil {
+		return nil
+	} else if b.Second == nil {
+		return []Backup{*b}
+	}
+	first := *b
+	first.Second = nil
+	second := first
+	second.Place, second.KeepFor, second.KeepSnapshots = b.Second.Place, b.Second.KeepFor, b.Second.KeepSnapshots
+	return []Backup{first, second}
+}
+
+// Places are those of Stores.
+func (b *Backup) Places() (places []Place) {
+	for _, store := range b.Stores() {
+		places = append(places, store.Place)
+	}
+	return places
 }
 
 // Point is a moment in a cluster's history. The zero value asks for the latest.
@@ -102,4 +136,23 @@ type BackupReport struct {
 	HasCredentials bool `json:"hasCredentials,omitempty"`
 	// Locked is set once the store has refused to delete what has expired.
 	Locked bool `json:"locked,omitempty"`
+}
+
+func (b *BackupReport) withoutFigures() *BackupReport {
+	if b == nil {
+		return nil
+	}
+	news := *b
+	news.Latest, news.CurrentAt = Point{}, time.Time{}
+	return &news
+}
+
+// With returns a copy that has the problem, or nil for nil.
+func (b *BackupReport) With(problem BackupProblem) *BackupReport {
+	if b == nil {
+		return nil
+	}
+	failing := *b
+	failing.Problem = problem
+	return &failing
 }

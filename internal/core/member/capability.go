@@ -40,10 +40,12 @@ const (
 	KeyRanges Capability = "KeyRanges"
 	// Inquiries agents count their clients, look into their database and the backups, and can undo.
 	Inquiries Capability = "Inquiries"
+	// Sites agents back up to a second store, follow a store as a standby, and can be demoted and promoted.
+	Sites Capability = "Sites"
 )
 
 // Capabilities are those of this release.
-var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced, Bridged, SimpleTokens, KeyRanges, Inquiries}
+var Capabilities = []Capability{Exact, KeepsTransitions, Ancestry, Split, Paced, Bridged, SimpleTokens, KeyRanges, Inquiries, Sites}
 
 // Lacks returns those of the needs that the member's agent does not list. An agent that does not
 // answer lacks them all, since nothing is known of it.

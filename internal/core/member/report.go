@@ -2,6 +2,7 @@ package member
 
 import (
 	"reflect"
+	"slices"
 	"time"
 )
 
@@ -131,10 +132,17 @@ type BackupNotes struct {
 	// BacksUp is set if the member's template has backups, and Backup while it is the one that writes them.
 	BacksUp bool          `json:"backsUp,omitempty"`
 	Backup  *BackupReport `json:"backup,omitempty"`
+	// SecondBackup is Backup for the second store, if there is one.
+	SecondBackup *BackupReport `json:"secondBackup,omitempty"`
 	// Stalled is set for a while after the member has given the writing up, because it made no progress.
 	Stalled bool `json:"backupStalled,omitempty"`
 	// Staging is the last task that prepared a founding or a new epoch here.
 	Staging *TaskState `json:"staging,omitempty"`
+}
+
+// Stores has the writer's account of each store, and is empty on any other member.
+func (n BackupNotes) Stores() []*BackupReport {
+	return slices.DeleteFunc([]*BackupReport{n.Backup, n.SecondBackup}, func(b *BackupReport) bool { return b == nil })
 }
 
 // HostNotes is what the hosts platform adds to a report.
@@ -193,10 +201,7 @@ func (r *Report) withoutFigures() Report {
 	if !r.Hash.Second {
 		news.Hash = Hash{}
 	}
-	if r.Backup != nil {
-		news.Backup = new(*r.Backup)
-		news.Backup.Latest, news.Backup.CurrentAt = Point{}, time.Time{}
-	}
+	news.Backup, news.SecondBackup = r.Backup.withoutFigures(), r.SecondBackup.withoutFigures()
 	news.Old = nil
 	for _, old := range r.Old {
 		news.Old = append(news.Old, old.withoutFigures())

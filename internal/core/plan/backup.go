@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"time"
 
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -69,7 +70,11 @@ func (v View) Writer() (Seat, bool) {
 	if len(writers) == 0 {
 		return Seat{}, false
 	}
-	return slices.MaxFunc(writers, func(a, b Seat) int { return a.Report.Backup.CurrentAt.Compare(b.Report.Backup.CurrentAt) }), true
+	return slices.MaxFunc(writers, func(a, b Seat) int { return a.lastCurrent().Compare(b.lastCurrent()) }), true
+}
+
+func (s Seat) lastCurrent() time.Time {
+	return slices.MaxFunc(s.Report.Stores(), func(a, b *member.BackupReport) int { return a.CurrentAt.Compare(b.CurrentAt) }).CurrentAt
 }
 
 // Inspector returns the member that clients miss least while it answers an inquiry: a sound follower if there is one.
@@ -93,9 +98,9 @@ func (s *situation) snapshotFirst(label string) *Decision {
 		return nil
 	case !found:
 		return wait(ReasonSnapshotting, "waiting for a member to take up the backups, for a snapshot %s", label)
-	case writer.Report.Backup.Label == label:
+	case slices.ContainsFunc(writer.Report.Stores(), func(b *member.BackupReport) bool { return b.Label == label }):
 		return nil
-	case writer.Report.Backup.Problem.Reason != "":
+	case !slices.ContainsFunc(writer.Report.Stores(), func(b *member.BackupReport) bool { return b.Problem.Reason == "" }):
 		return stall(ReasonBackupFailing, "a snapshot must be taken %s, and %s; repair the store, or remove spec.backup", label, writer.Report.Backup.Problem.Message)
 	case writer.Report.Backup.Taking == label:
 		return wait(ReasonSnapshotting, "%s is taking a snapshot %s", writer.Name, label)

@@ -27,6 +27,11 @@ func grantsFor(spec v1alpha1.EtcdClusterSpec) (grants []grant, err error) {
 	if spec.Backup != nil {
 		grants, err = grantFor("spec.backup.url", spec.Backup.Store, true)
 	}
+	if spec.Backup != nil && spec.Backup.Second != nil && err == nil {
+		var second []grant
+		second, err = grantFor("spec.backup.second.url", spec.Backup.Second.Store, true)
+		grants = append(grants, second...)
+	}
 	if spec.RestoreFrom == nil || err != nil {
 		return grants, err
 	}

@@ -49,7 +49,9 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 			half.Spec.Hosts = append(half.Spec.Hosts, inZone[zones[(i+n)%2]][n])
 		}
 		if backup := half.Spec.Backup; backup != nil {
-			backup.URL = below(backup.URL, half.Name)
+			if backup.URL = below(backup.URL, half.Name); backup.Second != nil {
+				backup.Second.URL = below(backup.Second.URL, half.Name)
+			}
 		}
 		if source := half.Spec.RestoreFrom; source != nil {
 			source.URL = below(source.URL, half.Name)

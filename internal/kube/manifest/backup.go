@@ -30,7 +30,9 @@ func (c Cluster) mountStoreSecrets(pod *corev1.PodSpec) {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: dir, ReadOnly: true})
 	}
 	if backup := c.Document.Spec.Backup; backup != nil {
-		mount("backup-secrets", backup.Store)
+		if mount("backup-secrets", backup.Store); backup.Second != nil {
+			mount("second-backup-secrets", backup.Second.Store)
+		}
 	}
 	if from := c.Document.Spec.RestoreFrom; from != nil {
 		mount("restore-secrets", from.Store)

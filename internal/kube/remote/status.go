@@ -79,6 +79,7 @@ func (h *handle) refreshBackup(ctx context.Context, document *v1alpha1.EtcdClust
 	if survey, err := h.platform.Survey(ctx, observe.Fresh); err == nil {
 		live := summary.Status(document.DeepCopy(), coordinate.Assess(survey), time.Now())
 		document.Status.Backup = cmp.Or(live.Backup, document.Status.Backup)
+		document.Status.SecondBackup = cmp.Or(live.SecondBackup, document.Status.SecondBackup)
 	}
 }
 

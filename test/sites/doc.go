@@ -1,0 +1,2 @@
+// Package sites tests a second store, standbys, switchovers and failovers, on real local clusters.
+package sites
