@@ -89,6 +89,7 @@ type EtcdClusterSpec struct {
 
 	UpkeepSettings     `json:",inline"`
 	BackupSettings     `json:",inline"`
+	SiteSettings       `json:",inline"`
 	KubernetesSettings `json:",inline"`
 	HostSettings       `json:",inline"`
 }

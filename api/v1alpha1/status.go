@@ -87,6 +87,7 @@ type EtcdClusterStatus struct {
 	Warnings []Warning `json:"warnings,omitempty"`
 
 	BackupsStatus `json:",inline"`
+	SitesStatus   `json:",inline"`
 }
 
 // MemberStatus is one member as last observed.

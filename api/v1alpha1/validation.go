@@ -63,6 +63,7 @@ func (c *EtcdCluster) Validate() field.ErrorList {
 		s.Placement.validate(path.Child("placement")),
 		s.validateUpkeep(path),
 		s.validateBackups(path),
+		s.validateSites(path),
 		s.validateKubernetes(path),
 		s.validateHosts(path),
 	)

@@ -42,6 +42,8 @@ type Agent struct {
 
 	old        oldMembers
 	inspecting sync.Mutex
+	// tending is held from when the lifecycle has named the writer of backups until that has been started.
+	tending sync.Mutex
 	// hashing counts the hashes that etcd is making for the agent.
 	hashing atomic.Int32
 	// serving is closed once the agent has its ports, which no second agent on the same disk gets.

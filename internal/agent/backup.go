@@ -7,18 +7,43 @@ import (
 	"quorate.dev/quorate/internal/backup/job"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
-// tendBackups runs the worker for as long as the lifecycle says that this member writes the backups.
+// tendBackups runs a worker for as long as the lifecycle says that this member writes the backups, or follows them.
 func (a *Agent) tendBackups(ctx context.Context) {
 	defer a.backups.Close()
 	for a.dutyNow.await(ctx, lifecycle.CheckPeriod) {
+		a.tending.Lock()
 		a.mu.Lock()
 		cluster := a.member.BackupDuty(time.Now())
+		following, keepCopy := a.member.StandbyDuty()
 		a.mu.Unlock()
 		a.backups.Record(cluster)
+		a.tending.Unlock()
+		a.backups.Follow(following, keepCopy)
 	}
+}
+
+// settleLimit is short, since the other members may have stopped, and clients wait.
+const settleLimit = 5 * time.Second
+
+// settle ends the backups first, so that no store ever gets a change which the database lacks.
+func (a *Agent) settle(ctx context.Context, r *run) (uint64, error) {
+	if r == nil {
+		return 0, errNotRunning
+	}
+	a.tending.Lock()
+	a.backups.Abort()
+	a.tending.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, settleLimit)
+	defer cancel()
+	if err := r.link.Commit(ctx); err != nil {
+		a.log.Error("etcd did not commit its database", "error", err)
+		return 0, err
+	}
+	return dbfile.Index(a.disk.Database())
 }
 
 func (a *Agent) serveTask(ctx context.Context, task member.Task) (member.TaskState, error) {

@@ -14,7 +14,7 @@ func (backupMetrics) Describe(chan<- *prometheus.Desc) {}
 
 func (m backupMetrics) Collect(to chan<- prometheus.Metric) {
 	report, backup := m.agent.Report(), series{to, "quorate_backup_"}
-	if !report.BacksUp {
+	if collectStandby(to, report); !report.BacksUp {
 		return
 	}
 	backup.set("writer", "1 on the member that writes backups, and 0 on the others.", oneIf(report.Backup != nil))

@@ -20,6 +20,8 @@ func (a *Agent) route() {
 	agentapi.HandleOrder(a.api, agentapi.DeleteSetAside, a.deleteSetAside)
 	obey(a, agentapi.Seal)
 	obey(a, agentapi.Lift)
+	obey(a, agentapi.Demote)
+	obey(a, agentapi.Follow)
 	obey(a, agentapi.Grant)
 	obey(a, agentapi.StartEpoch)
 	obey(a, agentapi.Supersede)

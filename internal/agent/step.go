@@ -98,6 +98,8 @@ func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (resul
 		result.Exit, result.Disk = a.awaitExit(r), a.disk.Look()
 	case lifecycle.Stop:
 		a.stop(ctx, r, work)
+	case lifecycle.Settle:
+		result.Index, result.Err = a.settle(ctx, r)
 	case lifecycle.CountClients:
 		result.Clients = a.gate.Connections()
 	case lifecycle.HandOff:

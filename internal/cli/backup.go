@@ -101,7 +101,7 @@ func addStoreFlags(cmd *cobra.Command) *storeFlags {
 
 // narrow leaves the survey's template with the one store that was asked for.
 func (s *storeFlags) narrow(survey *coordinate.Survey) error {
-	stores, i := survey.Template.Backup.Stores(), slices.Index(member.StoreNames[:], s.only)
+	stores, i := survey.Template.Backup.Stores(), slices.Index(member.StoreNames[:], member.StoreName(s.only))
 	switch {
 	case s.only == "" || len(stores) == 0:
 	case i < 0:

@@ -95,7 +95,7 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 	} else if c.Spec.Backup == nil && !r.request.Recover && r.request.URL == "" {
 		return errNoBackups
 	}
-	r.request.ID = time.Now().UTC().Format("20060102T150405Z-") + member.Random[string]()[:4]
+	r.request.ID = requestID()
 	request := resolve.Restore(&c.Spec, &r.request)
 	survey, start, err := prepare(ctx, handle, request)
 	switch {
@@ -123,6 +123,10 @@ func (r *restoring) run(ctx context.Context, handle cluster.Handle, screen *disp
 		return err
 	}
 	return r.follow(ctx, handle, screen)
+}
+
+func requestID() string {
+	return time.Now().UTC().Format("20060102T150405Z-") + member.Random[string]()[:4]
 }
 
 func unconfirmed(given, name string) error {

@@ -59,6 +59,7 @@ A command acts on the cluster in --dir. Given a cluster's name or any of kubectl
 	addGroup(root, "machines", "Dedicated machines:", a.hostsCommand(), a.awsCommand())
 	addGroup(root, "inside", "See inside:", a.usageCommand(), a.clientsCommand(), a.historyCommand(), a.getCommand(), a.diffCommand())
 	addGroup(root, "data", "Save and restore:", a.backupCommand(), a.undoCommand(), a.restoreCommand(), a.recoverCommand())
+	addGroup(root, "sites", "Change sites:", a.demoteCommand(), a.promoteCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

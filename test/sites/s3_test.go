@@ -29,3 +29,8 @@ func TestAServerThatHangsHoldsNothingUpAndCatchesUp(t *testing.T) {
 	t.Parallel()
 	oneStoreDown(t, servers(t, true))
 }
+
+func TestAFailoverAfterASiteAndItsServerLosePower(t *testing.T) {
+	t.Parallel()
+	losePower(t, servers(t, false))
+}

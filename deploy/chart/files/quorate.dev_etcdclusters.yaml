@@ -1199,6 +1199,49 @@ spec:
                   ShareNodes lets members run on the same node, whose loss can then cost quorum. By default each
                   member needs a node of its own. Kubernetes only.
                 type: boolean
+              standby:
+                description: |-
+                  Standby has a new cluster follow a primary's backups, and serve no client. It never makes a standby of a cluster
+                  that exists, and taking it away promotes none: only Switchover does either.
+                properties:
+                  delay:
+                    description: |-
+                      Delay keeps the copies that far behind the primary, so that a mistake made there can be escaped. A promotion
+                      catches up, unless it names a point. It must be less than the stores' retention.age.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: use a time such as 1h
+                      rule: self.matches('^(0|([0-9]{1,6}([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                  from:
+                    description: From is a further store to follow.
+                    properties:
+                      secretDir:
+                        description: SecretDir is a directory on every member that
+                          holds the same as files.
+                        maxLength: 1024
+                        pattern: ^/
+                        type: string
+                      secretName:
+                        description: |-
+                          SecretName is a Secret whose keys are the store's credentials, such as AWS_ACCESS_KEY_ID, and age.key.
+                          With none, the pod's ambient credentials are used. Kubernetes only.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      url:
+                        description: URL is the place. Each cluster needs one of its
+                          own.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: use s3://BUCKET/PATH, gs://BUCKET/PATH, azblob://CONTAINER/PATH
+                            or file:///PATH
+                          rule: self.matches('^((s3|gs|azblob)://[a-z0-9][-a-z0-9._]*([/?].*)?|file:///[^?]+)$')
+                    required:
+                    - url
+                    type: object
+                type: object
               storage:
                 default: {}
                 description: Storage is each member's volume. Kubernetes only.
@@ -1235,6 +1278,77 @@ spec:
                     - Delete
                     type: string
                 type: object
+              switchover:
+                description: Switchover demotes or promotes the cluster, once for
+                  each ID.
+                properties:
+                  action:
+                    description: |-
+                      Action is Demote, which stops a primary and leaves a token in status.standby.token; Promote, which starts a
+                      standby at that token's point and loses nothing; or Failover, which needs no primary and may lose writes.
+                    enum:
+                    - Demote
+                    - Promote
+                    - Failover
+                    type: string
+                  epoch:
+                    description: Epoch is the one that a failover replaces. The request
+                      is refused if the primary has come to another.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  id:
+                    description: ID names this request. One that has been carried
+                      out or refused is never tried again.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:]*$
+                    type: string
+                  revision:
+                    description: Revision is the last one to restore.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  store:
+                    description: |-
+                      Store is the one that decides between a promotion and a call-off: first or second. By default it is the first
+                      that can.
+                    enum:
+                    - first
+                    - second
+                    type: string
+                  time:
+                    description: Time restores every change that the log had seen
+                      by then, such as 2026-03-01T09:30:00Z.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  token:
+                    description: Token is that of the demotion. Given to the cluster
+                      that was demoted, it calls the demotion off.
+                    maxLength: 200
+                    pattern: ^demoted(\.[0-9a-z]+){5}$
+                    type: string
+                required:
+                - action
+                - id
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .token
+                  message: Promote needs the token of a demotion, and no other action
+                    takes one; without one, only Failover promotes
+                  rule: has(self.token) == (self.action == 'Promote')
+                - fieldPath: .epoch
+                  message: Failover needs the epoch that it replaces, which is status.standby.epoch,
+                    and no other action takes one
+                  rule: has(self.epoch) == (self.action == 'Failover')
+                - fieldPath: .action
+                  message: only Failover takes a revision or a time
+                  rule: self.action == 'Failover' || !has(self.revision) && !has(self.time)
+                - fieldPath: .store
+                  message: only Demote takes a store
+                  rule: self.action == 'Demote' || !has(self.store)
+                - message: give a revision or a time, not both
+                  rule: '!has(self.revision) || !has(self.time)'
               tls:
                 default: {}
                 description: TLS says how clients connect. Peers and agents always
@@ -1594,6 +1708,10 @@ spec:
                 description: PendingRestore is the ID of a request that has been neither
                   carried out nor refused.
                 type: string
+              pendingSwitchover:
+                description: PendingSwitchover is the ID of a request that has been
+                  neither carried out nor refused.
+                type: string
               plaintextClients:
                 description: PlaintextClients counts the addresses from which clients
                   have lately come without TLS, while tls.client is Optional.
@@ -1674,6 +1792,75 @@ spec:
                 description: Selector selects the members' pods, for autoscalers.
                   Kubernetes only.
                 type: string
+              standby:
+                description: Standby is set while the cluster is one.
+                properties:
+                  copies:
+                    description: Copies counts the members that have one.
+                    format: int32
+                    type: integer
+                  epoch:
+                    description: Epoch is the primary's.
+                    format: int64
+                    type: integer
+                  heardTime:
+                    description: HeardTime is when the primary last wrote to a store.
+                      It is set while Primary is Silent or Unknown.
+                    format: date-time
+                    type: string
+                  lagRevisions:
+                    description: LagRevisions is how many more the stores have.
+                    format: int64
+                    type: integer
+                  lagSeconds:
+                    description: LagSeconds is the age of the first of those or, if
+                      the primary is not heard, the time since it was.
+                    format: int64
+                    type: integer
+                  primary:
+                    description: Primary is Active, Idle, Silent, Demoted or Unknown.
+                    type: string
+                  provenRevision:
+                    description: ProvenRevision is the last one at which the copy
+                      had the hash that the primary recorded.
+                    format: int64
+                    type: integer
+                  provenTime:
+                    description: ProvenTime is when that was found.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the last one in the copy.
+                    format: int64
+                    type: integer
+                  token:
+                    description: Token is that of the demotion by which the cluster
+                      became a standby.
+                    type: string
+                  unread:
+                    description: Unread says why a store cannot be read.
+                    type: string
+                required:
+                - copies
+                - epoch
+                - primary
+                type: object
+              switchover:
+                description: Switchover is the outcome of the last request, unless
+                  a restore has come since.
+                properties:
+                  id:
+                    description: ID is the request's. It is empty for restoreFrom.
+                    type: string
+                  message:
+                    description: Message says what was restored, or why not.
+                    type: string
+                  refused:
+                    description: Refused is set if nothing was changed.
+                    type: boolean
+                required:
+                - message
+                type: object
               version:
                 description: Version is the oldest etcd release that a member runs.
                 type: string

@@ -43,15 +43,20 @@ type Duty struct {
 	recorded <-chan struct{}
 	// report and second are the recording's, of each store.
 	report, second *member.BackupReport
-	tasks          map[string]*task
+	// following keeps a standby's copy, of which standby is the account.
+	following *recording
+	standby   *member.StandbyReport
+	// followed is closed once the one before it has let go of the copy.
+	followed <-chan struct{}
+	tasks    map[string]*task
 	// staging is the task that reports show.
 	staging *task
 }
 
-// recording is the worker that writes backups.
+// recording is a worker that runs until it is stopped: the one that writes backups, or keeps a standby's copy.
 type recording struct {
 	work  job.Job
-	stop  context.CancelFunc
+	stop  context.CancelCauseFunc
 	tasks chan member.Task
 	ended chan struct{}
 }
@@ -103,7 +108,7 @@ func (d *Duty) announce() {
 			report.Taking = t.label
 		}
 	}
-	d.publish(member.BackupNotes{Backup: report, SecondBackup: d.second, Staging: staging})
+	d.publish(member.BackupNotes{Backup: report, SecondBackup: d.second, Standby: d.standby, Staging: staging})
 }
 
 // Record starts backing up the cluster that the task describes or, given nil, stops.
@@ -114,21 +119,42 @@ func (d *Duty) Record(cluster *member.Task) {
 		if cluster != nil && reflect.DeepEqual(current.work.Task, *cluster) {
 			return
 		}
-		current.stop()
+		current.stop(nil)
 		d.recording, d.report, d.second = nil, nil, nil
 		d.announce()
 	}
 	if cluster == nil || d.ctx.Err() != nil {
 		return
 	}
-	ctx, stop := context.WithCancel(d.ctx)
-	r := &recording{work: job.Job{Record: true, Task: *cluster}, stop: stop, tasks: make(chan member.Task, maxTasks), ended: make(chan struct{})}
+	r := d.start(job.Job{Record: true, Task: *cluster}, nil)
 	d.recording, d.recorded, d.report = r, r.ended, &member.BackupReport{}
 	if len(cluster.Template.Backup.Stores()) > 1 {
 		d.second = &member.BackupReport{}
 	}
 	d.announce()
-	d.workers.Go(func() { d.keepRecording(ctx, r) })
+}
+
+// start begins once an earlier worker has ended, if one is given.
+func (d *Duty) start(work job.Job, after <-chan struct{}) *recording {
+	ctx, stop := context.WithCancelCause(d.ctx)
+	r := &recording{work: work, stop: stop, tasks: make(chan member.Task, maxTasks), ended: make(chan struct{})}
+	d.workers.Go(func() {
+		if after != nil {
+			<-after
+		}
+		d.keepRecording(ctx, r)
+	})
+	return r
+}
+
+// Abort is Finish with no last write.
+func (d *Duty) Abort() {
+	d.mu.Lock()
+	if d.recording != nil {
+		d.recording.stop(job.ErrAborted)
+	}
+	d.mu.Unlock()
+	d.Finish()
 }
 
 // Finish stops backing up, and returns once the log has what etcd has now, or LastWrite has passed.
@@ -146,8 +172,11 @@ func (d *Duty) keepRecording(ctx context.Context, r *recording) {
 	for pause := firstRestart; ctx.Err() == nil; pause = min(2*pause, lastRestart) {
 		var err error
 		began := time.Now()
-		d.withScratch(r.work, func(work job.Job) {
-			err = job.Run(ctx, work, r.tasks, d.log, func(message job.Message) { d.receive(r, message) })
+		d.mu.Lock()
+		work := r.work
+		d.mu.Unlock()
+		d.withScratch(work, func(work job.Job) {
+			err = job.Run(ctx, work, r.tasks, d.log, func(message job.Message) { d.receive(r, work.Scratch, message) })
 		})
 		if time.Since(began) > lastRestart {
 			pause = firstRestart
@@ -161,11 +190,20 @@ func (d *Duty) keepRecording(ctx context.Context, r *recording) {
 	d.workerEnded(r, nil)
 }
 
-func (d *Duty) receive(from *recording, message job.Message) {
+func (d *Duty) receive(from *recording, scratch string, message job.Message) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if message.State != nil && d.tasks[message.State.ID] != nil {
+		if state := message.State; state.Token != "" && state.Error == "" {
+			if err := d.keepStaged(filepath.Join(scratch, job.InstalledDir), *state); err != nil {
+				state.Error = err.Error()
+			}
+		}
 		d.finish(d.tasks[message.State.ID], *message.State)
+	}
+	if message.Standby != nil && d.following == from {
+		d.standby = message.Standby
+		d.announce()
 	}
 	if cmp.Or(message.Report, message.Second) != nil && d.recording == from {
 		d.report, d.second = cmp.Or(message.Report, d.report), cmp.Or(message.Second, d.second)
@@ -177,13 +215,21 @@ func (d *Duty) workerEnded(r *recording, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range d.tasks {
+		if t.recording == r && !t.state.Done && t == d.staging { // That is no verdict on the request, which is planned again.
+			d.forget(t)
+		}
 		if t.recording == r {
 			d.finish(t, member.TaskState{Error: job.Interrupted})
 		}
 	}
-	if d.recording == r && err != nil {
-		problem := member.BackupProblem{Reason: member.BackupWorkerFailed, Message: fmt.Sprintf("the backup worker ended, and is started again: %v", err)}
+	problem := member.BackupProblem{Reason: member.BackupWorkerFailed, Message: fmt.Sprintf("the backup worker ended, and is started again: %v", err)}
+	switch {
+	case d.recording == r && err != nil:
 		d.report, d.second = d.report.With(problem), d.second.With(problem)
-		d.announce()
+	case d.following == r && err != nil:
+		d.standby = &member.StandbyReport{Problem: problem}
+	case d.following == r:
+		d.standby = &member.StandbyReport{}
 	}
+	d.announce()
 }

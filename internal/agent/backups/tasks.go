@@ -3,6 +3,7 @@ package backups
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"quorate.dev/quorate/internal/backup/job"
@@ -58,6 +59,7 @@ func (d *Duty) find(work job.Job) (*task, error) {
 	defer d.mu.Unlock()
 	id, kind := work.Task.ID, work.Task.Kind
 	forWriter := kind == member.TaskSnapshot || kind == member.TaskFlush
+	forFollower := kind == member.TaskClaim || kind == member.TaskInstall
 	inquires := work.Task.Inquiry != nil && !forWriter
 	switch {
 	case id == "":
@@ -74,25 +76,41 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		return nil, agentapi.Refuse("%s has another dry run under way, and room for one at a time", d.config.Name)
 	case forWriter && d.recording == nil:
 		return nil, agentapi.Refuse("%s is not the member that writes backups", d.config.Name)
+	case forFollower && (d.following == nil || work.Task.Promotion == nil):
+		return nil, agentapi.Refuse("%s keeps no standby's copy", d.config.Name)
 	}
 	ctx, stop := context.WithCancel(d.ctx)
 	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop, kind: kind, inquires: inquires}
-	if d.recording != nil && (forWriter || kind == member.TaskVerify || kind == member.TaskRelease) {
+	if forFollower {
+		t.recording = d.following
+	} else if forWriter || kind == member.TaskVerify || kind == member.TaskRelease {
+		t.recording, t.label = d.recording, work.Task.Label
+	}
+	return t, d.begin(ctx, t, work)
+}
+
+// shown are the tasks that a coordinator follows in reports.
+var shown = []member.TaskKind{
+	member.TaskStage, member.TaskCheckVacant, member.TaskCheckDemotion, member.TaskHandOver, member.TaskKeepUnsent, member.TaskClaim, member.TaskInstall,
+}
+
+func (d *Duty) begin(ctx context.Context, t *task, work job.Job) error {
+	if t.recording == nil {
+		d.workers.Go(func() { d.withScratch(work, func(work job.Job) { d.perform(ctx, t, work) }) })
+	} else {
 		select {
-		case d.recording.tasks <- work.Task:
-			t.recording, t.label, d.tasks[id] = d.recording, work.Task.Label, t
-			d.announce()
-			return t, nil
+		case t.recording.tasks <- work.Task:
 		default:
-			stop()
-			return nil, agentapi.Refuse("the backup worker of %s is not taking tasks", d.config.Name)
+			t.stop()
+			return agentapi.Refuse("the backup worker of %s is not taking tasks", d.config.Name)
 		}
 	}
-	if d.tasks[id] = t; kind == member.TaskStage || kind == member.TaskCheckVacant {
+	if d.tasks[t.state.ID] = t; slices.Contains(shown, t.kind) {
 		d.show(t)
+	} else {
+		d.announce()
 	}
-	d.workers.Go(func() { d.withScratch(work, func(work job.Job) { d.perform(ctx, t, work) }) })
-	return t, nil
+	return nil
 }
 
 func (d *Duty) running(counts func(*task) bool) (n int) {

@@ -43,6 +43,10 @@ type Head struct {
 	InUse int64 `json:"inUse,omitempty"`
 	// Compacted is how far the cluster has dropped its history, and so how far a standby may.
 	Compacted int64 `json:"compacted,omitempty"`
+	// Minor is the version of the cluster that the snapshot was taken of.
+	Minor int `json:"minor,omitempty"`
+	// Demoted is set once the cluster has stopped, and the log has its last change.
+	Demoted bool `json:"demoted,omitempty"`
 	// Secrets changes with the content and the recipients of the newest secrets.
 	Secrets string `json:"secrets,omitempty"`
 	// Tried is when a scheduled verification last began. One that kills its member is not taken up by the next.
@@ -86,5 +90,5 @@ func ParseNote[T Note](content io.Reader) (note T, err error) {
 
 // Note is what the small objects hold, as JSON.
 type Note interface {
-	Head | Origin | Secrets | Fence
+	Head | Origin | Secrets | Fence | Claim
 }

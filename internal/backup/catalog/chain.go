@@ -128,8 +128,9 @@ type Target struct {
 
 // Locate finds the history and the revision of a point on a line.
 func (c Catalog) Locate(point member.Point) (Target, error) {
-	// Two recoveries on two sides of a partition may have begun at the same revision.
-	if have := c.only(func(s *Shelf) bool { return point.Revision != 0 && s.spans(point.Revision) }); len(have) > 1 && (have[0].first() != have[len(have)-1].first() || have[len(have)-1].Origin.Descent != member.Gap) {
+	// Two recoveries on two sides of a partition may have begun at the same revision. A switchover's first is its parent's last.
+	shared := func(s *Shelf) bool { return s.Origin.Seamless() && s.Origin.First == point.Revision }
+	if have := c.only(func(s *Shelf) bool { return point.Revision != 0 && s.spans(point.Revision) && !shared(s) }); len(have) > 1 && (have[0].first() != have[len(have)-1].first() || have[len(have)-1].Origin.Descent != member.Gap) {
 		return Target{}, have.compete()
 	}
 	for _, shelf := range slices.Backward(c) {

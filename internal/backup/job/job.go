@@ -50,6 +50,9 @@ type Job struct {
 	Leaderless time.Duration `json:"leaderless,omitempty"`
 	// Scratch is a directory that the worker may fill. A staged member is left in it, as StagedDir.
 	Scratch string `json:"scratch"`
+	// Copy has the worker keep a standby's copy in that file, as Task.Following says. A further line is then a task for
+	// it or, with no Kind, changes what it follows.
+	Copy string `json:"copy,omitempty"`
 	// Export is the file that TaskExport writes.
 	Export string `json:"export,omitempty"`
 }
@@ -60,12 +63,16 @@ const TaskExport member.TaskKind = "Export"
 // StagedDir is the etcd data directory that staging makes.
 const StagedDir = "etcd"
 
+// InstalledDir is where a standby's worker makes that, within its Scratch.
+const InstalledDir = "installed"
+
 // Message is one line of a worker's output.
 type Message struct {
 	Report *member.BackupReport `json:"report,omitempty"`
 	// Second is Report for the second store.
-	Second *member.BackupReport `json:"second,omitempty"`
-	State  *member.TaskState    `json:"state,omitempty"`
+	Second  *member.BackupReport  `json:"second,omitempty"`
+	Standby *member.StandbyReport `json:"standby,omitempty"`
+	State   *member.TaskState     `json:"state,omitempty"`
 }
 
 func readMessages(from io.Reader, visit func(Message)) error {
@@ -99,6 +106,9 @@ func findProgram() (string, error) {
 	return "", fmt.Errorf("backups need the program quorate or %s beside %s; install it there", Program, self)
 }
 
+// ErrAborted is the cause of an end that leaves a worker no last write.
+var ErrAborted = errors.New("the worker is aborted")
+
 // Run returns when the worker has exited. Ending ctx asks it to.
 func Run(ctx context.Context, job Job, tasks <-chan member.Task, log io.Writer, receive func(Message)) error {
 	program, err := findProgram()
@@ -106,7 +116,12 @@ func Run(ctx context.Context, job Job, tasks <-chan member.Task, log io.Writer, 
 		return err
 	}
 	cmd := exec.CommandContext(ctx, program, Verb)
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Cancel = func() error {
+		if errors.Is(context.Cause(ctx), ErrAborted) {
+			return cmd.Process.Kill()
+		}
+		return cmd.Process.Signal(syscall.SIGTERM)
+	}
 	output, messages := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = messages, log, LastWrite+time.Second
 	input, err := cmd.StdinPipe()

@@ -42,6 +42,14 @@ type Database struct {
 	horizon int64
 	// ttls are the leases that the log has told of.
 	ttls map[int64]int64
+	// aging is what a later horizon will drop. It is kept only for a standby's copy.
+	aging *[]superseded
+}
+
+// superseded is an entry that a revision has made history.
+type superseded struct {
+	position
+	by int64
 }
 
 // position is an entry's place in etcd's bucket of keys.
@@ -72,6 +80,10 @@ func parsePosition(key []byte) position {
 }
 
 func open(path string, horizon int64) (*Database, error) {
+	return openWith(path, horizon, func(d *Database) error { return d.index() })
+}
+
+func openWith(path string, horizon int64, index func(*Database) error) (*Database, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -84,7 +96,7 @@ func open(path string, horizon int64) (*Database, error) {
 		return nil, fmt.Errorf("it is not an etcd database: %w", err)
 	}
 	if err = d.begin(); err == nil {
-		err = d.index()
+		err = index(d)
 	}
 	if err != nil {
 		d.Close()
@@ -106,9 +118,10 @@ func (d *Database) begin() (err error) {
 
 // index takes the revision from the database itself, and drops its history up to the horizon.
 func (d *Database) index() error {
-	meta := d.tx.Bucket(schema.Meta.Name())
-	d.compacted = max(parsePosition(meta.Get(schema.ScheduledCompactKeyName)).main, parsePosition(meta.Get(schema.FinishedCompactKeyName)).main)
-	d.revision = max(d.revision, d.compacted)
+	d.compacted = compactedIn(d.tx)
+	if d.revision = max(d.revision, d.compacted); d.aging != nil {
+		d.horizon = max(d.horizon, d.compacted)
+	}
 	var dead []position
 	err := d.keys.ForEach(func(key, value []byte) error {
 		kv, err := dbfile.ParseKeyValue(value)
@@ -124,10 +137,17 @@ func (d *Database) index() error {
 	return err
 }
 
+func compactedIn(tx *bolt.Tx) int64 {
+	meta := tx.Bucket(schema.Meta.Name())
+	return max(parsePosition(meta.Get(schema.ScheduledCompactKeyName)).main, parsePosition(meta.Get(schema.FinishedCompactKeyName)).main)
+}
+
 // supersede makes an entry its key's current one, and appends the positions that this leaves behind the horizon.
 func (d *Database) supersede(dead []position, at position, kv dbfile.KeyValue) []position {
 	if previous, exists := d.live[string(kv.Key)]; exists && at.main <= d.horizon {
 		dead = append(dead, previous.position)
+	} else if exists && d.aging != nil {
+		*d.aging = append(*d.aging, superseded{previous.position, at.main})
 	}
 	if !at.tombstone {
 		d.live[string(kv.Key)] = version{at, kv.Version, kv.Lease}
@@ -136,6 +156,8 @@ func (d *Database) supersede(dead []position, at position, kv dbfile.KeyValue) [
 	delete(d.live, string(kv.Key))
 	if at.main < d.horizon {
 		dead = append(dead, at)
+	} else if d.aging != nil {
+		*d.aging = append(*d.aging, superseded{at, at.main + 1})
 	}
 	return dead
 }

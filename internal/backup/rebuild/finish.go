@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	bolt "go.etcd.io/bbolt"
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
@@ -23,6 +24,10 @@ import (
 	"quorate.dev/quorate/internal/etcd/dbfile"
 	"quorate.dev/quorate/internal/sys/durable"
 )
+
+// RevisionBump puts a new epoch beyond any revision that a client saw in the last: that of writes which no
+// backup has, or which a majority that is cut off goes on to take. It is a day at 11,000 writes a second.
+const RevisionBump = 1_000_000_000
 
 // UnknownTTL is the seconds given to a lease that ended before the log could ask for its TTL.
 const UnknownTTL = 60
@@ -61,6 +66,12 @@ type FirstMember struct {
 	Token   member.Token
 	// Revision is the epoch's first. All before it counts as compacted, so that watchers list again.
 	Revision int64
+	// Seamless has the epoch go on from the database's own revision and history instead.
+	Seamless bool
+	// Voters, if there are any, begin together, each on the same data. This member is one of them.
+	Voters member.Peers
+	// Index is how far the raft log of the last epoch had come, if that is known.
+	Index uint64
 	// SimpleTokens has the raft log begin as high as the revisions. Such a token names the entry that made it, and etcd
 	// keeps its holder waiting until the log has come that far.
 	SimpleTokens bool
@@ -68,10 +79,11 @@ type FirstMember struct {
 
 // Install turns the file into an etcd data directory, on the same disk.
 func (d *Database) Install(dir string, first FirstMember) error {
-	// An entry with no key carries the revision, as after etcdutl's --bump-revision.
-	d.revision, d.horizon = first.Revision, noHistory
-	if err := d.add(position{main: first.Revision}, dbfile.KeyValue{}, []byte{}); err != nil {
-		return err
+	if !first.Seamless { // An entry with no key carries the revision, as after etcdutl's --bump-revision.
+		d.revision, d.horizon = first.Revision, noHistory
+		if err := d.add(position{main: first.Revision}, dbfile.KeyValue{}, []byte{}); err != nil {
+			return err
+		}
 	}
 	// etcdutl copies the database that it is given. So it gets an empty one, whose membership is then
 	// moved into the real one: that halves the room that a restore needs.
@@ -83,7 +95,7 @@ func (d *Database) Install(dir string, first FirstMember) error {
 		return err
 	}
 	if first.SimpleTokens {
-		if err := d.advanceLog(dir, uint64(first.Revision)); err != nil {
+		if err := d.advanceLog(dir, max(uint64(first.Revision), first.Index)+uint64(len(first.Voters))); err != nil {
 			return fmt.Errorf("advance the new member's log: %w", err)
 		}
 	}
@@ -110,9 +122,15 @@ func restoreEmpty(path, dir string, first FirstMember) error {
 	if err := errors.Join(err, empty.Close()); err != nil {
 		return err
 	}
+	cluster := []string{string(first.Name) + "=" + first.PeerURL}
+	for _, voter := range first.Voters {
+		if voter.Name != first.Name {
+			cluster = append(cluster, string(voter.Name)+"="+voter.PeerURL)
+		}
+	}
 	return snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
 		SnapshotPath: path, SkipHashCheck: true, OutputDataDir: dir, Name: string(first.Name), PeerURLs: []string{first.PeerURL},
-		InitialCluster: string(first.Name) + "=" + first.PeerURL, InitialClusterToken: string(first.Token),
+		InitialCluster: strings.Join(cluster, ","), InitialClusterToken: string(first.Token),
 	})
 }
 
@@ -149,10 +167,7 @@ func (d *Database) empty(bucket backend.Bucket) error {
 // finish writes and closes the database. Alarms go, since they name members that will not be there.
 func (d *Database) finish() error {
 	err := errors.Join(d.grantLeases(), d.empty(schema.Alarm))
-	if compacted := max(d.compacted, min(d.horizon, d.revision)); compacted > 1 {
-		meta, at := d.tx.Bucket(schema.Meta.Name()), position{main: compacted}.bytes()
-		err = errors.Join(err, meta.Put(schema.ScheduledCompactKeyName, at), meta.Put(schema.FinishedCompactKeyName, at))
-	}
+	err = errors.Join(err, d.markCompacted(max(d.compacted, min(d.horizon, d.revision))))
 	if cluster := d.tx.Bucket(schema.Cluster.Name()); cluster != nil {
 		err = errors.Join(err, cluster.Delete(schema.ClusterDowngradeKeyName))
 	}
@@ -165,24 +180,32 @@ func (d *Database) finish() error {
 	return errors.Join(d.db.Sync(), d.db.Close())
 }
 
+func (d *Database) markCompacted(revision int64) error {
+	if revision <= 1 {
+		return nil
+	}
+	meta, at := d.tx.Bucket(schema.Meta.Name()), position{main: revision}.bytes()
+	return errors.Join(meta.Put(schema.ScheduledCompactKeyName, at), meta.Put(schema.FinishedCompactKeyName, at))
+}
+
 // grantLeases sees to it that every leased key can expire. etcd would keep one with no lease for ever.
 func (d *Database) grantLeases() error {
+	leases, err := d.tx.CreateBucketIfNotExists(schema.Lease.Name())
+	for _, key := range d.live {
+		if err == nil && key.lease != 0 && (leases.Get(leaseKey(key.lease)) == nil || d.ttls[key.lease] != 0) {
+			err = d.grant(key.lease, cmp.Or(d.ttls[key.lease], UnknownTTL))
+		}
+	}
+	return err
+}
+
+func leaseKey(id int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(id)) }
+
+func (d *Database) grant(id, ttl int64) error {
 	leases, err := d.tx.CreateBucketIfNotExists(schema.Lease.Name())
 	if err != nil {
 		return err
 	}
-	for _, key := range d.live {
-		if key.lease == 0 {
-			continue
-		}
-		id := binary.BigEndian.AppendUint64(nil, uint64(key.lease))
-		if leases.Get(id) != nil && d.ttls[key.lease] == 0 {
-			continue
-		}
-		stored, err := proto.Marshal(&leasepb.Lease{ID: key.lease, TTL: cmp.Or(d.ttls[key.lease], UnknownTTL)})
-		if err := errors.Join(err, leases.Put(id, stored)); err != nil {
-			return err
-		}
-	}
-	return nil
+	stored, err := proto.Marshal(&leasepb.Lease{ID: id, TTL: ttl})
+	return errors.Join(err, leases.Put(leaseKey(id), stored))
 }

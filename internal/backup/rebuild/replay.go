@@ -70,7 +70,7 @@ func (r *replay) compareHash() error {
 	if r.hash.Revision != r.revision || r.compacted > r.hash.Compacted {
 		return nil
 	}
-	got, err := r.hashKV()
+	got, err := r.hashKV(r.revision, r.horizon)
 	if err == nil && got != r.hash.Value {
 		return fmt.Errorf("%w at revision %d: their hash is %d, and it recorded %d", ErrHashDiffers, r.revision, got, r.hash.Value)
 	}
@@ -78,14 +78,31 @@ func (r *replay) compareHash() error {
 	return err
 }
 
-// hashKV is etcd's HashKV of the current revision, compacted at the horizon.
-func (d *Database) hashKV() (uint32, error) {
+// hashKV is etcd's HashKV of a revision, in a database that was compacted at another. Only a standby's copy can tell
+// that of a revision before its last.
+func (d *Database) hashKV(revision, compacted int64) (uint32, error) {
+	// kept has the entries that were current at the revision, and are no longer.
+	kept, anyKept := map[position]bool{}, false
+	if d.aging != nil {
+		for _, old := range *d.aging {
+			if old.main <= revision && old.by > revision && !old.tombstone {
+				kept[old.position], anyKept = true, true
+			}
+		}
+	}
+	for _, key := range d.live {
+		if anyKept = anyKept || key.main <= revision; anyKept {
+			break
+		}
+	}
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	sum.Write(schema.Key.Name())
 	err := d.keys.ForEach(func(key, value []byte) error {
-		if at := parsePosition(key); at.main <= d.horizon {
+		if at := parsePosition(key); at.main > revision {
+			return nil
+		} else if at.main <= compacted {
 			kv, err := dbfile.ParseKeyValue(value)
-			if err != nil || at.tombstone || len(d.live) > 0 && d.live[string(kv.Key)].position != at {
+			if err != nil || at.tombstone || anyKept && d.live[string(kv.Key)].position != at && !kept[at] {
 				return err
 			}
 		}

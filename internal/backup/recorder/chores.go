@@ -122,7 +122,10 @@ func (r *Recorder) settings(ctx context.Context, last archive.Head) string {
 	if err != nil {
 		return last.Settings
 	}
-	r.update(func() { r.shelf.Head.Compacted = max(r.shelf.Head.Compacted, gauges.Compacted) })
+	r.update(func() {
+		head := &r.shelf.Head
+		head.Compacted, head.Minor, r.minor = max(head.Compacted, gauges.Compacted), cmp.Or(head.Minor, gauges.Minor), gauges.Minor
+	})
 	return fmt.Sprintf("%d-%.4x", gauges.AuthRevision, sha256.Sum256(fmt.Append(nil, r.Policy.Recipients)))
 }
 
@@ -132,6 +135,7 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 	if err := r.checkFence(ctx); err != nil {
 		return archive.Object{}, err
 	}
+	chain, _ := r.newest()
 	object, err := r.writeSnapshot(ctx)
 	if err == nil {
 		r.Log.Info("a snapshot was taken", "why", why, "revision", object.Last, "bytes", object.Size, "took", time.Since(began).String())
@@ -146,6 +150,7 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 				head.Proof = proof
 			}
 			head.Snapshot, head.Settings, head.Label = r.history.Key(object), settings, cmp.Or(label, head.Label)
+			head.Minor = chain.minor
 		})
 		err = r.writeHead(ctx)
 	}

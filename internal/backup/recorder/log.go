@@ -225,5 +225,5 @@ func (r *Recorder) newest() (chainState, archive.Head) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	chain, found := r.shelf.Newest()
-	return chainState{Chain: chain, found: found, broken: found && (chain.End().Revision < r.logged || r.shelf.Complete() != nil)}, r.shelf.Head
+	return chainState{Chain: chain, found: found, minor: r.minor, broken: found && (chain.End().Revision < r.logged || r.shelf.Complete() != nil)}, r.shelf.Head
 }

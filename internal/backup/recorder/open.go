@@ -58,7 +58,7 @@ func (r *Recorder) open(ctx context.Context) error {
 		if shelf.Head.Began.IsZero() {
 			shelf.Head.Began = time.Now().UTC()
 		}
-		r.logged = status.Header.Revision
+		r.logged, shelf.Head.Demoted = status.Header.Revision, false
 		if chain, ok := shelf.Newest(); ok {
 			r.logged = chain.End().Revision
 		}

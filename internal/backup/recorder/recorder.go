@@ -68,6 +68,8 @@ type Gauges struct {
 	AuthRevision int64
 	// Compacted is zero until etcd has compacted since it started.
 	Compacted int64
+	// Minor is the cluster's version, which is that of its oldest member.
+	Minor int
 }
 
 // Recorder backs up one history.
@@ -110,6 +112,8 @@ type Recorder struct {
 	endedBy   int64
 	fork      string
 	locked    bool
+	// minor is as in Gauges.
+	minor int
 	// bequeathed is set while the store has the member's bequest.
 	bequeathed bool
 	problems   map[activity]member.BackupProblem

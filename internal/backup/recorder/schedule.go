@@ -22,6 +22,8 @@ const (
 type chainState struct {
 	catalog.Chain
 	found, broken bool
+	// minor is the cluster's version now.
+	minor int
 }
 
 // snapshotDue says why a snapshot should be taken now, if it should.
@@ -38,6 +40,8 @@ func snapshotDue(chain chainState, head archive.Head, settings string, policy me
 		return "the log is long"
 	case head.Verified.Error != "" && taken.Before(head.Verified.Time):
 		return "the last verification failed"
+	case chain.minor != 0 && chain.minor != head.Minor:
+		return "etcd's version has changed"
 	case settings != head.Settings && age >= min(max(time.Duration(chain.Snapshot.Size/settingsBytes)*time.Second, minSettingsPause), maxSettingsPause):
 		return "users, roles or recipients have changed"
 	}

@@ -161,26 +161,34 @@ func (r *Repo) Load(ctx context.Context) (Listing, error) {
 		return Listing{}, err
 	}
 	for _, shelf := range listing.Catalog {
-		listed := shelf.End()
-		if err := r.readNotes(ctx, shelf, listing.heads[shelf.History]); err != nil {
+		if err := r.complete(ctx, shelf, &listing); err != nil {
 			return Listing{}, err
-		}
-		if shelf.HeadError == nil && (shelf.End() > listed || shelf.Complete() != nil) {
-			if err := r.list(ctx, shelf.Dir()+"snapshots", &listing); err != nil {
-				return Listing{}, err
-			}
-			if err := r.list(ctx, commonPrefix(shelf.LogPrefix(listed), shelf.LogPrefix(shelf.End())), &listing); err != nil {
-				return Listing{}, err
-			}
 		}
 	}
 	return listing, nil
 }
 
+// complete reads a shelf's notes, and looks for what its head names and the listing lacks.
+func (r *Repo) complete(ctx context.Context, shelf *catalog.Shelf, listing *Listing) error {
+	listed := shelf.Last().Last
+	if err := r.readNotes(ctx, shelf, listing.heads[shelf.History]); err != nil || shelf.HeadError != nil {
+		return err
+	}
+	if shelf.Complete() != nil {
+		if err := r.list(ctx, shelf.Dir()+"snapshots", listing); err != nil {
+			return err
+		}
+	}
+	if shelf.End() > listed {
+		return r.list(ctx, commonPrefix(shelf.LogPrefix(listed), shelf.LogPrefix(shelf.End())), listing)
+	}
+	return nil
+}
+
 // readNotes goes on without one that is damaged, and leaves the error on the shelf.
 func (r *Repo) readNotes(ctx context.Context, shelf *catalog.Shelf, headKey string) error {
 	var originErr, headErr error
-	if shelf.Has(archive.KindOrigin) {
+	if shelf.HeadError = nil; shelf.Has(archive.KindOrigin) && shelf.Origin.Descent == "" && shelf.Head.At.IsZero() { // It never changes.
 		if shelf.Origin, originErr = ReadNote[archive.Origin](ctx, r, shelf.Key(archive.Object{Kind: archive.KindOrigin})); originErr != nil {
 			shelf.Origin = archive.Origin{}
 		}

@@ -1,8 +1,10 @@
 package repo
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,6 +12,7 @@ import (
 
 	"filippo.io/age"
 
+	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/core/member"
 )
 
@@ -41,8 +44,12 @@ func OpenAll(ctx context.Context, places []member.Place, recipients []string) Se
 	return all
 }
 
-// HasKey reports whether there is a key to try on what is encrypted.
-func (r *Repo) HasKey() bool { return len(r.identities) > 0 }
+// OpensOwn reports whether what the repo encrypts, it can also read.
+func (r *Repo) OpensOwn() bool {
+	var sealed bytes.Buffer
+	nothing := func(io.Reader) error { return nil }
+	return archive.Seal(&sealed, "", r.recipients, encode(archive.Claim{})) == nil && r.Unseal(&sealed, "", nothing) == nil
+}
 
 // Usable leaves out the stores that have an error.
 func (s Several) Usable() Several {

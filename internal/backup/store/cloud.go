@@ -45,7 +45,7 @@ func (s *Store) marked(err error) error {
 	switch status := s.cloud.Status(err); {
 	case status == http.StatusTooManyRequests:
 		return fmt.Errorf("%w: %w", ErrTooOften, err)
-	case status == http.StatusForbidden || gcerrors.Code(err) == gcerrors.FailedPrecondition || errors.Is(err, fs.ErrPermission):
+	case status == http.StatusForbidden || status == http.StatusPreconditionFailed || gcerrors.Code(err) == gcerrors.FailedPrecondition || errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
 	return err

@@ -32,8 +32,10 @@ const pageSize = 1000
 // Store is safe for concurrent use.
 type Store struct {
 	// Name is the URL without its parameters, for messages.
-	Name    string
-	Secrets Secrets
+	Name string
+	// Identity is the same for URLs that are the SamePlace.
+	Identity string
+	Secrets  Secrets
 
 	bucket *blob.Bucket
 	cloud  Cloud
@@ -47,7 +49,7 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the backup URL: %w", errors.Unwrap(err))
 	}
-	s := &Store{Name: parsed.Scheme + "://" + parsed.Host + parsed.Path, path: strings.Trim(parsed.Path, "/")}
+	s := &Store{Name: parsed.Scheme + "://" + parsed.Host + parsed.Path, Identity: identity(place.URL), path: strings.Trim(parsed.Path, "/")}
 	if s.Secrets, err = ReadSecrets(place.SecretDir); err != nil {
 		return nil, err
 	}
@@ -74,16 +76,15 @@ func Open(ctx context.Context, place member.Place) (*Store, error) {
 }
 
 // SamePlace reports whether two URLs differ at most in how they are spelled and how the store is spoken to.
-func SamePlace(a, b string) bool {
-	place := func(text string) string {
-		parsed, err := url.Parse(text)
-		if err != nil {
-			return text
-		}
-		query := parsed.Query()
-		return fmt.Sprintln(parsed.Scheme, parsed.Host, strings.Trim(parsed.Path, "/"), strings.TrimRight(query.Get("endpoint"), "/"), query.Get("storage_account"))
+func SamePlace(a, b string) bool { return identity(a) == identity(b) }
+
+func identity(text string) string {
+	parsed, err := url.Parse(text)
+	if err != nil {
+		return text
 	}
-	return place(a) == place(b)
+	query := parsed.Query()
+	return fmt.Sprintln(parsed.Scheme, parsed.Host, strings.Trim(parsed.Path, "/"), strings.TrimRight(query.Get("endpoint"), "/"), query.Get("storage_account"))
 }
 
 // Paced reports whether the store limits how often one object is written.
@@ -123,11 +124,35 @@ func (s *Store) Absent() bool {
 
 // Put stores all that write writes, or nothing. It returns the size.
 func (s *Store) Put(ctx context.Context, key string, write func(io.Writer) error) (int64, error) {
+	return s.put(ctx, key, false, write)
+}
+
+// Create is Put for an object that is not there. Of two at once, one fails with ErrRefused, in a store that can do that.
+func (s *Store) Create(ctx context.Context, key string, write func(io.Writer) error) error {
+	if s.dir == "" {
+		_, err := s.put(ctx, key, true, write)
+		return err
+	}
+	// fileblob looks and then renames, which keeps no other process out. A link is never made twice.
+	draft := key + "." + member.Random[string]() + ".tmp"
+	if _, err := s.Put(ctx, draft, write); err != nil {
+		return err
+	}
+	defer os.Remove(filepath.Join(s.dir, draft))
+	if err := os.Link(filepath.Join(s.dir, draft), filepath.Join(s.dir, key)); errors.Is(err, fs.ErrExist) {
+		return ErrRefused
+	} else if err != nil {
+		return err
+	}
+	return durable.SyncDir(filepath.Dir(filepath.Join(s.dir, key)))
+}
+
+func (s *Store) put(ctx context.Context, key string, ifAbsent bool, write func(io.Writer) error) (int64, error) {
 	watch := watchProgress(ctx)
 	defer watch.stop()
 	var file *os.File
 	writer, err := s.bucket.NewWriter(watch.ctx, s.at(key), &blob.WriterOptions{
-		ContentType: "application/octet-stream", BufferSize: PartSize, MaxConcurrency: PartsAtOnce,
+		ContentType: "application/octet-stream", BufferSize: PartSize, MaxConcurrency: PartsAtOnce, IfNotExist: ifAbsent,
 		BeforeWrite: func(as func(any) bool) error {
 			if as(&file); s.cloud.TuneUpload != nil {
 				s.cloud.TuneUpload(s.bucket, as)

@@ -20,6 +20,7 @@ import (
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/backup/rebuild"
 	"quorate.dev/quorate/internal/backup/repo"
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -126,7 +127,7 @@ func TestATimeIsFoundInsideAPieceOfLog(t *testing.T) {
 	g := firstEpoch(t)
 	seventh := time.Date(2026, 12, 25, 8, 40, 24, 514e6, time.UTC)
 	for at, want := range map[time.Time]int64{seventh: 7, seventh.Add(-time.Millisecond): 6, seventh.Add(time.Second): 7, seventh.Add(time.Hour): 9} {
-		if state := g.stage(member.Point{Time: at}); state.Error != "" || state.Point.Revision != want || state.FirstRevision != 9+revisionBump {
+		if state := g.stage(member.Point{Time: at}); state.Error != "" || state.Point.Revision != want || state.FirstRevision != 9+rebuild.RevisionBump {
 			t.Errorf("at %s: %+v, want revision %d", at, state, want)
 		}
 	}

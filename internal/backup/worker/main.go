@@ -37,10 +37,16 @@ func Main() int {
 	yield()
 	out := &output{lines: json.NewEncoder(os.Stdout)}
 	os.Stdout = os.Stderr // What a library prints would break the protocol.
-	if work.Record {
-		log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", work.Config.Name)
+	log := slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("logger", "quorate-agent", "member", work.Config.Name)
+	switch {
+	case work.Record:
 		backUp(ctx, work, input, out, log)
-	} else {
+	case work.Copy != "":
+		if err := follow(ctx, work, input, out, log); err != nil {
+			log.Error("the standby's copy cannot be kept", "error", err)
+			return 1
+		}
+	default:
 		out.answer(work.Task, Perform(ctx, work))
 	}
 	return 0
@@ -72,10 +78,14 @@ type output struct {
 }
 
 func (o *output) answer(task member.Task, state member.TaskState) {
+	state.ID, state.Done = task.ID, true
+	o.send(job.Message{State: &state})
+}
+
+func (o *output) send(message job.Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	state.ID, state.Done = task.ID, true
-	_ = o.lines.Encode(job.Message{State: &state}) //nolint:errchkjson // A worker does not outlive its agent.
+	_ = o.lines.Encode(message) //nolint:errchkjson // A worker does not outlive its agent.
 }
 
 func (o *output) publish(store int, report member.BackupReport) {

@@ -98,6 +98,7 @@ func newRecorder(work job.Job, options recorder.Options) (_ *recorder.Recorder, 
 		metrics, err := link.Metrics(ctx)
 		return recorder.Gauges{
 			AuthRevision: int64(metrics.Sum("etcd_debugging_auth_revision", nil)), Compacted: int64(metrics.Sum("etcd_debugging_mvcc_compact_revision", nil)),
+			Minor: metrics.ClusterMinor(),
 		}, err
 	}
 	options.Bequest = func() member.Sealed { return pki.Bequest(pki.Dir(work.Config.CertDir)) }

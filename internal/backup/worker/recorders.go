@@ -15,7 +15,7 @@ import (
 // storeRecorder has no Recorder if its store cannot be opened.
 type storeRecorder struct {
 	*recorder.Recorder
-	name     string
+	name     member.StoreName
 	unopened error
 }
 

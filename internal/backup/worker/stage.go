@@ -19,10 +19,6 @@ import (
 	"quorate.dev/quorate/internal/etcd/dbfile"
 )
 
-// revisionBump puts a new epoch beyond any revision that a client saw in the last: that of writes which no
-// backup has, or which a majority that is cut off goes on to take. It is a day at 11,000 writes a second.
-const revisionBump = 1_000_000_000
-
 // lastWords is how long a writer may go on after its cluster has lost quorum.
 const lastWords = 15 * time.Second
 
@@ -59,7 +55,7 @@ func (s *session) install(origin member.Origin) error {
 	if minor := s.database.Minor(); minor > version.Minor {
 		return fmt.Errorf("etcd 3.%d wrote %s, and etcd %s cannot read it; restore it into a cluster of 3.%[1]d or later", minor, s.result.Source, s.Task.Template.Version)
 	}
-	origin.First = max(s.Task.Floor, s.floor, s.catalog.Highest(), s.database.Revision()) + revisionBump
+	origin.First = max(s.Task.Floor, s.floor, s.catalog.Highest(), s.database.Revision()) + rebuild.RevisionBump
 	first := rebuild.FirstMember{
 		Name: s.Config.Name, PeerURL: s.Config.Address.PeerURL(), Token: member.Random[member.Token]().From(origin),
 		Revision: origin.First, SimpleTokens: s.Task.Template.SimpleTokens,

@@ -45,6 +45,12 @@ func Perform(ctx context.Context, work job.Job) member.TaskState {
 		err = s.verify(ctx)
 	case member.TaskRehearse, member.TaskStage:
 		err = s.stage(ctx)
+	case member.TaskCheckDemotion:
+		err = s.checkDemotion(ctx)
+	case member.TaskHandOver:
+		err = s.handOver(ctx)
+	case member.TaskKeepUnsent:
+		err = s.keepUnsent(ctx)
 	case job.TaskExport:
 		s.result, err = Export(ctx, work.Task, work.Export)
 	default:

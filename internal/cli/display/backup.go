@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
@@ -16,7 +15,7 @@ import (
 
 // backupLine is empty where backups are off.
 func backupLine(status v1alpha1.EtcdClusterStatus, kind string, b *v1alpha1.BackupStatus, now time.Time) string {
-	ago := func(at *metav1.Time) string { return duration.HumanDuration(max(0, now.Sub(at.Time))) + " ago" }
+	ago := func(at *metav1.Time) string { return since(at.Time, now) }
 	var parts []string
 	if c := Condition(status, kind); c.Reason != "" && c.Status != metav1.ConditionTrue {
 		parts = append(parts, bad.Render(fmt.Sprintf("%s (%s)", line(c.Message), line(c.Reason))))

@@ -36,7 +36,9 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 	}
 	fmt.Fprintf(&text, "%s is %s: %s\n", strong.Render(line(cluster.Name)), verdict(status), line(Condition(status, v1alpha1.ConditionQuorate).Message))
 	field(activity(status))
-	if summary.HealthOf(status) != summary.Unavailable {
+	if status.Standby != nil {
+		standbyFields(status, now, field)
+	} else if summary.HealthOf(status) != summary.Unavailable {
 		field("Survives", survives(status))
 		if zones := Condition(status, v1alpha1.ConditionZoneResilient); zones.Status != metav1.ConditionUnknown {
 			field("Zones", line(zones.Message))
@@ -55,6 +57,7 @@ func Status(cluster *v1alpha1.EtcdCluster, now time.Time) string {
 		field("Fork", wary.Render(line(fork.Message)))
 	}
 	field("Restore", restoreLine(status))
+	field("Switch", switchoverLine(status))
 	field("Kept", setAsideLine(status.Members))
 	field("Cluster", line(status.ClusterID))
 	for _, warning := range status.Warnings {
@@ -87,6 +90,10 @@ func survives(status v1alpha1.EtcdClusterStatus) string {
 
 func verdict(status v1alpha1.EtcdClusterStatus) string {
 	switch quorate := Condition(status, v1alpha1.ConditionQuorate); {
+	case quorate.Reason == string(plan.ReasonStandby) && summary.HealthOf(status) == summary.Healthy:
+		return good.Render("a standby")
+	case quorate.Reason == string(plan.ReasonStandby):
+		return wary.Render("a standby")
 	case summary.HealthOf(status) == summary.Healthy:
 		return good.Render("healthy")
 	case quorate.Status == metav1.ConditionTrue && summary.AllHealthy(status) && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled):
@@ -147,7 +154,7 @@ func memberTable(members []v1alpha1.MemberStatus, now time.Time) string {
 
 func state(s member.State) string {
 	switch s { //nolint:exhaustive // All others are on their way somewhere.
-	case member.Serving:
+	case member.Serving, member.Standby:
 		return good.Render(string(s))
 	case member.Failed, member.Isolated, member.Unreachable:
 		return bad.Render(string(s))

@@ -25,6 +25,8 @@ const (
 	BackedUp            member.ConditionType = "BackedUp"
 	SecondBackedUp      member.ConditionType = "SecondBackedUp"
 	BackupVerified      member.ConditionType = "BackupVerified"
+	Promotable          member.ConditionType = "Promotable"
+	PrimaryHeard        member.ConditionType = "PrimaryHeard"
 	Forked              member.ConditionType = "Forked"
 )
 
@@ -47,7 +49,7 @@ func Of(outcome coordinate.Outcome, now time.Time) []Condition {
 	switch {
 	case quorate.Status == member.Unknown && decision.Verdict != plan.Stall:
 		ready = member.Unknown
-	case quorate.Status == member.True && decision.Reason == plan.ReasonPaused:
+	case (quorate.Status == member.True || quorate.Reason == plan.ReasonStandby) && decision.Reason == plan.ReasonPaused:
 		// A pause hides whatever else the planner would say.
 		unpaused := survey.Spec
 		unpaused.Paused = false
@@ -59,6 +61,9 @@ func Of(outcome coordinate.Outcome, now time.Time) []Condition {
 	all := append(Progress(decision, ready),
 		quorate, zoneCondition(view, quorate), spaceCondition(view), certificatesCondition(survey.Observation, now),
 		responsiveCondition(survey, view), connectedCondition(view))
+	if survey.Observation.Founding.IsStandby() {
+		return append(all, standbyConditions(survey, view)...)
+	}
 	return append(all, backupConditions(survey, view)...)
 }
 

@@ -21,7 +21,9 @@ func quorateCondition(survey coordinate.Survey, view plan.View) Condition {
 		return condition(kind, true, "Quorate", counts)
 	case survey.Spec.Replicas == 0 && all(func(seat plan.Seat) bool { return seat.Parked }):
 		return condition(kind, false, plan.ReasonScaledToZero, "every member is stopped")
-	case founding == nil || founding.ClusterID == 0:
+	case founding.IsStandby() && !all(func(seat plan.Seat) bool { return seat.Report == nil }):
+		return condition(kind, false, plan.ReasonStandby, "it runs no etcd, and serves no client")
+	case founding == nil || founding.ClusterID == 0 && !founding.IsStandby():
 		return condition(kind, false, plan.ReasonFounding, "the cluster has not elected its first leader")
 	case all(func(seat plan.Seat) bool { return seat.Report == nil }):
 		return unknown(kind, ReasonUnobserved, "no member's agent answers")

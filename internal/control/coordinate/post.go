@@ -23,7 +23,7 @@ func To[In member.Order, Out any](name member.Name, route agentapi.Route[In, Out
 }
 
 // ToAll addresses one order to several members.
-func ToAll[In member.Order](names []member.Name, route agentapi.Route[In, agentapi.Done], order In) (letters []Letter) {
+func ToAll[In member.Order, Out any](names []member.Name, route agentapi.Route[In, Out], order In) (letters []Letter) {
 	for _, name := range names {
 		letters = append(letters, To(name, route, order))
 	}

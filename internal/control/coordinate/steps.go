@@ -20,7 +20,8 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.RecordFounding:
 		step.Founding.Token = cmp.Or(step.Founding.Token, c.around.NewToken())
 		return c.platform.UpdateRoster(ctx, step.Edit)
-	case plan.CreateHomes, plan.Retire, plan.Readmit, plan.AcceptClaims, plan.RecordClusterID, plan.SetProgress, plan.SetSpread, plan.SettleRestore:
+	case plan.CreateHomes, plan.Retire, plan.Readmit, plan.AcceptClaims, plan.RecordClusterID, plan.SetProgress, plan.SetSpread, plan.SettleRestore,
+		plan.RecordDemotion, plan.RecordPromotion:
 		return c.platform.UpdateRoster(ctx, step.(plan.RosterStep).Edit)
 	case plan.AdvanceRotation:
 		return c.platform.AdvanceRotation(ctx, step)
@@ -78,6 +79,13 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 			letters = append(letters, To(name, agentapi.Seal, member.SealOrder{Token: step.Tokens[i], Request: step.Request}))
 		}
 		return post(letters...)
+	case plan.Demote:
+		return post(ToAll(step.Names, agentapi.Demote, step.Order)...)
+	case plan.Follow:
+		return post(ToAll(step.Names, agentapi.Follow, member.FollowOrder{Following: step.Following})...)
+	case plan.InstallCopies:
+		step.Task.Template = seen.Template
+		return post(ToAll(step.Names, agentapi.Task, step.Task)...)
 	case plan.Supersede:
 		return post(ToAll(step.Names, agentapi.Supersede, member.SupersedeOrder{Epoch: step.Epoch})...)
 	}

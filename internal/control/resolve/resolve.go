@@ -42,6 +42,7 @@ func Spec(cluster *v1alpha1.EtcdCluster) plan.Spec {
 		LeaderZone:   member.Zone(s.Placement.LeaderZone),
 		LeaveFirst:   s.LeaveFirst,
 		Backups:      backups(&s),
+		Sites:        sites(&s),
 
 		Version: s.Version, Quota: Template(cluster).Quota(),
 		Defragmentation: defragmentation(s.Defragmentation), Auth: Auth(cluster), AuthOff: !unlessOff(s.Auth.Enabled), Adoption: adoptionMode(s.Adopt),

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +20,7 @@ func backupsStatus(survey coordinate.Survey, view plan.View) (status v1alpha1.Ba
 	}
 	if founding := seen.Founding; founding != nil {
 		status.Epoch = founding.Epoch.Number
-		if last := founding.Restores.Last; last.Message != "" {
+		if last := founding.Restores.Last; last.Message != "" && !strings.HasPrefix(last.ID, plan.SwitchoverMark) {
 			status.Restore = &v1alpha1.RestoreStatus{ID: last.ID, Refused: last.Refused, Message: last.Message}
 		}
 	}

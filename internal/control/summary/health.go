@@ -15,7 +15,7 @@ type Health int
 // The kinds of health.
 const (
 	Healthy     Health = 0 // matches its spec, or is paused, with every member healthy and no alarm
-	Degraded    Health = 1 // has quorum
+	Degraded    Health = 1 // has quorum, or is a standby
 	Unavailable Health = 2 // has no quorum, or cannot be seen
 )
 
@@ -24,7 +24,13 @@ func HealthOf(status v1alpha1.EtcdClusterStatus) Health {
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	// A pause may have come before a new epoch has all its members again.
 	paused := ready != nil && ready.Reason == string(plan.ReasonPaused) && len(status.Members) <= int(status.Replicas) && status.PendingRestore == ""
-	switch {
+	holds := func(kind string) bool { return meta.IsStatusConditionTrue(status.Conditions, kind) }
+	switch quorate := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionQuorate); {
+	case quorate != nil && quorate.Reason == string(plan.ReasonStandby):
+		if holds(v1alpha1.ConditionReady) && holds(v1alpha1.ConditionPromotable) && holds(v1alpha1.ConditionPrimaryHeard) {
+			return Healthy
+		}
+		return Degraded
 	case !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionQuorate):
 		return Unavailable
 	case AllHealthy(status) && (paused || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)):

@@ -30,6 +30,7 @@ func Status(document *v1alpha1.EtcdCluster, outcome coordinate.Outcome, now time
 		Members:            []v1alpha1.MemberStatus{},
 		Warnings:           append(document.Spec.Warnings(), findings(outcome.Survey, view)...),
 		BackupsStatus:      backupsStatus(outcome.Survey, view),
+		SitesStatus:        sitesStatus(outcome.Survey, view),
 	}
 	// Members that have yet to be restarted hold a part of the spec back. A stall says so already.
 	if outdated := outcome.Survey.Outdated("the spec", outcome.Survey.Needs()); outdated != nil && outcome.Decision.Reason != outdated.Reason {

@@ -77,12 +77,23 @@ func (c *cluster) take(step plan.Step) {
 		for _, name := range step.Names {
 			c.home(name).Report.Sealed, c.home(name).Report.SealLapses = step.Request, false
 		}
+	case plan.Demote:
+		c.demote(step)
+	case plan.RecordDemotion:
+		c.edit(step.Edit)
+		c.members = nil
+	case plan.Follow:
+		c.follow(step)
+	case plan.RecordPromotion:
+		c.edit(step.Edit)
+	case plan.InstallCopies:
+		for _, name := range step.Names {
+			runTask(c.home(name).Report, step.Task)
+		}
 	case plan.Supersede:
 		c.supersede(step.Names)
 	case plan.StartEpoch:
-		c.add(c.home(step.Name).Address.PeerURL(), false)
-		c.start(c.home(step.Name))
-		c.home(step.Name).Report.AwaitsUsers = step.Closed
+		c.startEpoch(step)
 	}
 }
 

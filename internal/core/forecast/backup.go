@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 func (c *cluster) supersede(names []member.Name) {
@@ -17,10 +18,32 @@ func runTask(r *member.Report, task member.Task) {
 		return
 	}
 	r.Staging = &member.TaskState{ID: task.ID, Done: true}
+	switch task.Kind {
+	case member.TaskCheckDemotion:
+		r.Staging.Stores = task.Demotion.Stores
+	case member.TaskClaim:
+		r.Staging.Claimed, r.Staging.Epoch = task.Token+"+", task.Epoch.After(task.Token)
+	case member.TaskInstall:
+		r.Staging.Token = task.Token
+	default:
+	}
 	if task.Kind == member.TaskStage {
 		r.Staging.Token, r.Staging.Point, r.Staging.Source = task.Token+"+", task.Restore.To, "the backup"
 		if task.Token != "" {
 			r.Staging.Epoch = task.Epoch.After(task.Token)
 		}
 	}
+}
+
+func (c *cluster) startEpoch(step plan.StartEpoch) {
+	home := c.home(step.Name)
+	if promotion := c.Founding.Site.Promotion; promotion == nil {
+		c.add(home.Address.PeerURL(), false)
+	} else if len(c.members) == 0 {
+		for _, voter := range promotion.Voters {
+			c.add(voter.PeerURL, false)
+		}
+	}
+	c.start(home)
+	home.Report.AwaitsUsers, home.Report.SiteNotes, home.Report.Standby = step.Closed, member.SiteNotes{}, nil
 }

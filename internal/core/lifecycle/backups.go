@@ -125,7 +125,7 @@ func (m *Member) stalledLately(now time.Time) bool { return now.Sub(m.writing.st
 
 // BackupDuty describes the cluster if this member is to write its backups now, and is otherwise nil.
 func (m *Member) BackupDuty(now time.Time) *member.Task {
-	if m.etcd == nil || m.etcd.template.Backup == nil || m.etcd.peers == nil || now.Sub(m.clocks.healthyAt) > stumbleLimit || now.Sub(m.writing.stalledAt) < restartPause {
+	if doing, _ := m.Doing(); doing == Demote || m.etcd == nil || m.etcd.template.Backup == nil || m.etcd.peers == nil || now.Sub(m.clocks.healthyAt) > stumbleLimit || now.Sub(m.writing.stalledAt) < restartPause {
 		return nil
 	}
 	self := m.Report(now)

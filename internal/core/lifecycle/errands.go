@@ -39,6 +39,9 @@ const (
 	Yield     Errand = "Yield"     // hand leadership to a given member
 	Change    Errand = "Change"    // change the member list, under a turn
 	Reconnect Errand = "Reconnect" // stop in turn, since etcd goes on refusing a Change
+	Demote    Errand = "Demote"    // stop with no turn, and with every answered request in the database
+	Reinstate Errand = "Reinstate" // undo that
+	Follow    Errand = "Follow"    // become part of a standby, or cease to be
 	Govern    Errand = "Govern"    // change users, alarms or the data's version
 )
 
@@ -90,6 +93,10 @@ var routes = map[Errand]route{
 	// It cannot wait until every voter is healthy: the change that etcd refuses may be what replaces one.
 	Reconnect: {leaving(Stopping), quorum.MayLeave, Gracefully},
 	Govern:    {stages: []Stage{Consulting, Commanding}},
+	// Every moment that etcd runs on without its clients brings their leases nearer to expiry, so it is killed.
+	Demote:    {stages: []Stage{Settling, Stopping, Saving}, stop: Kill},
+	Reinstate: {stages: []Stage{Saving}},
+	Follow:    {stages: []Stage{Saving}},
 }
 
 // errand is an Errand in progress.
@@ -114,6 +121,8 @@ type errand struct {
 	launching *process
 	// shrunk is what Shrink has done so far.
 	shrunk member.Defragmentation
+	// settled is as member.Demoted.Index.
+	settled uint64
 }
 
 // Doing returns the errand in hand and its stage.

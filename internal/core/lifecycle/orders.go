@@ -134,6 +134,12 @@ func (m *Member) errandFor(order member.Order) (Errand, member.Fence, error) {
 		return Resume, member.Fence{}, isMember(order.ID)
 	case member.LiftOrder:
 		return Lift, member.Fence{}, unless(order.Token == self.Token, "the order is for another epoch")
+	case member.DemoteOrder:
+		kind, err := m.errandToDemote(order)
+		return kind, member.Fence{}, err
+	case member.FollowOrder:
+		kind, err := m.errandToFollow(order)
+		return kind, member.Fence{}, err
 	case member.WakeOrder:
 		return Wake, order.Fence, nil
 	case member.DefragmentOrder:
@@ -251,6 +257,14 @@ func (m *Member) record(e *errand) {
 		m.store(func(s *Stored) { s.Maintenance = maintenance })
 	case Lift:
 		m.store(func(s *Stored) { s.SupersededBy = 0 })
+	case Demote:
+		m.store(func(s *Stored) {
+			s.Demoted = &member.Demoted{Demotion: e.Order.(member.DemoteOrder).Demotion, Index: e.settled}
+		})
+	case Reinstate:
+		m.store(func(s *Stored) { s.Demoted = nil })
+	case Follow:
+		m.store(func(s *Stored) { s.Following = e.Order.(member.FollowOrder).Following })
 	case Resume:
 		m.pardon()
 		m.store(func(s *Stored) { s.Maintenance = nil })
@@ -274,7 +288,7 @@ func (m *Member) acceptGrant(order member.GrantOrder) {
 	m.store(func(s *Stored) {
 		order.Grant.Disk = s.Disk // A new epoch's grant cannot know it.
 		s.Grant, s.GrantedAt, s.ID, s.Members = &order.Grant, m.now, order.Grant.Learner, nil
-		s.Former = nil
+		s.Former, s.Following = nil, nil
 		if order.Grant.Learner != 0 {
 			s.Members = order.Grant.Members
 		}
@@ -289,6 +303,9 @@ func (m *Member) acceptGrant(order member.GrantOrder) {
 func (m *Member) saved(e *errand, err error) error {
 	if err != nil && (e.kind == Accept || e.kind == NewEpoch) {
 		m.store(func(s *Stored) { s.Grant, s.GrantedAt, s.ID, s.Members, s.Template = nil, time.Time{}, 0, nil, nil })
+	}
+	if err != nil && e.kind == Demote { // A restart of the agent would start etcd, so the demotion must not go ahead.
+		m.store(func(s *Stored) { s.Demoted = &member.Demoted{Demotion: s.Demoted.Demotion} })
 	}
 	if err != nil {
 		m.answer(&e.Ticket, err)

@@ -64,6 +64,8 @@ type process struct {
 	phase Phase
 	stop  StopMode
 	check check
+	// caughtUp is set once it has passed a linearizable read.
+	caughtUp bool
 	// lastProof is when it was last known to follow a leader.
 	lastProof time.Time
 	// read is what its last read took, and lateUntil how long one that returned late vouches for it.
@@ -97,7 +99,7 @@ func (m *Member) isRemoved() bool { return m.trouble != nil && m.trouble.Removed
 
 func (m *Member) mayRun() bool {
 	s := &m.stored
-	return m.intent == Running && s.Grant != nil && s.Damage == nil && s.SupersededBy == 0 && !s.Parked && !m.isRemoved()
+	return m.intent == Running && s.Grant != nil && s.Damage == nil && s.SupersededBy == 0 && !s.Parked && !s.standsBy() && !m.isRemoved()
 }
 
 func (m *Member) judgeDiskBeforeStart(found Result) error {
@@ -204,7 +206,7 @@ func (m *Member) stop(mode StopMode) CallID {
 // haltIfBarred stops etcd under any errand. It takes no turn: the quorum that it breaks is the point.
 func (m *Member) haltIfBarred() {
 	switch {
-	case m.stored.SupersededBy != 0:
+	case m.stored.SupersededBy != 0 || m.stored.standsBy():
 		m.stop(AtOnce)
 	case m.intent == Halted || m.intent == Ending:
 		m.stop(WithCluster)

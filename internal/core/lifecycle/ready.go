@@ -73,6 +73,7 @@ type Result struct {
 	Clients int
 	Status  Status
 	EndedBy int64
+	Index   uint64
 }
 
 // Work is what a call does.
@@ -117,6 +118,10 @@ type Stop struct {
 	Mode  StopMode
 	Gates []member.Address
 }
+
+// Settle ends the worker that writes backups, and then has etcd commit its database. It sets Index to the place in
+// raft's log that the file has reached.
+type Settle struct{}
 
 // CountClients sets Clients to the number of connections through the gate.
 type CountClients struct{}
@@ -176,6 +181,7 @@ func (AskStore) work()     {}
 func (Launch) work()       {}
 func (AwaitExit) work()    {}
 func (Stop) work()         {}
+func (Settle) work()       {}
 func (CountClients) work() {}
 func (HandOff) work()      {}
 func (AskToLead) work()    {}

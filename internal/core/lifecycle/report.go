@@ -30,6 +30,8 @@ func (m *Member) condition() condition {
 		return removedCondition
 	case m.leaving():
 		return condition{state: member.Draining}
+	case s.standsBy() && !s.Parked && m.intent != Halted && m.intent != Ending:
+		return m.standbyCondition()
 	case s.SupersededBy != 0 && !s.Parked:
 		return condition{state: member.Removed, detail: "a later epoch has begun; its old data is kept"}
 	case s.Parked || m.intent == Halted || m.intent == Ending:
@@ -96,7 +98,7 @@ func (m *Member) Report(now time.Time) *member.Report {
 			StoreRevision: status.Revision, DBSize: status.DBSize, DBSizeInUse: status.DBSizeInUse, Alarms: status.Alarms,
 			DiskFree: m.disk.Free, Defragmenting: s.Defragment != nil, Defragmented: s.Defragmented,
 		},
-		BackupNotes: m.backupNotes(now), Old: m.old.Reports,
+		BackupNotes: m.backupNotes(now), SiteNotes: member.SiteNotes{Demoted: s.Demoted, Following: m.digests.ofFollowing(s.Following)}, Old: m.old.Reports,
 	}
 	if s.Grant != nil {
 		r.Token, r.Epoch, r.AwaitsUsers = s.Grant.Token, s.Grant.Epoch, s.Grant.Closed
@@ -148,13 +150,22 @@ func (m *Member) reportProcess(r *member.Report, now time.Time) {
 
 // digestCache spares each report the hashing of a template, which is never changed in place.
 type digestCache struct {
-	template *member.Template
-	digest   member.Digest
+	template  *member.Template
+	digest    member.Digest
+	following *member.Following
+	duty      member.Digest
+}
+
+func (c *digestCache) ofFollowing(following *member.Following) member.Digest {
+	if c.following != following {
+		c.following, c.duty = following, following.Digest()
+	}
+	return c.duty
 }
 
 func (c *digestCache) of(template *member.Template) member.Digest {
 	if c.template != template {
-		*c = digestCache{template, template.Digest()}
+		c.template, c.digest = template, template.Digest()
 	}
 	return c.digest
 }

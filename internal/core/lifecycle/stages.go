@@ -42,6 +42,8 @@ const (
 	TakingBack Stage = "TakingBack"
 	// Closing closes the gate. With no client left behind it, the errand skips Stopping.
 	Closing Stage = "Closing"
+	// Settling cuts the clients, ends the backups, and has etcd put what it has applied on the disk.
+	Settling Stage = "Settling"
 	// Stopping ends when etcd has or, in the mode UntilRemoved, when its clients have gone.
 	Stopping Stage = "Stopping"
 	// Lingering votes, and asks the peers again and again whether the member has been removed. It ends when
@@ -99,6 +101,8 @@ func (m *Member) enterStage(e *errand) error {
 	case Closing:
 		m.setGate(GateClosed)
 		e.call = m.call(CountClients{})
+	case Settling:
+		e.call = m.settleForDemotion(e)
 	case Stopping:
 		e.leaving = e.leaving || m.etcd != nil
 		if call := m.stop(e.stop); e.stop == UntilRemoved {
@@ -156,6 +160,8 @@ func (m *Member) leaveStage(result Result) error {
 		if result.Clients == 0 {
 			e.stages = slices.DeleteFunc(slices.Clone(e.stages), func(stage Stage) bool { return stage != Saving })
 		}
+	case Settling: // A failure leaves the index zero, for which the whole demotion is undone.
+		e.settled = result.Index
 	case Lingering:
 		return m.linger(e, result.Peers)
 	case Launching:

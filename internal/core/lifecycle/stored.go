@@ -41,6 +41,9 @@ type Stored struct {
 
 	// SupersededBy is a later epoch than the grant's. It keeps the data from being served.
 	SupersededBy int64 `json:"supersededBy,omitempty"`
+	// Demoted and Following keep it from being served too.
+	Demoted   *member.Demoted   `json:"demoted,omitempty"`
+	Following *member.Following `json:"following,omitempty"`
 	// Former is the state of a disk whose data has vanished, for as long as that may yet be put back.
 	Former *Stored `json:"former,omitempty"`
 	// Damage keeps the data from ever being started again.
@@ -73,7 +76,7 @@ func (s Stored) InMaintenance(now time.Time) bool {
 
 // KnownEpoch is the number of the latest epoch that the agent has heard of.
 func (s Stored) KnownEpoch() int64 {
-	if s.Grant == nil {
+	if s.Grant == nil || s.Following != nil { // A standby's next epoch is decided in the stores.
 		return 0
 	}
 	return max(s.Grant.Epoch.Number, s.SupersededBy)

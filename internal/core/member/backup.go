@@ -32,8 +32,11 @@ type SecondStore struct {
 	KeepSnapshots int           `json:"keepSnapshots,omitempty"`
 }
 
-// StoreNames tell a cluster's stores apart, in the order of Stores.
-var StoreNames = [...]string{"first", "second"}
+// StoreName tells a cluster's stores apart.
+type StoreName string
+
+// StoreNames are in the order of Stores.
+var StoreNames = [...]StoreName{"first", "second"}
 
 // Stores gives each store a policy that names no other. It is empty for nil.
 func (b *Backup) Stores() []Backup {

@@ -26,6 +26,8 @@ func (AuthOrder) order()           {}
 func (LiftOrder) order()           {}
 func (SealOrder) order()           {}
 func (DeleteSetAsideOrder) order() {}
+func (DemoteOrder) order()         {}
+func (FollowOrder) order()         {}
 func (Task) order()                {}
 
 // Fence dates an order. An agent refuses one that is older than what it already knows.
@@ -160,10 +162,10 @@ type DowngradeOrder struct {
 }
 
 // ForOne reports whether no other member ever sees the order, so that only its receiver need know its fields.
-// These are the orders of a recovery, which cannot wait for members that are down.
+// These are the orders of a recovery or a failover, which cannot wait for members that are down.
 func ForOne(order Order) bool {
 	switch order.(type) { //nolint:gochecksumtype // A new order waits for every member unless it is listed here.
-	case Task, SealOrder, LiftOrder, StartEpochOrder, DeleteSetAsideOrder:
+	case Task, SealOrder, LiftOrder, StartEpochOrder, DeleteSetAsideOrder, DemoteOrder, FollowOrder:
 		return true
 	default:
 		return false

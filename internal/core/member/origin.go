@@ -39,6 +39,9 @@ type Origin struct {
 	Request string `json:"request,omitempty"`
 }
 
+// Seamless reports whether the history goes on from its parent's last revision, with no jump.
+func (o Origin) Seamless() bool { return o.Descent == Successor && o.First == o.Left }
+
 // RequestMark stands for a request's ID, in a token and in the store.
 func RequestMark(id string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(id))) }
 

@@ -42,6 +42,7 @@ type Report struct {
 	Database
 	Speed
 	BackupNotes
+	SiteNotes
 	HostNotes
 
 	Tenancy   Tenancy   `json:"tenancy,omitzero"`
@@ -136,6 +137,8 @@ type BackupNotes struct {
 	SecondBackup *BackupReport `json:"secondBackup,omitempty"`
 	// Stalled is set for a while after the member has given the writing up, because it made no progress.
 	Stalled bool `json:"backupStalled,omitempty"`
+	// Standby is set while a worker keeps the member's copy.
+	Standby *StandbyReport `json:"standby,omitempty"`
 	// Staging is the last task that prepared a founding or a new epoch here.
 	Staging *TaskState `json:"staging,omitempty"`
 }
@@ -202,7 +205,7 @@ func (r *Report) withoutFigures() Report {
 		news.Hash = Hash{}
 	}
 	news.Backup, news.SecondBackup = r.Backup.withoutFigures(), r.SecondBackup.withoutFigures()
-	news.Old = nil
+	news.Standby, news.Old = r.Standby.withoutFigures(), nil
 	for _, old := range r.Old {
 		news.Old = append(news.Old, old.withoutFigures())
 	}

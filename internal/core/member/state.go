@@ -16,12 +16,13 @@ const (
 	Failed        State = "Failed"        // see Fault
 	Removed       State = "Removed"       // no longer a member; its data is kept
 	Stopped       State = "Stopped"       // scaled to zero; its data is kept
+	Standby       State = "Standby"       // runs no etcd, since its cluster has been demoted or follows another
 	// Unreachable is never reported by an agent. It stands for a missing report.
 	Unreachable State = "Unreachable"
 )
 
 // ReportedStates are all that an agent may report.
-var ReportedStates = []State{Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance, Failed, Removed, Stopped}
+var ReportedStates = []State{Waiting, Starting, Bootstrapping, CatchingUp, Serving, Isolated, Draining, Maintenance, Failed, Removed, Stopped, Standby}
 
 // Fault is the kind of cause behind the state Failed.
 type Fault string

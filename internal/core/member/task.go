@@ -67,6 +67,10 @@ type Task struct {
 	Spare string `json:"spare,omitempty" needs:"Ancestry"`
 	// Inquiry is set for every task that looks at the keys.
 	Inquiry *Inquiry `json:"inquiry,omitempty" needs:"Inquiries"`
+	// Demotion, Promotion and Following are for the tasks of switchovers, and for a standby's worker.
+	Demotion  Demotion   `json:"demotion,omitzero" needs:"Sites"`
+	Promotion *Promotion `json:"promotion,omitempty" needs:"Sites"`
+	Following *Following `json:"following,omitempty" needs:"Sites"`
 }
 
 // TaskState is how a task is going.
@@ -97,6 +101,7 @@ type TaskResult struct {
 	// Notes are for whoever asked.
 	Notes []string `json:"notes,omitempty"`
 	Findings
+	SiteResult
 
 	// Token, Epoch and FirstRevision are those of the epoch that was staged.
 	Token         Token `json:"token,omitempty"`

@@ -56,7 +56,7 @@ type Template struct {
 // Digest is equal for equal templates.
 func (t Template) Digest() Digest { return digestOf(t) }
 
-func digestOf[T Template | Auth](value T) Digest {
+func digestOf[T Template | Auth | Following](value T) Digest {
 	encoded, _ := json.Marshal(value) //nolint:errchkjson // Strings, numbers and booleans always encode.
 	sum := sha256.Sum256(encoded)
 	return Digest(hex.EncodeToString(sum[:5]))

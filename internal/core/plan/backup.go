@@ -41,6 +41,12 @@ func (s RunTask) String() string {
 		return "take a snapshot on " + string(s.Name)
 	case member.TaskCheckVacant:
 		return "check that the backup store is empty"
+	case member.TaskCheckDemotion:
+		return "check that the stores allow a switchover"
+	case member.TaskHandOver, member.TaskKeepUnsent:
+		return "store the last changes of " + string(s.Name)
+	case member.TaskClaim:
+		return "claim the next epoch"
 	default:
 		return "prepare the restored data on " + string(s.Name)
 	}
@@ -136,9 +142,13 @@ func (s *situation) foundWithBackups(decision *Decision) *Decision {
 	}
 	backups := s.want.Backups
 	step.Founding.Restores = step.Founding.Restores.spend(backups.Request.ID)
-	switch {
-	case step.Founding.Token != "":
+	if step.Founding.Token != "" {
 		s.recallEpoch(&step.Founding)
+	}
+	switch s.recallSite(&step.Founding); {
+	case step.Founding.IsStandby():
+		decision.Message = "recording that the cluster is a standby"
+	case step.Founding.Token != "":
 	case backups.Initial.From.URL != "":
 		return s.foundFromBackup(step.Founding)
 	case backups.To.URL != "":

@@ -67,6 +67,9 @@ func (s *situation) withinCapabilities(decision *Decision) *Decision {
 		return decision
 	}
 	needs := member.Needs(decision.Step)
+	if record := s.seen.Founding; record != nil && (record.Site != Site{} || len(s.Fenced()) > 0 && s.want.Sites.Request.Demote) {
+		needs = member.Without(needs, []member.Capability{member.Sites}) // A failover cannot wait for members that are down.
+	}
 	task, forOne := decision.Step.(RunTask)
 	lacking := filter(s.Seats, func(seat Seat) bool { return len(seat.Report.Lacks(needs)) > 0 && (!forOne || seat.Name == task.Name) })
 	switch older := filter(lacking, func(seat Seat) bool { return seat.Report != nil }); {

@@ -58,7 +58,7 @@ func recordFounding(s *situation) *Decision {
 	// An unwanted home is waited for too: its disk may hold a cluster whose record is lost.
 	absent := filter(s.Seats, func(seat Seat) bool {
 		if s.layout.keeps(seat) {
-			return !seat.empty() || seat.Stopping
+			return !seat.empty() && seat.State() != member.Standby || seat.Stopping
 		}
 		return !seat.dispensable()
 	})
@@ -73,7 +73,9 @@ func recordFounding(s *situation) *Decision {
 }
 
 // dispensable reports whether an unwanted home need not be heard from before founding.
-func (s Seat) dispensable() bool { return s.empty() || s.Retiring || s.failing() }
+func (s Seat) dispensable() bool {
+	return s.empty() || s.State() == member.Standby || s.Retiring || s.failing()
+}
 
 // makeRoomToFound discards an unwanted home only if it may be in a founder's way. Otherwise it stays
 // until there is a leader.

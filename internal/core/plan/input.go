@@ -25,6 +25,7 @@ type Spec struct {
 	HealAfter time.Duration `json:"healAfter,omitempty"`
 	Backups   Backups       `json:"backups,omitzero"`
 
+	Sites Sites `json:"sites,omitzero" needs:"Sites"`
 	// Version and Quota are those that members should have in the end.
 	Version         string          `json:"version,omitempty"`
 	Quota           int64           `json:"quota,omitempty"`

@@ -27,11 +27,16 @@ var preconditions = []rule{
 	unseal,       // Nor does anything keep clients away once no recovery is under way.
 	honourHold,   // A spec that is not valid says nothing reliable, not even whether it is paused.
 	refusePaused, // A request must not outlast a pause, and so this goes before it.
+	refuseIdleSwitchover,
+	undoDemotion, // Nor must a pause keep members stopped for a demotion that is off.
 	honourPause,  // Everything below changes the cluster.
 	parkOrWake,   // A parked member looks down to every rule below.
 	// A restore is how a person gets out of any state that the rules below stall on.
 	restore,
+	switchOver,
+	standBy, // From here on, the cluster is a primary.
 	startEpoch,
+	startPromoted,
 	stallOnFence,      // Its members look removed to every rule below.
 	refuseForeignData, // From here on, every disk that has data has this cluster's.
 	// These need no leader: they are how a corrected spec reaches a cluster that cannot start. The version
@@ -55,6 +60,7 @@ var preconditions = []rule{
 var goals = []rule{
 	// These free what later goals need: a node, and etcd's one place for a learner.
 	endMove,
+	endFollowing,
 	discardRetired,
 	removeHomeless,
 	retireLearner,

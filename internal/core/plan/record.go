@@ -17,6 +17,7 @@ type ClusterRecord struct {
 	// Epoch and Restores change with a restore or a recovery, which replaces the whole record.
 	Epoch    member.Epoch `json:"epoch,omitzero"`
 	Restores Restores     `json:"restores,omitzero"`
+	Site     Site         `json:"site,omitzero" needs:"Sites"`
 }
 
 // Founder is one of the disks that may found the cluster.

@@ -114,6 +114,8 @@ func restore(s *situation) *Decision {
 	}
 	start, err := Staging(s.seen, request)
 	switch {
+	case slices.ContainsFunc(s.holders(), func(seat Seat) bool { return seat.Report.Demoted != nil }) && !s.seen.Founding.IsStandby():
+		return s.refuse(request, "the cluster was being demoted")
 	case errors.Is(err, errNoAgent):
 		return nil // Later rules may bring one back.
 	case errors.Is(err, ErrJustLostLeader):

@@ -43,6 +43,8 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 	view, record := NewView(seen), seen.Founding
 	if record == nil {
 		return RunTask{}, errors.New("the cluster has not been founded; spec.restoreFrom gives a new one its data")
+	} else if record.IsStandby() {
+		return RunTask{}, errors.New("the cluster is a standby; `quorate promote` makes it serve, with --revision or --time at an earlier point")
 	}
 	if err := view.checkQuorumLost(record); err != nil && request.Recover {
 		return RunTask{}, err

@@ -50,7 +50,7 @@ func NewView(seen Observation) View {
 			seat.Outlived = true
 		} else if r != nil && r.HasData && seen.Founding != nil && r.Token != seen.Founding.Token {
 			seat.Foreign = true
-		} else {
+		} else if !seen.Founding.IsStandby() { // What its members last knew of each other is of no more use.
 			reports = append(reports, r)
 		}
 		if startedUnderOldTrust(home.Report, seen.Founding) {
@@ -164,6 +164,8 @@ func (s Seat) damage() string {
 	switch {
 	case s.Damage != "" && !s.empty():
 		return s.Damage
+	case s.Outlived && s.Voter() && r.Following == "" && (r.Staging == nil || r.Staging.Token == ""):
+		return "it was to start on a standby's copy, and has none"
 	case r == nil || s.Foreign || s.Outlived:
 		return ""
 	case r.Fault.Damages():

@@ -38,6 +38,22 @@ func File(path string) (revision int64, version Version, err error) {
 	return Read(file)
 }
 
+// Index is the place in raft's log that the database at a path has reached.
+func Index(path string) (uint64, error) {
+	const name = "consistent_index"
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	d := &database{from: file}
+	key, at := d.floor(d.bucket(d.meta(), "meta"), []byte(name))
+	if index := d.read(at, 8); !d.failed && string(key) == name {
+		return binary.BigEndian.Uint64(index), nil
+	}
+	return 0, errUnreadable
+}
+
 // Whole reports whether a file is an etcd database, and as long as it says that it is.
 func Whole(path string) (revision int64, whole bool) {
 	file, err := os.Open(path)

@@ -33,6 +33,17 @@ func (l *Link) Defragment(ctx context.Context) error {
 	return err
 }
 
+// Commit returns once all that this member has applied is in its database's file. etcd does that before a snapshot.
+func (l *Link) Commit(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := l.Maintenance.Snapshot(ctx, &pb.SnapshotRequest{})
+	if err == nil {
+		_, err = stream.Recv()
+	}
+	return err
+}
+
 // Disarm clears the alarms that match.
 func (l *Link) Disarm(ctx context.Context, match func(raisedBy member.ID, alarm string) bool) error {
 	active, err := l.Maintenance.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})

@@ -80,3 +80,14 @@ func isMethod(labels []byte, methods ...string) bool {
 	method, _, _ = bytes.Cut(method, []byte(`"`))
 	return slices.Contains(methods, string(method))
 }
+
+// ClusterMinor is the minor version of the cluster, and zero until that has been agreed.
+func (m Metrics) ClusterMinor() (minor int) {
+	for line := range bytes.Lines(m) {
+		if rest, found := bytes.CutPrefix(line, []byte(`etcd_cluster_version{cluster_version="3.`)); found && bytes.HasSuffix(rest, []byte(" 1\n")) {
+			digits, _, _ := bytes.Cut(rest, []byte(`"`))
+			minor, _ = strconv.Atoi(string(digits))
+		}
+	}
+	return minor
+}

@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -24,19 +25,22 @@ type grant struct {
 
 // grantsFor lists what members need of the stores that the spec names and gives no credentials for.
 func grantsFor(spec v1alpha1.EtcdClusterSpec) (grants []grant, err error) {
-	if spec.Backup != nil {
-		grants, err = grantFor("spec.backup.url", spec.Backup.Store, true)
+	add := func(field string, store v1alpha1.Store, writes bool) {
+		more, unfit := grantFor(field, store, writes)
+		grants, err = append(grants, more...), cmp.Or(err, unfit)
 	}
-	if spec.Backup != nil && spec.Backup.Second != nil && err == nil {
-		var second []grant
-		second, err = grantFor("spec.backup.second.url", spec.Backup.Second.Store, true)
-		grants = append(grants, second...)
+	if backup := spec.Backup; backup != nil {
+		if add("spec.backup.url", backup.Store, true); backup.Second != nil {
+			add("spec.backup.second.url", backup.Second.Store, true)
+		}
 	}
-	if spec.RestoreFrom == nil || err != nil {
-		return grants, err
+	if spec.Standby != nil && spec.Standby.From != nil { // A promotion writes its claim there.
+		add("spec.standby.from.url", *spec.Standby.From, true)
 	}
-	reading, err := grantFor("spec.restoreFrom.url", spec.RestoreFrom.Store, false)
-	return append(grants, reading...), err
+	if spec.RestoreFrom != nil {
+		add("spec.restoreFrom.url", spec.RestoreFrom.Store, false)
+	}
+	return grants, err
 }
 
 func grantFor(field string, store v1alpha1.Store, writes bool) ([]grant, error) {

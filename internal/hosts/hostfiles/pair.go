@@ -53,6 +53,9 @@ func Pair(document *v1alpha1.EtcdCluster) ([]*v1alpha1.EtcdCluster, field.ErrorL
 				backup.Second.URL = below(backup.Second.URL, half.Name)
 			}
 		}
+		if standby := half.Spec.Standby; standby != nil && standby.From != nil {
+			standby.From.URL = below(standby.From.URL, half.Name)
+		}
 		if source := half.Spec.RestoreFrom; source != nil {
 			source.URL = below(source.URL, half.Name)
 		}

@@ -85,11 +85,13 @@ func wantedKeepers(record *register.Record, seen plan.Observation) []member.Addr
 	view := plan.NewView(seen)
 	var keepers []member.Address
 	for _, seat := range view.Seats {
-		if seat.Voter() || seen.Founding == nil && !seat.Retiring {
+		// A standby has no voters. A machine that is yet to answer would only make a majority harder to find.
+		follows := seen.Founding.IsStandby() && (seat.Report != nil || slices.Contains(record.Keepers.Addresses(), seat.Address))
+		if seat.Voter() || (seen.Founding == nil || follows) && !seat.Retiring {
 			keepers = append(keepers, seat.Address)
 		}
 	}
-	if len(keepers) == 0 || view.Leader == nil && seen.Founding != nil {
+	if len(keepers) == 0 || view.Leader == nil && seen.Founding != nil && !seen.Founding.IsStandby() {
 		return record.Keepers.Addresses()
 	}
 	return keepers

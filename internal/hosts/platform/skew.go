@@ -36,7 +36,7 @@ func (p *Platform) Admit(ctx context.Context, after *register.Record) error {
 	survey := p.homes(before)
 	survey.Collect(ctx, observe.Cached)
 	// A recovery cannot wait for the members that are down. An older one that returns cannot open the record.
-	if len(member.Without(added, member.Needs(after.Spec.Backups.Request))) == 0 && survey.Outdated("the change", added) == nil {
+	if len(member.Without(added, append(member.Needs(after.Spec.Backups.Request), member.Needs(after.Spec.Sites.Request)...))) == 0 && survey.Outdated("the change", added) == nil {
 		return nil
 	}
 	return survey.Require("the change", added)

@@ -34,6 +34,9 @@ func (c Cluster) mountStoreSecrets(pod *corev1.PodSpec) {
 			mount("second-backup-secrets", backup.Second.Store)
 		}
 	}
+	if standby := c.Document.Spec.Standby; standby != nil && standby.From != nil {
+		mount("standby-secrets", *standby.From)
+	}
 	if from := c.Document.Spec.RestoreFrom; from != nil {
 		mount("restore-secrets", from.Store)
 	}

@@ -65,7 +65,7 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 		}
 	}
 	qualify(document, absence, time.Now())
-	if document.Status.Backup != nil && known && !meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReconciling) {
+	if (document.Status.Backup != nil || document.Status.Standby != nil) && known && !meta.IsStatusConditionTrue(document.Status.Conditions, v1alpha1.ConditionReconciling) {
 		h.refreshBackup(ctx, document)
 	}
 	return document, nil
@@ -80,6 +80,9 @@ func (h *handle) refreshBackup(ctx context.Context, document *v1alpha1.EtcdClust
 		live := summary.Status(document.DeepCopy(), coordinate.Assess(survey), time.Now())
 		document.Status.Backup = cmp.Or(live.Backup, document.Status.Backup)
 		document.Status.SecondBackup = cmp.Or(live.SecondBackup, document.Status.SecondBackup)
+		if document.Status.Standby != nil && live.Standby != nil && live.Standby.Copies > 0 {
+			document.Status.Standby = live.Standby
+		}
 	}
 }
 

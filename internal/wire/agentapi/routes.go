@@ -62,6 +62,8 @@ var (
 	SetUsers       = Route[member.AuthOrder, Done]{"/v1/users", 30 * time.Second}
 	Seal           = Route[member.SealOrder, Done]{"/v1/seal", 5 * time.Second}
 	Lift           = Route[member.LiftOrder, Done]{"/v1/lift", 5 * time.Second}
+	Demote         = Route[member.DemoteOrder, Done]{"/v1/demote", 10 * time.Second}
+	Follow         = Route[member.FollowOrder, Done]{"/v1/follow", 5 * time.Second}
 	DeleteSetAside = Route[member.DeleteSetAsideOrder, Done]{"/v1/set-aside/delete", time.Minute}
 	// Clients are the busiest of those that the gate has seen.
 	Clients = Route[Done, []member.Traffic]{"/v1/clients", 5 * time.Second}

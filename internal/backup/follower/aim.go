@@ -1,0 +1,173 @@
+package follower
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
+	"quorate.dev/quorate/internal/backup/rebuild"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// aimPatience is how long a store may go on lacking a point, or failing to give it, before a promotion is refused.
+const aimPatience = 15 * time.Second
+
+// target is an Aim, and how far the copy has come towards it.
+type target struct {
+	aim member.Aim
+	member.Reached
+	since time.Time
+	// stuckSince is when it last came any nearer.
+	stuckSince time.Time
+	// final and arbiter are set once the token's have been found.
+	final   *archive.Final
+	arbiter *source
+}
+
+func (t *target) underWay() bool { return t.aim.Request != "" && t.Content == "" && t.Error == "" }
+
+func (f *Follower) aimAt(aim member.Aim) {
+	f.target = target{aim: aim, Reached: member.Reached{Request: aim.Request}, since: time.Now(), stuckSince: time.Now()}
+	f.builder.retryAt = time.Time{}
+	for _, s := range f.sources {
+		s.steer(func() { s.thorough = aim.Request != "" })
+		signal(s.wake)
+	}
+}
+
+// waiting is a reason that may pass.
+type waiting struct{ error }
+
+func waitFor(format string, args ...any) error { return waiting{fmt.Errorf(format, args...)} }
+
+// approach brings the copy a step nearer to the aim, and holds it once it is there.
+func (f *Follower) approach(ctx context.Context, sights []sight, offers []offer) {
+	t, before := &f.target, f.copy()
+	var there bool
+	var err error
+	if handover, switches := t.aim.Token.Handover(); switches {
+		there, err = f.approachHandover(ctx, handover, sights)
+	} else {
+		there, err = f.approachFailover(ctx, sights, offers)
+	}
+	if f.builder.busy() || f.copy() != before {
+		t.stuckSince = time.Now()
+	}
+	switch _, passing := errors.AsType[waiting](err); {
+	case err != nil && passing && time.Since(t.stuckSince) < aimPatience:
+		t.Waits = err.Error()
+	case err != nil:
+		t.Error = err.Error()
+	case there:
+		f.builder.abandon()
+		t.Reached = member.Reached{Request: t.aim.Request, Point: f.copy().Point, Content: f.replica.Content(t.aim.Token), At: time.Now()}
+	}
+}
+
+func (f *Follower) fresh(seen sight) bool { return seen.at.After(f.target.since) }
+
+func (f *Follower) approachHandover(ctx context.Context, handover member.Handover, sights []sight) (bool, error) {
+	t, epoch := &f.target, archive.HistoryIn(handover)
+	if lineage := f.lineage(); lineage != "" && lineage != epoch.Lineage {
+		return false, errors.New("the token is of another cluster than this standby follows")
+	}
+	for _, seen := range sights {
+		if last := max(seen.LastEpoch(epoch.Lineage), f.copy().Epoch.Epoch); last > epoch.Epoch {
+			return false, fmt.Errorf("the token is spent: it is of epoch %d, and epoch %d has begun", epoch.Epoch, last)
+		}
+	}
+	if t.final == nil {
+		if err := f.findFinal(handover, sights); err != nil {
+			return false, err
+		}
+	}
+	from := t.arbiter.sight()
+	lead, found := from.LeadTo(epoch)
+	if from.err != nil || !found || !f.fresh(from) {
+		return false, waitFor("%s has yet to be read: %w", from.Name, cmp.Or(from.err, catalog.ErrEmpty))
+	} else if end := lead.Tip.End(); end > handover.Revision {
+		return false, fmt.Errorf("the token is of revision %d, and the primary has gone on to %d since", handover.Revision, end)
+	}
+	if f.replica == nil && f.duty.Demoted && epoch == f.own() && f.builder.failure == nil { // The demotion is being called off.
+		f.build(ctx, catalog.Copy{Epoch: epoch, Taken: time.Now()}, func(context.Context) (*rebuild.Replica, error) { return rebuild.ReplicaOf(f.Database, f.draft()) })
+		return false, nil
+	}
+	return f.moveTo(ctx, offer{from, lead}, member.Point{Revision: handover.Revision}, false)
+}
+
+// findFinal also finds the store that decides, which is the one that has it.
+func (f *Follower) findFinal(handover member.Handover, sights []sight) error {
+	unknown := f.Stores.Err()
+	for _, seen := range sights {
+		if seen.err != nil || !f.fresh(seen) {
+			unknown = cmp.Or(unknown, seen.err, fmt.Errorf("%s has yet to answer", seen.Name))
+			continue
+		}
+		final, err := seen.ReadFinal(seen.reads, handover)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var claims catalog.Claims
+		if err == nil {
+			claims, err = seen.Claims(seen.reads, archive.HistoryIn(handover))
+		}
+		if err != nil {
+			return waiting{err}
+		}
+		f.target.final, f.target.arbiter = &final, seen.source
+		return claims.Allow(f.site(), f.target.aim, time.Now())
+	}
+	if unknown != nil {
+		return waitFor("the store that the demotion named must be reached, and no other has its token: %w", unknown)
+	}
+	return errors.New("no store that this standby follows knows the token; check it, and that the standby has the store that `quorate demote` named")
+}
+
+func (f *Follower) site() member.HistoryID { return f.duty.Token.History() }
+
+func (f *Follower) approachFailover(ctx context.Context, sights []sight, offers []offer) (bool, error) {
+	t, have := &f.target, f.copy()
+	if i := slices.IndexFunc(sights, func(seen sight) bool { return !f.fresh(seen) && seen.err == nil }); i >= 0 {
+		t.stuckSince = time.Now() // Each look has a limit of its own.
+		return false, waitFor("%s has yet to answer", sights[i].Name)
+	}
+	latest := have.Epoch.Epoch
+	if len(offers) > 0 {
+		latest = offers[0].lead.Tip.Epoch
+	}
+	asItIs := f.replica != nil && !f.builder.owed && f.proof.differs == nil
+	switch {
+	case len(offers) == 0 && f.replica == nil:
+		return false, errors.New("the standby has no copy, and no store with the primary's backups can be read")
+	case latest != t.aim.Epoch:
+		return false, fmt.Errorf("the request is to replace epoch %d, and the latest is %d, so another site may have been promoted; look again with `quorate promote --dry-run`", t.aim.Epoch, latest)
+	case f.replica != nil && t.aim.To.Revision == have.Point.Revision && (asItIs || len(offers) == 0), len(offers) == 0 && t.aim.To == member.Point{}:
+		return true, nil
+	case len(offers) == 0:
+		return false, fmt.Errorf("no store can be read, so the only point to be had is revision %d", have.Point.Revision)
+	}
+	there, err := f.moveTo(ctx, offers[0], t.aim.To, true)
+	if err != nil && f.replica != nil {
+		err = fmt.Errorf("%w. To go on from the copy as it is, add --revision %d", err, f.copy().Point.Revision)
+	}
+	return there, err
+}
+
+// moveTo goes back only to a point that has been named.
+func (f *Follower) moveTo(ctx context.Context, from offer, to member.Point, renew bool) (there bool, err error) {
+	move, err := from.lead.Move(f.copy(), to, to != member.Point{})
+	if err == nil {
+		there, err = f.advance(ctx, from.sight, move, renew)
+	}
+	if err != nil {
+		from.steer(func() { from.doubted = true })
+		return false, waiting{err}
+	}
+	return there && f.replica != nil, nil
+}
