@@ -18,11 +18,11 @@ func (a *Agent) tendBackups(ctx context.Context) {
 		a.tending.Lock()
 		a.mu.Lock()
 		cluster := a.member.BackupDuty(time.Now())
-		following, keepCopy := a.member.StandbyDuty()
+		standby := a.member.StandbyDuty()
 		a.mu.Unlock()
 		a.backups.Record(cluster)
 		a.tending.Unlock()
-		a.backups.Follow(following, keepCopy)
+		a.backups.Follow(standby)
 	}
 }
 

@@ -96,6 +96,9 @@ func (h *fakeHome) step(event lifecycle.Event) {
 	for _, call := range ready.Calls {
 		h.perform(call.Work, func(result lifecycle.Result) { h.step(lifecycle.Returned{Call: call.ID, Result: result}) })
 	}
+	if h.core.StandbyDuty().Following != h.workers.following.duty {
+		h.later(0, h.tendCopy)
+	}
 	if ready.Check {
 		h.later(h.within(100*time.Millisecond), h.check)
 	}
@@ -119,7 +122,12 @@ func (h *fakeHome) tick() {
 	if h.oneIn(4) {
 		h.followPeers()
 	}
-	h.tendBackups()
+	if h.pair == nil {
+		h.tendBackups()
+	} else {
+		h.tendStores()
+		h.tendCopy()
+	}
 }
 
 func (h *fakeHome) followPeers() {

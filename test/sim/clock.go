@@ -80,7 +80,7 @@ func (c *clock) wall() time.Time { return beginning.Add(c.now) }
 
 // lag is usually, unless the run is a calm one.
 func (w *world) lag(short, long time.Duration) time.Duration {
-	if w.options.Calm != "" {
+	if w.options.Calm != "" && w.pair == nil {
 		return w.within(short)
 	}
 	return w.usually(short, long)

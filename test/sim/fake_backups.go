@@ -13,6 +13,9 @@ import (
 type fakeWorkers struct {
 	writing *member.BackupReport
 	staging *member.TaskState
+	// second is as writing, where there are two sites.
+	second    *member.BackupReport
+	following fakeFollower
 }
 
 // fakeBackups is the backup store.
@@ -28,7 +31,7 @@ func (h *fakeHome) announceWork() {
 	if h.workers.staging == nil && h.disk.staged.Token != "" {
 		h.workers.staging = new(h.disk.staged)
 	}
-	h.step(lifecycle.WorkersChanged{BackupNotes: member.BackupNotes{Backup: h.workers.writing, Staging: h.workers.staging}})
+	h.step(lifecycle.WorkersChanged{BackupNotes: member.BackupNotes{Backup: h.workers.writing, SecondBackup: h.workers.second, Standby: h.workers.following.report, Staging: h.workers.staging}})
 }
 
 func (h *fakeHome) tendBackups() {
@@ -63,7 +66,9 @@ func (h *fakeHome) runTask(task member.Task) error {
 		running := &member.TaskState{ID: task.ID}
 		h.workers.staging = running
 		h.later(h.lag(time.Second, 30*time.Second), func() {
-			if h.workers.staging == running {
+			if h.workers.staging == running && h.pair != nil {
+				h.finishSiteTask(task)
+			} else if h.workers.staging == running {
 				h.finishTask(task)
 			}
 		})

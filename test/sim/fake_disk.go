@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
@@ -17,6 +19,9 @@ type fakeDisk struct {
 	// staged is the task whose result is ready to start a new epoch on, and stagedData that result.
 	staged     member.TaskState
 	stagedData fakeData
+	// copied is a standby's copy, and secrets what it has read.
+	copied  catalog.Copy
+	secrets archive.Secrets
 }
 
 // fakeData is etcd's part of a disk.
@@ -28,8 +33,9 @@ type fakeData struct {
 	of      *fakeEtcd
 	member  member.ID
 	members member.Peers
-	applied uint64
-	term    uint64
+	// flushed is how much of what has been applied is in the database's file, where there are two sites.
+	applied, flushed uint64
+	term             uint64
 	// format is as last applied, and storage is the minor version that the data has had since convertedAt.
 	format      fakeFormat
 	storage     int

@@ -37,6 +37,7 @@ type fakeEtcd struct {
 	healthyAt time.Duration
 	// fenced is set if the store has ever fenced it.
 	fenced bool
+	lineage
 }
 
 func (w *world) newGroup(token member.Token) *fakeEtcd {

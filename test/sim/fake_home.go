@@ -46,6 +46,8 @@ type fakeHome struct {
 
 	parked, stopping, discarded bool
 	claimChanged, diskFull      bool
+	// unpowered counts the spells in which its site is down.
+	unpowered int
 	// ready follows the agent's state at readyAt.
 	ready   bool
 	readyAt time.Duration
@@ -106,7 +108,7 @@ func (h *fakeHome) place() {
 // respawn starts a pod or an agent after a moment, wherever there should be one and is none.
 func (h *fakeHome) respawn() {
 	h.after(h.lag(3*time.Second, 20*time.Second), func() {
-		if h.life != 0 || h.discarded || h.stopping || h.kubernetes && h.parked {
+		if h.life != 0 || h.discarded || h.unpowered > 0 || h.stopping || h.kubernetes && h.parked {
 			return
 		}
 		if h.kubernetes && h.instance == "" && !h.old {

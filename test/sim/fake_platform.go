@@ -117,7 +117,11 @@ func (p fakePlatform) UpdateRoster(_ context.Context, edit func(*plan.Roster)) e
 			if s.spec.Backups.Request.Recover && before != nil && founding.Token != before.Token {
 				p.checkRecovery(s)
 			}
-			p.enterEpoch(founding.Token)
+			if p.pair != nil {
+				p.enterRole(founding)
+			} else {
+				p.enterEpoch(founding.Token)
+			}
 		}
 		return nil
 	})

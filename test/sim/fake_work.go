@@ -55,7 +55,9 @@ func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 		h.stopEtcd(work.Mode)
 		h.later(h.within(300*time.Millisecond), func() { done(lifecycle.Result{}) })
 	case lifecycle.AskStore:
-		soon(func() lifecycle.Result { return lifecycle.Result{EndedBy: h.fences[work.Task.Token]} })
+		soon(func() lifecycle.Result { return lifecycle.Result{EndedBy: h.endedBy(work.Task.Token)} })
+	case lifecycle.Settle:
+		soon(h.settleDatabase)
 	case lifecycle.Ask:
 		h.ask(work, done)
 	case lifecycle.HandOff:

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/backup/catalog"
 	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
@@ -254,7 +255,7 @@ func (h *fakeHome) drain() {
 
 func (h *fakeHome) wipe() {
 	h.wipedDisk, h.wipedAt = h.disk.state().Disk, h.now
-	h.disk.stored, h.disk.staged = nil, member.TaskState{}
+	h.disk.stored, h.disk.staged, h.disk.copied = nil, member.TaskState{}, catalog.Copy{}
 	if h.disk.unlinked = true; h.process == nil {
 		h.dropData()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/wire/observe"
@@ -15,43 +16,47 @@ type Invariant string
 
 // The promises that a run checks.
 const (
-	StopKeepsQuorum       Invariant = "a member that stops in turn leaves a quorum"
-	ChangeKeepsQuorum     Invariant = "a membership change leaves a quorum"
-	PlanKeepsQuorum       Invariant = "no restart is planned that would cost quorum"
-	SickFirst             Invariant = "no healthy member is updated while another is down"
-	LeaderLast            Invariant = "the leader hands off before it is updated"
-	BadTemplateStops      Invariant = "a rejected template reaches no further member"
-	MisspellingsAreCaught Invariant = "a misspelled flag restarts no member"
-	AddBeforeRemove       Invariant = "a healthy member stays until its successor votes"
-	EmptyDiskWaits        Invariant = "an empty disk starts only under a new ID, or as a recorded founder"
-	VotersKeepTheirHome   Invariant = "the home of a voter is never discarded"
-	DrainBeforeRemove     Invariant = "a member's clients are moved before it is removed"
-	OneMinorAtATime       Invariant = "no member skips a minor version"
-	FloorFirst            Invariant = "every member passes the patch floor before the next minor"
-	DataStaysReadable     Invariant = "no healthy member is given a release that refuses its data"
-	PeersTrustEachOther   Invariant = "members always trust each other's certificates"
-	PeersCanDial          Invariant = "of any two voters, one can dial the other"
-	OldMembersStay        Invariant = "an adoption goes no further than its mode"
-	OldMembersKeepQuorum  Invariant = "new members are not shut down during an adoption"
-	HostsAreListed        Invariant = "no home is made where a person lists the hosts"
-	PauseHolds            Invariant = "a pause or a hold lets nothing begin"
-	EpochsAreAskedFor     Invariant = "each epoch begins at a request of its own"
-	EndedEpochStops       Invariant = "a member that has heard of the end of its epoch takes no client"
-	FencedDataStaysDown   Invariant = "a member with no healthy peer starts no data that the store has fenced"
-	NoRequestLiesInWait   Invariant = "no request stays pending through a pause"
-	ClientsAreKept        Invariant = "a cluster that inherits credentials starts no member without them"
-	RecoveryIsNeeded      Invariant = "no recovery is prepared while a member that answers has a steady leader"
-	RecoveryLosesNoMore   Invariant = "no member that a recovery has compared takes a write afterwards"
-	UsersComeFirst        Invariant = "a new epoch takes no client until spec.auth holds"
-	VotersKeepTheirData   Invariant = "the data of a voter is never set aside"
-	SpareVoteStays        Invariant = "a move with no fault keeps the spare vote, and the status says so"
-	VerdictsAreTrue       Invariant = "no member is found slow that is not"
-	SlowMembersAreSpared  Invariant = "a slow member soon has neither leadership nor clients, and an update gives it none"
-	FlappingIsDamped      Invariant = "a member that flaps moves leadership less and less often"
-	HandOffsAreChecked    Invariant = "a leader does not stop while its followers cannot make a quorum"
-	RebootsTakeTurns      Invariant = "members that are all told to stop get through their turns within the grace period"
-	Settles               Invariant = "the cluster settles once faults stop"
-	StaysQuiet            Invariant = "a settled cluster is left alone"
+	StopKeepsQuorum        Invariant = "a member that stops in turn leaves a quorum"
+	ChangeKeepsQuorum      Invariant = "a membership change leaves a quorum"
+	PlanKeepsQuorum        Invariant = "no restart is planned that would cost quorum"
+	SickFirst              Invariant = "no healthy member is updated while another is down"
+	LeaderLast             Invariant = "the leader hands off before it is updated"
+	BadTemplateStops       Invariant = "a rejected template reaches no further member"
+	MisspellingsAreCaught  Invariant = "a misspelled flag restarts no member"
+	AddBeforeRemove        Invariant = "a healthy member stays until its successor votes"
+	EmptyDiskWaits         Invariant = "an empty disk starts only under a new ID, or as a recorded founder"
+	VotersKeepTheirHome    Invariant = "the home of a voter is never discarded"
+	DrainBeforeRemove      Invariant = "a member's clients are moved before it is removed"
+	OneMinorAtATime        Invariant = "no member skips a minor version"
+	FloorFirst             Invariant = "every member passes the patch floor before the next minor"
+	DataStaysReadable      Invariant = "no healthy member is given a release that refuses its data"
+	PeersTrustEachOther    Invariant = "members always trust each other's certificates"
+	PeersCanDial           Invariant = "of any two voters, one can dial the other"
+	OldMembersStay         Invariant = "an adoption goes no further than its mode"
+	OldMembersKeepQuorum   Invariant = "new members are not shut down during an adoption"
+	HostsAreListed         Invariant = "no home is made where a person lists the hosts"
+	PauseHolds             Invariant = "a pause or a hold lets nothing begin"
+	EpochsAreAskedFor      Invariant = "each epoch begins at a request of its own"
+	EndedEpochStops        Invariant = "a member that has heard of the end of its epoch takes no client"
+	FencedDataStaysDown    Invariant = "a member with no healthy peer starts no data that the store has fenced"
+	NoRequestLiesInWait    Invariant = "no request stays pending through a pause"
+	ClientsAreKept         Invariant = "a cluster that inherits credentials starts no member without them"
+	RecoveryIsNeeded       Invariant = "no recovery is prepared while a member that answers has a steady leader"
+	RecoveryLosesNoMore    Invariant = "no member that a recovery has compared takes a write afterwards"
+	UsersComeFirst         Invariant = "a new epoch takes no client until spec.auth holds"
+	VotersKeepTheirData    Invariant = "the data of a voter is never set aside"
+	SpareVoteStays         Invariant = "a move with no fault keeps the spare vote, and the status says so"
+	VerdictsAreTrue        Invariant = "no member is found slow that is not"
+	SlowMembersAreSpared   Invariant = "a slow member soon has neither leadership nor clients, and an update gives it none"
+	FlappingIsDamped       Invariant = "a member that flaps moves leadership less and less often"
+	HandOffsAreChecked     Invariant = "a leader does not stop while its followers cannot make a quorum"
+	RebootsTakeTurns       Invariant = "members that are all told to stop get through their turns within the grace period"
+	SwitchoversLoseNothing Invariant = "an epoch that begins with a token has every write that its parent ever acknowledges"
+	OnePrimary             Invariant = "of two that go on from one epoch by way of the same store, one wins"
+	VotersBeginAlike       Invariant = "the voters of a promotion begin with the same data"
+	EndsWithOnePrimary     Invariant = "once faults stop, one site serves and the other follows it"
+	Settles                Invariant = "the cluster settles once faults stop"
+	StaysQuiet             Invariant = "a settled cluster is left alone"
 )
 
 // record is what the checks remember of a home.
@@ -121,7 +126,8 @@ func (h *fakeHome) listedAsVoter() bool {
 // mayStopWithNoTurn lists what excuses a stop, by the truth and not by what the lifecycle has made of it.
 func (h *fakeHome) mayStopWithNoTurn() bool {
 	outOfTime := h.terminatedAt != 0 && h.since(h.terminatedAt) >= h.grace-15*time.Second
-	return h.shutDown || outOfTime || h.etcd.fenced || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.thawedLately() ||
+	doing, _ := h.core.Doing()
+	return h.shutDown || doing == lifecycle.Demote && h.store.spec.askedToDemote || outOfTime || h.etcd.fenced || h.succeeded() || h.group() != h.etcd || h.disk.unlinked || !h.up() || h.thawedLately() ||
 		h.longLeaderless() || h.now <= h.askedLeaderlessUntil
 }
 
@@ -311,6 +317,8 @@ func endsSomething(step plan.Step) bool {
 		return true
 	case plan.SettleRestore:
 		return step.Staged == nil
+	case plan.Demote:
+		return step.Order.Undo
 	case plan.Seal:
 		return step.Request == ""
 	default:

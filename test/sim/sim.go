@@ -31,6 +31,7 @@ const (
 	Moves    Story = "Moves"    // members are replaced, and must keep the spare vote
 	Slowness Story = "Slowness" // one member is slow, and then flaps
 	Reboots  Story = "Reboots"  // seven members with the longest drain delay all get SIGTERM
+	Sites    Story = "Sites"    // not calm: two sites are switched over and failed over, in a storm of their own
 	CutLink  Story = "CutLink"  // raft between two followers is cut where no probe sees it, and the leader gets SIGTERM
 )
 
@@ -71,19 +72,22 @@ const stormLength = 8 * time.Minute
 // been quiet for a while. Half of the seeds run on Kubernetes, a quarter on dedicated hosts, and a quarter as
 // `quorate up` does.
 func Run(seed uint64, options Options) Result {
+	if options.Calm == Sites {
+		return runSites(seed, options)
+	}
 	w := newWorld(seed, options)
 	defer w.coordinators[0].kill()
 	defer w.coordinators[1].kill()
 	if options.Calm != "" {
 		map[Story]func(){Moves: w.moveCalmly, Slowness: w.slowCalmly, Reboots: w.rebootCalmly, CutLink: w.cutCalmly}[options.Calm]()
-		return w.result
+		return *w.result
 	}
 	w.startStorm()
 	if w.runUntil(stormLength, func() bool { return false }); w.result.Violation == nil {
 		w.endStorm()
 		w.mustSettle()
 	}
-	return w.result
+	return *w.result
 }
 
 // moveCalmly replaces a member of a cluster of three, and then another.
@@ -124,10 +128,15 @@ func (w *world) settleCalmly() {
 
 // world is the ground truth.
 type world struct {
-	clock
+	*clock
+	// pair is nil unless the cluster is one of two sites, and site then says which.
+	pair *pair
+	site int
+	// wiped is set once one of its disks has been.
+	wiped   bool
 	seed    uint64
 	options Options
-	result  Result
+	result  *Result
 	// observe runs after every event of a calm run.
 	observe func()
 
@@ -156,16 +165,7 @@ type world struct {
 }
 
 func newWorld(seed uint64, options Options) *world {
-	w := &world{seed: seed, options: options, kubernetes: seed%2 == 0, dedicated: seed%4 == 1, result: Result{Counts: map[string]int{}}, fences: fakeFences{}}
-	w.fencedAt = map[member.Token]time.Duration{}
-	w.rand = rand.New(rand.NewPCG(seed, 0))
-	w.etcd, w.clients = w.newGroup(""), w.rand.IntN(4)
-	for _, zone := range zones {
-		for range 1 + w.rand.IntN(3) {
-			w.addNode(zone)
-		}
-	}
-	w.store.spec = w.firstSpec()
+	w := emptyWorld(seed, options, &clock{rand: rand.New(rand.NewPCG(seed, 0))}, seed)
 	if spec := &w.store.spec; options.Calm != "" {
 		spec.Replicas, spec.Zones, spec.Pinned, spec.MajorityZone = 3, zones, false, ""
 		if options.Calm == Reboots {
@@ -179,6 +179,27 @@ func newWorld(seed uint64, options Options) *world {
 	} else if w.oneIn(6) {
 		w.seedFromBackup()
 	}
+	w.boot()
+	return w
+}
+
+// emptyWorld has nodes and a spec. The number chooses its platform.
+func emptyWorld(seed uint64, options Options, clock *clock, platform uint64) *world {
+	w := &world{
+		clock: clock, seed: seed, options: options, kubernetes: platform%2 == 0, dedicated: platform%4 == 1,
+		result: &Result{Counts: map[string]int{}}, fences: fakeFences{}, fencedAt: map[member.Token]time.Duration{},
+	}
+	w.etcd, w.clients = w.newGroup(""), w.rand.IntN(4)
+	for _, zone := range zones {
+		for range 1 + w.rand.IntN(3) {
+			w.addNode(zone)
+		}
+	}
+	w.store.spec = w.firstSpec()
+	return w
+}
+
+func (w *world) boot() {
 	if w.dedicated {
 		w.listMachines("")
 	}
@@ -188,7 +209,6 @@ func newWorld(seed uint64, options Options) *world {
 	}
 	w.coordinators[0].start()
 	w.tick()
-	return w
 }
 
 func (w *world) tick() {
@@ -201,25 +221,32 @@ func (w *world) tick() {
 // runUntil takes events in order, and lets etcd and the platform react to each.
 func (w *world) runUntil(end time.Duration, done func() bool) {
 	for w.result.Violation == nil && !done() && w.advance(end) {
-		for _, group := range w.groups {
-			group.elect()
-			group.monitorVersions()
-		}
-		for _, h := range w.homes {
-			h.replicate()
-		}
-		for _, h := range w.homes {
-			h.trackHealth()
-			h.passOnNews()
-			h.probe()
-		}
-		if w.observe != nil {
-			w.observe()
-		}
+		w.react()
+	}
+}
+
+func (w *world) react() {
+	for _, group := range w.groups {
+		group.elect()
+		group.monitorVersions()
+	}
+	for _, h := range w.homes {
+		h.replicate()
+	}
+	for _, h := range w.homes {
+		h.trackHealth()
+		h.passOnNews()
+		h.probe()
+	}
+	if w.observe != nil {
+		w.observe()
 	}
 }
 
 func (w *world) logf(format string, args ...any) {
+	if w.pair != nil {
+		format = siteNames[w.site] + ": " + format
+	}
 	w.result.Timeline = append(w.result.Timeline, fmt.Sprintf("%8.3f  ", w.now.Seconds())+fmt.Sprintf(format, args...))
 }
 

@@ -66,8 +66,23 @@ func report(t *testing.T, seed uint64, result sim.Result) {
 }
 
 func TestCampaign(t *testing.T) {
+	campaign(t, sim.Options{}, slices.DeleteFunc(slices.Concat(mustOccur, declaredSteps(t), declaredStates(t)), func(what string) bool {
+		return slices.Contains(needTwoSites, what)
+	}))
+}
+
+// needTwoSites must occur in their own campaign.
+var needTwoSites = []string{
+	"Step Demote", "Step RecordDemotion", "Step Follow", "Step RecordPromotion", "Step InstallCopies",
+	"Errand Demote", "Errand Reinstate", "Errand Follow", "Stage Settling", "State Standby",
+	"a switchover", "a failover", "a claim is lost", "a stale token", "an old manifest", "a command is cut short", "ends with one primary",
+}
+
+func TestTwoSites(t *testing.T) { campaign(t, sim.Options{Calm: sim.Sites}, needTwoSites) }
+
+func campaign(t *testing.T, options sim.Options, mustOccur []string) {
 	counts := map[string]int{}
-	runAll(*seeds, sim.Options{}, func(seed uint64, result sim.Result) {
+	runAll(*seeds, options, func(seed uint64, result sim.Result) {
 		report(t, seed, result)
 		for what, n := range result.Counts {
 			counts[what] += n
@@ -76,7 +91,7 @@ func TestCampaign(t *testing.T) {
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		t.Logf("%9d  %s", counts[what], what)
 	}
-	for _, what := range slices.Concat(mustOccur, declaredSteps(t), declaredStates(t)) {
+	for _, what := range mustOccur {
 		if *seeds >= defaultSeeds && counts[what] == 0 {
 			t.Errorf("%q never occurred in %d seeds", what, *seeds)
 		}

@@ -39,6 +39,8 @@ type fakeTemplate struct {
 	release  fakeRelease
 	adopting bool
 	backsUp  bool
+	// twoStores is set where there are two sites.
+	twoStores bool
 }
 
 // flawFlag carries the flaw to the fake etcd.
@@ -65,6 +67,9 @@ func (t fakeTemplate) real() member.Template {
 	if t.backsUp {
 		template.Backup = &member.Backup{}
 	}
+	if t.twoStores {
+		template.Backup = &member.Backup{Place: member.Place{URL: "own"}, Recipients: []string{"key"}, Second: &member.SecondStore{Place: member.Place{URL: "other"}}}
+	}
 	return template
 }
 
@@ -74,7 +79,7 @@ func templateOf(given member.Template) fakeTemplate {
 	revision, _ := strconv.Atoi(given.RestartedAt)
 	return fakeTemplate{
 		revision: revision, flaw: cmp.Or(flaw(given.Flags[flawFlag]), sound), version: given.Version, release: parseRelease(given.Version),
-		adopting: given.Adoption != nil, backsUp: given.Backup != nil, lingers: given.DrainDelay > time.Second,
+		adopting: given.Adoption != nil, backsUp: given.Backup != nil, twoStores: len(given.Backup.Stores()) > 1, lingers: given.DrainDelay > time.Second,
 	}
 }
 
@@ -106,6 +111,7 @@ type fakeSpec struct {
 	lastSound     fakeTemplate
 	class         int
 	versionBefore string
+	askedToDemote bool
 }
 
 func (s fakeSpec) String() string {

@@ -62,7 +62,7 @@ func TestASwitchoverThereAndBackLosesNothing(t *testing.T) {
 
 func passwordOf(c *local.Cluster, t testing.TB) string {
 	t.Helper()
-	found := regexp.MustCompile(`app:[^'"\s]+|PASSWORD=\S+`).FindString(c.Run("env", "--user", "app"))
+	found := regexp.MustCompile(`app:[^'"\s]+|PASSWORD=\S+`).FindString(c.Run("env", "--etcd-user", "app"))
 	if found == "" {
 		t.Fatal("no password was printed")
 	}

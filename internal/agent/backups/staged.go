@@ -46,11 +46,18 @@ func (d *Duty) staged() (state member.TaskState) {
 func (d *Duty) recallStaged() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if state := d.staged(); state.Token != "" {
-		d.staging = &task{state: member.TaskState{ID: state.ID}, done: make(chan struct{}), stop: func() {}}
-		d.tasks[state.ID] = d.staging
-		d.finish(d.staging, state)
+	if d.staged().Token != "" {
+		d.showStaged()
 	}
+}
+
+func (d *Duty) showStaged() *task {
+	state := d.staged()
+	t := &task{state: member.TaskState{ID: state.ID}, done: make(chan struct{}), stop: func() {}}
+	d.tasks[state.ID] = t
+	d.show(t)
+	d.finish(t, state)
+	return t
 }
 
 func (d *Duty) dropStaged(token member.Token) {

@@ -5,16 +5,16 @@ import (
 	"slices"
 
 	"quorate.dev/quorate/internal/backup/job"
+	"quorate.dev/quorate/internal/core/lifecycle"
 	"quorate.dev/quorate/internal/core/member"
 )
 
 // copyDir holds a standby's copy.
 const copyDir = "standby"
 
-// Follow starts keeping a standby's copy or, given nil, stops, and then deletes the copy unless it is to be kept.
-// Calls must not overlap.
-func (d *Duty) Follow(duty *member.Following, keepCopy bool) {
-	if ended := d.follow(duty); duty == nil && !keepCopy {
+// Follow starts keeping a standby's copy, or stops, and then deletes the copy unless it is to be kept. Calls must not overlap.
+func (d *Duty) Follow(standby lifecycle.StandbyDuty) {
+	if ended := d.follow(standby.Following, standby.OwnData); !standby.KeepCopy {
 		if ended != nil {
 			<-ended
 		}
@@ -23,7 +23,7 @@ func (d *Duty) Follow(duty *member.Following, keepCopy bool) {
 }
 
 // follow returns the end of the worker before, if there was one.
-func (d *Duty) follow(duty *member.Following) (ended <-chan struct{}) {
+func (d *Duty) follow(duty *member.Following, ownData bool) (ended <-chan struct{}) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if current := d.following; current != nil {
@@ -42,7 +42,11 @@ func (d *Duty) follow(duty *member.Following) (ended <-chan struct{}) {
 		d.announce()
 	}
 	if duty != nil && d.ctx.Err() == nil {
-		d.following, d.standby = d.start(job.Job{Copy: d.path(copyDir, "db"), Task: member.Task{Following: duty}}, d.followed), &member.StandbyReport{}
+		work := job.Job{Copy: d.path(copyDir, "db"), Task: member.Task{Following: duty}}
+		if ownData {
+			work.Database = d.database
+		}
+		d.following, d.standby = d.start(work, d.followed), &member.StandbyReport{}
 		d.announce()
 	}
 	return d.followed

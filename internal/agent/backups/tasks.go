@@ -66,6 +66,8 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		return nil, errors.New("a task needs an ID")
 	case d.tasks[id] != nil:
 		return d.tasks[id], nil
+	case kind == member.TaskInstall && d.staged().ID == id: // Another task has been shown since.
+		return d.showStaged(), nil
 	case d.ctx.Err() != nil:
 		return nil, agentapi.Refuse("%s is stopping", d.config.Name)
 	case d.running(func(*task) bool { return true }) >= maxTasks:

@@ -124,6 +124,20 @@ func (k Kind) Secret() bool { return k == KindSnapshot || k == KindLog || k == K
 // LogPrefix starts the key of a piece of log that begins at the revision.
 func (h History) LogPrefix(first int64) string { return fmt.Sprintf("%slog/%019d-", h.Dir(), first) }
 
+// LastIn is the last revision in the key of a snapshot or a piece of log, at a fraction of ParseKey's cost.
+func LastIn(key string) int64 {
+	const digits = 19
+	end := len(key) - len("-"+timeLayout)
+	if end < digits {
+		return 0
+	}
+	last, err := strconv.ParseUint(key[end-digits:end], 10, 62)
+	if err != nil {
+		return 0
+	}
+	return int64(last)
+}
+
 var keyPattern = regexp.MustCompile(`^cluster-([0-9a-f]{12})/epoch-(\d{1,9})-([0-9a-f]{12})/(?:[a-z]+|(?:heads/|secrets/|(?:snapshots/|log/(\d{19})-)(\d{19})-)([0-9T.]{19}Z))$`)
 
 // ParseKey undoes Key. It reports false for anything else in a store, which is left alone.

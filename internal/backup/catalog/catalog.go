@@ -152,9 +152,7 @@ func (s *Shelf) Remove(object archive.Object) {
 
 // End is the last revision that was written, whether or not it is still there.
 func (s *Shelf) End() int64 {
-	_, snapshot, _ := archive.ParseKey(s.Head.Snapshot)
-	_, log, _ := archive.ParseKey(s.Head.Log)
-	return min(max(snapshot.Last, log.Last, s.Last().Last), cmp.Or(s.until, unlimited))
+	return min(max(archive.LastIn(s.Head.Snapshot), archive.LastIn(s.Head.Log), s.Last().Last), cmp.Or(s.until, unlimited))
 }
 
 // Last returns an object with the highest revision that is there, and a piece of log if there is a choice.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -56,7 +57,10 @@ func (s Succession) Next() (next member.Epoch, ended []member.HistoryID) {
 	}
 	last, ended := s.Copy.Epoch, []member.HistoryID{s.Copy.ID}
 	for _, claim := range s.Claims {
-		last, ended = max(last, claim.Epoch), append(ended, claim.History)
+		// Of a site's own attempts only one is recorded, and it may be the earlier.
+		if last = max(last, claim.Epoch); claim.Site != s.Following.Token.History() {
+			ended = append(ended, claim.History)
+		}
 	}
 	for _, held := range s.Stores {
 		for _, shelf := range held.only(func(shelf *Shelf) bool { return shelf.Lineage == s.Copy.Lineage && shelf.Epoch >= s.Copy.Epoch }) {
@@ -65,4 +69,39 @@ func (s Succession) Next() (next member.Epoch, ended []member.HistoryID) {
 	}
 	slices.Sort(ended)
 	return next.Beyond(s.Copy.Lineage, max(last, next.Number)), slices.Compact(ended)
+}
+
+// CheckToken says why a token is of no use to a standby, given its copy and its stores as last seen. The lineage is
+// empty if any will do.
+func CheckToken(handover member.Handover, lineage string, have Copy, stores []Catalog) error {
+	if lineage != "" && lineage != handover.Lineage {
+		return errors.New("the token is of another cluster than this standby follows")
+	}
+	last := have.Epoch.Epoch
+	for _, held := range stores {
+		last = max(last, held.LastEpoch(handover.Lineage))
+		if tip := held.Current(archive.HistoryIn(handover)); tip != nil && tip.End() > handover.Revision {
+			return fmt.Errorf("the token is of revision %d, and the primary has gone on to %d since", handover.Revision, tip.End())
+		}
+	}
+	if last > handover.Epoch {
+		return fmt.Errorf("the token is spent: it is of epoch %d, and epoch %d has begun", handover.Epoch, last)
+	}
+	return nil
+}
+
+// Replaced returns the epoch that a failover ends, given the better store's lead, if there is one. The copy may be of an
+// earlier epoch, and every rival must claim the same.
+func Replaced(aim member.Aim, have Copy, best *Lead) (archive.History, error) {
+	latest := have.Epoch
+	if best != nil {
+		latest = best.Epoch()
+	}
+	switch {
+	case latest == archive.History{}:
+		return latest, errors.New("the standby has no copy, and no store with the primary's backups can be read")
+	case latest.Epoch != aim.Epoch:
+		return latest, fmt.Errorf("the request is to replace epoch %d, and the latest is %d, so another site may have been promoted; look again with `quorate promote --dry-run`", aim.Epoch, latest.Epoch)
+	}
+	return latest, nil
 }

@@ -57,6 +57,13 @@ func (l Lead) Behind(have Copy) bool {
 	return l.Tip.Epoch < have.Epoch.Epoch && l.all.Current(have.Epoch) == nil
 }
 
+// Rests reports whether a demoted site has nothing to follow yet but its own data, which its successor's would replace at once.
+func (l Lead) Rests(duty member.Following) bool {
+	move, err := l.Move(Copy{}, member.Point{}, false)
+	own := archive.HistoryOf(duty.Token, duty.Epoch)
+	return duty.Demoted && err == nil && (move.Next.Epoch == own || move.Next.Epoch.Epoch < own.Epoch && (l.Epoch() == own || l.all.Current(own) == nil))
+}
+
 // Latest is the last point that the line can give.
 func (l Lead) Latest() member.Point {
 	target, err := l.Line.Locate(member.Point{})
@@ -107,7 +114,9 @@ func (l Lead) Move(have Copy, to member.Point, exact bool) (Move, error) {
 	default:
 		move.Log = shelf.follow(archive.Object{Last: have.Point.Revision}, last.Revision)
 		if move.Log.End().Revision >= last.Revision {
-			if move.Renews = move.Next.Edition != "" && move.Next.Edition != have.Edition && move.Next.Taken.After(have.Taken); !move.Renews {
+			// Of a snapshot that is not the head's, as a delayed standby gets, nothing tells whether the users are the same.
+			changed := move.Next.Edition == "" || move.Next.Edition != have.Edition
+			if move.Renews = changed && move.Next.Taken.After(have.Taken) && last.Revision >= have.Point.Revision; !move.Renews {
 				return move, nil
 			}
 		}

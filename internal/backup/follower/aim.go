@@ -28,6 +28,8 @@ type target struct {
 	// final and arbiter are set once the token's have been found.
 	final   *archive.Final
 	arbiter *source
+	// replaced is the epoch that is claimed.
+	replaced archive.History
 }
 
 func (t *target) underWay() bool { return t.aim.Request != "" && t.Content == "" && t.Error == "" }
@@ -74,15 +76,10 @@ func (f *Follower) fresh(seen sight) bool { return seen.at.After(f.target.since)
 
 func (f *Follower) approachHandover(ctx context.Context, handover member.Handover, sights []sight) (bool, error) {
 	t, epoch := &f.target, archive.HistoryIn(handover)
-	if lineage := f.lineage(); lineage != "" && lineage != epoch.Lineage {
-		return false, errors.New("the token is of another cluster than this standby follows")
+	if err := catalog.CheckToken(handover, f.lineage(), f.copy(), catalogs(sights)); err != nil {
+		return false, err
 	}
-	for _, seen := range sights {
-		if last := max(seen.LastEpoch(epoch.Lineage), f.copy().Epoch.Epoch); last > epoch.Epoch {
-			return false, fmt.Errorf("the token is spent: it is of epoch %d, and epoch %d has begun", epoch.Epoch, last)
-		}
-	}
-	if t.final == nil {
+	if t.replaced = epoch; t.final == nil {
 		if err := f.findFinal(handover, sights); err != nil {
 			return false, err
 		}
@@ -91,10 +88,11 @@ func (f *Follower) approachHandover(ctx context.Context, handover member.Handove
 	lead, found := from.LeadTo(epoch)
 	if from.err != nil || !found || !f.fresh(from) {
 		return false, waitFor("%s has yet to be read: %w", from.Name, cmp.Or(from.err, catalog.ErrEmpty))
-	} else if end := lead.Tip.End(); end > handover.Revision {
-		return false, fmt.Errorf("the token is of revision %d, and the primary has gone on to %d since", handover.Revision, end)
 	}
-	if f.replica == nil && f.duty.Demoted && epoch == f.own() && f.builder.failure == nil { // The demotion is being called off.
+	if f.proof.differs != nil && !f.builder.owed {
+		return false, fmt.Errorf("the backups are not what the primary had: %w; call the demotion off, and take a snapshot there", f.proof.differs)
+	}
+	if f.replica == nil && f.Database != "" && epoch == f.own() && f.builder.failure == nil { // The demotion is being called off.
 		f.build(ctx, catalog.Copy{Epoch: epoch, Taken: time.Now()}, func(context.Context) (*rebuild.Replica, error) { return rebuild.ReplicaOf(f.Database, f.draft()) })
 		return false, nil
 	}
@@ -137,23 +135,19 @@ func (f *Follower) approachFailover(ctx context.Context, sights []sight, offers 
 		t.stuckSince = time.Now() // Each look has a limit of its own.
 		return false, waitFor("%s has yet to answer", sights[i].Name)
 	}
-	latest := have.Epoch.Epoch
-	if len(offers) > 0 {
-		latest = offers[0].lead.Tip.Epoch
+	var err error
+	if t.replaced, err = catalog.Replaced(t.aim, have, best(offers)); err != nil {
+		return false, err
 	}
 	asItIs := f.replica != nil && !f.builder.owed && f.proof.differs == nil
 	switch {
-	case len(offers) == 0 && f.replica == nil:
-		return false, errors.New("the standby has no copy, and no store with the primary's backups can be read")
-	case latest != t.aim.Epoch:
-		return false, fmt.Errorf("the request is to replace epoch %d, and the latest is %d, so another site may have been promoted; look again with `quorate promote --dry-run`", t.aim.Epoch, latest)
 	case f.replica != nil && t.aim.To.Revision == have.Point.Revision && (asItIs || len(offers) == 0), len(offers) == 0 && t.aim.To == member.Point{}:
 		return true, nil
 	case len(offers) == 0:
 		return false, fmt.Errorf("no store can be read, so the only point to be had is revision %d", have.Point.Revision)
 	}
 	there, err := f.moveTo(ctx, offers[0], t.aim.To, true)
-	if err != nil && f.replica != nil {
+	if err != nil && asItIs && f.replica != nil {
 		err = fmt.Errorf("%w. To go on from the copy as it is, add --revision %d", err, f.copy().Point.Revision)
 	}
 	return there, err
@@ -170,4 +164,18 @@ func (f *Follower) moveTo(ctx context.Context, from offer, to member.Point, rene
 		return false, waiting{err}
 	}
 	return there && f.replica != nil, nil
+}
+
+func catalogs(sights []sight) (all []catalog.Catalog) {
+	for _, seen := range sights {
+		all = append(all, seen.Catalog)
+	}
+	return all
+}
+
+func best(offers []offer) *catalog.Lead {
+	if len(offers) == 0 {
+		return nil
+	}
+	return &offers[0].lead
 }

@@ -27,6 +27,8 @@ const (
 type builder struct {
 	// making is zero while it is idle.
 	making catalog.Copy
+	// renews is set if the old copy is sound, and is given up only for one that has come as far.
+	renews bool
 	stop   context.CancelFunc
 	done   chan built
 
@@ -74,7 +76,7 @@ func (f *Follower) build(ctx context.Context, next catalog.Copy, construct func(
 }
 
 // adoptBuilt gives the old copy up only for one that is whole, and on the disk.
-func (f *Follower) adoptBuilt() {
+func (f *Follower) adoptBuilt(offers []offer) {
 	b := &f.builder
 	var result built
 	select {
@@ -85,7 +87,13 @@ func (f *Follower) adoptBuilt() {
 	next := b.making
 	if b.done, b.making = nil, (catalog.Copy{}); result.err == nil {
 		result.replica.Notes = rebuild.Notes{Copy: next, Secrets: f.heir.secrets}
-		if result.err = result.replica.Keep(f.Path); result.err != nil {
+		if b.renews && f.replica != nil {
+			result.err = catchUp(result.replica, offers, f.replica.Revision())
+		}
+		if result.err == nil {
+			result.err = result.replica.Keep(f.Path)
+		}
+		if result.err != nil {
 			result.replica.Close()
 		}
 	}
@@ -104,6 +112,20 @@ func (f *Follower) adoptBuilt() {
 	debug.FreeOSMemory()
 }
 
+func catchUp(replica *rebuild.Replica, offers []offer, revision int64) error {
+	for _, from := range offers {
+		if move, err := from.lead.Move(replica.Notes.Copy, member.Point{Revision: revision}, false); err == nil && replica.Revision() < revision {
+			if err := replica.Follow(from.reads, from.Repo, move.Log, revision); err != nil {
+				return err
+			}
+		}
+	}
+	if replica.Revision() < revision {
+		return fmt.Errorf("no store brings a new copy as far as the old one's revision %d", revision)
+	}
+	return nil
+}
+
 func (f *Follower) closeReplica() {
 	if f.replica != nil {
 		f.replica.Close()
@@ -120,8 +142,13 @@ func (f *Follower) reopen() {
 	var err error
 	if f.replica, err = rebuild.OpenReplica(f.Path); err != nil {
 		f.Log.Warn("the copy on the disk is of no use, and is made again", "error", err)
-	} else if f.heir.secrets.Token == "" {
+		return
+	}
+	if f.heir.secrets.Token == "" {
 		f.heir.secrets = f.replica.Notes.Secrets
+	}
+	if why := f.replica.Notes.Differs; why != "" {
+		f.proof.differs, f.builder.owed = errors.New(why), true
 	}
 }
 
@@ -131,7 +158,9 @@ func (f *Follower) advance(ctx context.Context, from sight, move catalog.Move, r
 	if move.Revision == 0 {
 		return true, nil
 	}
-	if f.builder.owed && move.Revision >= f.copy().Point.Revision {
+	if f.builder.owed && move.Revision < f.copy().Point.Revision && !move.Anew {
+		return false, fmt.Errorf("the copy must be made again, and %s has less than it, up to revision %d", from.Name, move.Revision)
+	} else if f.builder.owed {
 		move.Anew, move.Log, move.Renews = true, catalog.Chain{}, false
 	}
 	if f.proof.expect(move); move.Anew && (renew || !move.Renews) {
@@ -139,7 +168,7 @@ func (f *Follower) advance(ctx context.Context, from sight, move catalog.Move, r
 		f.build(ctx, move.Next, func(ctx context.Context) (*rebuild.Replica, error) {
 			return rebuild.NewReplica(ctx, from.Repo, move.Whole, move.Revision, horizon, f.draft())
 		})
-		if !move.Renews && !f.builder.owed { // The log may have been listed in part.
+		if f.builder.renews = move.Renews; !move.Renews && !f.builder.owed { // The log may have been listed in part.
 			from.steer(func() { from.doubted = f.copy().Epoch == move.Next.Epoch })
 		}
 		err = f.builder.failure
@@ -207,20 +236,26 @@ func (f *Follower) tend(move catalog.Move) (err error) {
 	r, p := f.replica, &f.proof
 	if hash := p.next; hash.Revision != 0 && hash.Revision <= r.Revision() && !f.target.underWay() {
 		if p.next, p.last = (archive.Hash{}), hash.Revision; r.CanCompare(hash) && hash.Revision > r.Notes.Proven.Revision {
-			if p.differs = r.Compare(hash); p.differs == nil {
-				r.Notes.Proven = member.Point{Revision: hash.Revision, Time: time.Now().UTC()}
-				err = r.Commit()
-			} else if p.blamed != hash { // If a new copy differs too, the fault is in the backups.
-				f.Log.Error("the copy is made again", "error", p.differs)
-				p.blamed, f.builder.owed = hash, true
-			}
+			err = f.compare(hash)
 		}
 	}
-	if horizon := min(p.horizon(move), r.Revision()); err == nil && horizon > r.Compacted() && !f.target.underWay() {
+	if horizon := min(p.horizon(move), r.Revision()); err == nil && horizon > r.Compacted() && !f.target.underWay() && !f.builder.owed {
 		err = r.Compact(horizon)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", rebuild.ErrBroken, err)
 	}
 	return nil
+}
+
+// compare keeps its verdict with the copy, so that a restart does not take a bad one for sound.
+func (f *Follower) compare(hash archive.Hash) error {
+	r, p := f.replica, &f.proof
+	if p.differs = r.Compare(hash); p.differs == nil {
+		r.Notes.Proven, r.Notes.Differs = member.Point{Revision: hash.Revision, Time: time.Now().UTC()}, ""
+	} else if r.Notes.Differs = p.differs.Error(); p.blamed != hash { // If a new copy differs too, the fault is in the backups.
+		f.Log.Error("the copy is made again", "error", p.differs)
+		p.blamed, f.builder.owed = hash, true
+	}
+	return r.Commit()
 }

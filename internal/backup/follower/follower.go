@@ -20,7 +20,7 @@ import (
 // Options say what is followed, and where the copy is.
 type Options struct {
 	Stores repo.Several
-	// Path is the copy's. Scratch is on the same disk, and Database is that of the member's own etcd, if it had one.
+	// Path is the copy's. Scratch is on the same disk, and Database is that of the member's own etcd, if that was demoted whole.
 	Path, Scratch, Database string
 	Self                    member.Config
 	Log                     *slog.Logger
@@ -148,8 +148,8 @@ func (f *Follower) survey() (sights []sight, offers []offer, why error) {
 }
 
 func (f *Follower) step(ctx context.Context) {
-	f.adoptBuilt()
 	sights, offers, why := f.survey()
+	f.adoptBuilt(offers)
 	var err error
 	if len(offers) > 0 {
 		err = f.readSecrets(offers[0])
@@ -186,11 +186,6 @@ func (f *Follower) keepUp(ctx context.Context, offers []offer) (failure error) {
 	return failure
 }
 
-// resting spares a demoted site a copy of its own data, which its successor's would replace at once.
 func (f *Follower) resting(offers []offer) bool {
-	if !f.duty.Demoted || f.replica != nil || len(offers) == 0 {
-		return false
-	}
-	move, err := offers[0].lead.Move(catalog.Copy{}, member.Point{}, false)
-	return err == nil && move.Next.Epoch.Epoch <= f.duty.Epoch.Number && (move.Next.Epoch == f.own() || move.Next.Epoch.Epoch < f.duty.Epoch.Number)
+	return f.replica == nil && len(offers) > 0 && offers[0].lead.Rests(f.duty)
 }

@@ -39,16 +39,17 @@ func (f *Follower) Do(ctx context.Context, task member.Task) (state member.TaskS
 func (f *Follower) try(ctx context.Context, task member.Task) (done bool, _ member.TaskResult, _ error) {
 	promotion, t := task.Promotion, &f.target
 	switch there := t.aim.Request == promotion.Aim.Request && t.Content == promotion.Content; {
-	case f.installed:
-		return true, member.TaskResult{}, errors.New("the copy has been used up")
+	case task.Kind == member.TaskClaim && (f.installed || t.aim.Request != promotion.Aim.Request):
+		return true, member.TaskResult{}, errors.New("the request is no longer pending")
+	case f.installed: // What was made of the copy has been lost since, so another is made.
+		f.installed = false
+		f.aimAt(promotion.Aim)
 	case there && task.Kind == member.TaskClaim:
 		result, err := f.claim(ctx, task)
 		return true, result, err
 	case there:
 		result, err := f.install(task)
 		return true, result, err
-	case t.aim.Request != promotion.Aim.Request:
-		return true, member.TaskResult{}, errors.New("the request has been withdrawn")
 	case t.aim != promotion.Aim:
 		f.aimAt(promotion.Aim)
 	case !t.underWay():
@@ -75,10 +76,9 @@ func (f *Follower) claim(ctx context.Context, task member.Task) (result member.T
 	if f.target.final == nil {
 		origin.First = floor + rebuild.RevisionBump
 	}
-	// A copy may be of an earlier epoch than the one that it replaces, and every rival must claim the same.
-	replaced := have.Epoch
-	if len(offers) > 0 && f.target.final == nil {
-		replaced = offers[0].lead.Epoch()
+	replaced := f.target.replaced
+	if _, err := catalog.Replaced(f.target.aim, have, best(offers)); err != nil && f.target.final == nil { // The copy may have waited long.
+		return result, err
 	}
 	arbiters, notes, err := f.arbiters(ctx, sights, replaced)
 	if err != nil {
@@ -122,6 +122,9 @@ func (f *Follower) arbiters(ctx context.Context, sights []sight, replaced archiv
 		if !switchover && (seen.err != nil || errors.Is(err, repo.ErrOverwrites)) {
 			notes = append(notes, fmt.Sprintf("another standby could also be promoted through a store that has had no say: %v", err))
 			continue
+		}
+		if err != nil && !switchover {
+			return nil, nil, fmt.Errorf("%w. A store that can be read must take the claim; to do without it, take it out of the spec", err)
 		}
 		var claims catalog.Claims
 		if err == nil {

@@ -17,6 +17,7 @@ const (
 	listingPause = 10 * time.Minute
 	// restFactor is how many times as long as a listing took the next one waits, where there is a reason for one.
 	restFactor = 10
+	maxRest    = time.Minute
 )
 
 // source watches one store by itself, so that one which hangs holds up no other.
@@ -28,6 +29,8 @@ type source struct {
 	listing            repo.Listing
 	listedAt, lookedAt time.Time
 	listingTook        time.Duration
+	// fruitless counts the listings that have found no new history.
+	fruitless int
 
 	mu   sync.Mutex
 	seen sight
@@ -87,11 +90,20 @@ func (s *source) look(ctx context.Context) sight {
 	brief, cancel := context.WithTimeout(ctx, repo.AnswerLimit)
 	defer cancel()
 	lead, err := s.listing.Lead(lineage)
-	if age := time.Since(s.listedAt); age > listingPause || age > restFactor*s.listingTook && (err != nil || doubted || s.ended(brief, lead, thorough)) {
+	rest := restFactor * s.listingTook
+	if !thorough { // A fence may stay for good, with no successor that writes here.
+		rest = max(rest, min(time.Duration(s.fruitless)*pollPause, maxRest))
+	}
+	if age := time.Since(s.listedAt); age > listingPause || age > rest && (err != nil || doubted || s.ended(brief, lead, thorough)) {
+		before := lead.Tip
 		if next.err = s.Ping(brief); next.err == nil {
 			next.err = s.list(ctx)
 		}
-		lead, err = s.listing.Lead(lineage)
+		if lead, err = s.listing.Lead(lineage); err == nil && (before == nil || before.History != lead.Tip.History) {
+			s.fruitless = 0
+		} else {
+			s.fruitless++
+		}
 	} else if err != nil {
 		next.err = s.Ping(brief)
 	} else {

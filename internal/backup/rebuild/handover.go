@@ -132,7 +132,7 @@ func (d databaseRecords) Write(data []byte) (int, error) {
 // Content is equal for replicas that would be the same after Promote, in all that etcd's members must agree on.
 func (r *Replica) Content(token member.DemotionToken) member.Digest {
 	sum := sha256.New()
-	fmt.Fprintln(sum, r.Notes.Copy.Epoch, r.revision, r.Keys(), r.Minor(), token)
+	fmt.Fprintln(sum, r.Notes.Copy.Epoch, r.revision, r.Keys(), r.Minor(), r.Notes.Differs, token)
 	for _, bucket := range authBuckets {
 		if token == "" {
 			fmt.Fprintln(sum, entriesOf(r.tx.Bucket(bucket.Name())))

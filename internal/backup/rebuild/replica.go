@@ -30,6 +30,8 @@ type Notes struct {
 	Copy catalog.Copy `json:"copy"`
 	// Proven is the last revision at which it had the primary's hash, and when that was found.
 	Proven member.Point `json:"proven,omitzero"`
+	// Differs says why the last hash did not match.
+	Differs string `json:"differs,omitempty"`
 	// Secrets let it fence the primary later, though no store can be read when it is promoted. They have no bequest.
 	Secrets archive.Secrets `json:"secrets,omitzero"`
 }

@@ -50,6 +50,9 @@ func (s *session) checkDemotion(ctx context.Context) error {
 		if !held.OpensOwn() {
 			return fmt.Errorf("no key in the members' age.key opens %s, so they could neither follow it nor call the demotion off", held.Name)
 		}
+		if _, err := held.Tip(brief, s.self()); err != nil {
+			return err
+		}
 		return held.CheckClaims(brief, s.self().Lineage)
 	})
 	decides := slices.IndexFunc(s.stores, func(held repo.Held) bool { return held.Err == nil })

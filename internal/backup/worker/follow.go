@@ -31,7 +31,7 @@ func follow(ctx context.Context, work job.Job, input *json.Decoder, out *output,
 	}
 	var last member.StandbyReport
 	f := follower.New(follower.Options{
-		Stores: stores, Path: work.Copy, Scratch: work.Scratch, Database: work.Live, Self: work.Config, Log: log,
+		Stores: stores, Path: work.Copy, Scratch: work.Scratch, Database: work.Database, Self: work.Config, Log: log,
 		Publish: func(report member.StandbyReport) {
 			if !reflect.DeepEqual(report, last) {
 				last = report

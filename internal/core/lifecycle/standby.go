@@ -53,10 +53,22 @@ func (m *Member) standbyCondition() condition {
 	return c
 }
 
-// StandbyDuty is what the member is to follow. It is nil while the member is stopped, and then the copy is kept.
-func (m *Member) StandbyDuty() (duty *member.Following, keepCopy bool) {
-	if m.intent != Running || m.stored.Parked {
-		return nil, m.stored.Following != nil
+// StandbyDuty is a member's part in a standby.
+type StandbyDuty struct {
+	// Following is nil while the member is stopped, and then the copy is kept.
+	Following *member.Following
+	KeepCopy  bool
+	// OwnData is set if its own database will do for a copy of the epoch that it was demoted in.
+	OwnData bool
+}
+
+// StandbyDuty is zero on a member of a primary.
+func (m *Member) StandbyDuty() StandbyDuty {
+	s := &m.stored
+	duty := StandbyDuty{KeepCopy: s.Following != nil}
+	if s.Following != nil && m.intent == Running && !s.Parked {
+		duty.Following = s.Following
+		duty.OwnData = s.Demoted != nil && s.Demoted.Index != 0 && s.Damage == nil && s.Grant != nil && s.Grant.Token == s.Following.Token
 	}
-	return m.stored.Following, m.stored.Following != nil
+	return duty
 }

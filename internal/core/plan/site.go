@@ -92,10 +92,13 @@ func switchOver(s *situation) *Decision {
 	return s.promote(request.Aim)
 }
 
-// recallSite completes a new record. What the disks say counts before what the spec does.
+// recallSite completes a new record. What the disks say counts before what the spec does, and a member that was demoted
+// may have left a token.
 func (s *situation) recallSite(founding *ClusterRecord) {
 	founding.Restores = founding.Restores.spend(s.want.Sites.Request.Request)
-	follows := slices.ContainsFunc(s.seen.Reports(), func(r *member.Report) bool { return r != nil && r.Following != "" && r.Token == founding.Token })
+	follows := slices.ContainsFunc(s.seen.Reports(), func(r *member.Report) bool {
+		return r != nil && (r.Following != "" || r.Demoted != nil) && r.Token == founding.Token
+	})
 	if follows || founding.Token == "" && s.want.Sites.Standby {
 		founding.Founders, founding.Site = nil, Site{Standby: true, Demoted: founding.Token != ""}
 	}
