@@ -48,7 +48,7 @@ test: build $(GOTESTSUM) ## Run the tests with the race detector and real etcd; 
 	$(race_test) -count=1 -p 1 -parallel 3 -timeout 20m $(CLUSTER_TESTS)
 
 test-long: $(GOTESTSUM) ## Run all tests of local clusters, the slower ones and upgrades of etcd too; needs only Go
-	$(call race_test,long) -count=1 -p 1 -parallel 3 -timeout 40m ./internal/core/release ./test/integration ./test/backup
+	$(call race_test,long) -count=1 -p 1 -parallel 3 -timeout 40m ./internal/core/release ./test/integration ./test/backup ./test/sites
 
 test-releases: $(GOTESTSUM) ## Run the tests of rollouts, healing and upkeep on etcd 3.5 and 3.6; needs only Go
 	for release in 3.5.36 3.6.17; do \
@@ -114,7 +114,7 @@ fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
 		CGO_ENABLED=0 go test -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x "./$${file%/*}" || exit; done
 
-bench: bench-local bench-compat bench-backup bench-slow bench-kubernetes bench-fleet ## Run every benchmark; the last three need root
+bench: bench-local bench-compat bench-backup bench-sites bench-slow bench-kubernetes bench-fleet ## Run every benchmark; the last three need root
 
 bench-local: $(GOTESTSUM) ## Measure Quorate beside bare etcd, and draw docs/rollout.svg; needs only Go
 	$(call verbose_test,bench) -timeout 2h ./test/bench

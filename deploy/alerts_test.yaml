@@ -8,6 +8,8 @@ tests:
         values: '0+0x5'
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="unseen", condition="Quorate", reason="Unobserved"}'
         values: '-1+0x5'
+      - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="standby", condition="Quorate", reason="Standby"}'
+        values: '0+0x5'
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="stopped", condition="Quorate", reason="ScaledToZero"}'
         values: '0+0x5'
       - series: 'quorate_cluster_condition{namespace="shop", etcd_cluster="fine", condition="Quorate", reason="Quorate", pod="a"}'
@@ -331,3 +333,35 @@ tests:
             exp_annotations: {summary: "The backups of shop/failed failed their verification, or it is overdue."}
           - exp_labels: {severity: warning, namespace: shop, etcd_cluster: never}
             exp_annotations: {summary: "The backups of shop/never failed their verification, or it is overdue."}
+  - name: a standby warns when it lags beyond its delay, and pages for a silent primary but not an idle one
+    interval: 1m
+    input_series:
+      - series: 'quorate_standby_lag_seconds{namespace="shop", etcd_cluster="behind"}'
+        values: '400+0x20'
+      - series: 'quorate_standby_delay_seconds{namespace="shop", etcd_cluster="behind"}'
+        values: '0+0x20'
+      - series: 'quorate_standby_primary_silent{namespace="shop", etcd_cluster="behind"}'
+        values: '0+0x20'
+      - series: 'quorate_standby_lag_seconds{namespace="shop", etcd_cluster="delayed"}'
+        values: '3600+0x20'
+      - series: 'quorate_standby_delay_seconds{namespace="shop", etcd_cluster="delayed"}'
+        values: '3600+0x20'
+      - series: 'quorate_standby_primary_silent{namespace="shop", etcd_cluster="delayed"}'
+        values: '0+0x20'
+      - series: 'quorate_standby_lag_seconds{namespace="shop", etcd_cluster="alone"}'
+        values: '900+0x20'
+      - series: 'quorate_standby_delay_seconds{namespace="shop", etcd_cluster="alone"}'
+        values: '0+0x20'
+      - series: 'quorate_standby_primary_silent{namespace="shop", etcd_cluster="alone"}'
+        values: '1+0x20'
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: QuorateStandbyBehind
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, etcd_cluster: behind}
+            exp_annotations: {summary: "A member of the standby shop/behind does not keep up with the primary."}
+      - eval_time: 3m
+        alertname: QuoratePrimarySilent
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: shop, etcd_cluster: alone}
+            exp_annotations: {summary: "The standby shop/alone hears nothing of its primary."}

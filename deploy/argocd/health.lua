@@ -13,7 +13,7 @@ local health = "Progressing"
 if stalled.status == "True" or ready.reason == "NoQuorum" then
   health = "Degraded"
 elseif ready.reason == "Paused" then
-  health = quorate.status == "True" and "Suspended" or "Degraded"
+  health = (quorate.status == "True" or quorate.reason == "Standby") and "Suspended" or "Degraded"
 elseif ready.status == "True" then
   health = "Healthy"
 end

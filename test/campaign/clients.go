@@ -141,3 +141,16 @@ func (c *clients) checkLedger(ctx context.Context, patience time.Duration) strin
 	}
 	return ""
 }
+
+// AcrossSites runs the campaign's clients through switchovers, each of which begins a cluster with another ID. finish
+// stops them, and returns what they have found.
+func AcrossSites(client *clientv3.Client, seed uint64) (finish func(context.Context, time.Duration) Result) {
+	c := startClients(client, seed)
+	return func(ctx context.Context, patience time.Duration) Result {
+		c.stop()
+		result := Result{Violations: map[Promise]string{}}
+		c.stray = ""
+		c.audit(ctx, &result, patience)
+		return result
+	}
+}

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	onKubernetes = []string{"local", "kubernetes", "once", "others", "recover"}
+	onKubernetes = []string{"local", "kubernetes", "once", "others", "recover", "demote", "promote"}
 	onMachines   = []string{"hosts", "aws"}
 )
 

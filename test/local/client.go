@@ -5,7 +5,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"strings"
+	"testing"
 	"time"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -143,4 +148,20 @@ func (c *Cluster) DumpThrough(client *clientv3.Client, prefix string) string {
 		fmt.Fprintf(&text, "%s=%s create %d mod %d version %d\n", kv.Key, kv.Value, kv.CreateRevision, kv.ModRevision, kv.Version)
 	}
 	return text.String()
+}
+
+// DialSites returns a client for the members of two sites. gRPC would wait up to two minutes before it dialled a
+// standby's again.
+func DialSites(t testing.TB, endpoints []string, config *tls.Config) *clientv3.Client {
+	t.Helper()
+	eager := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.5, MaxDelay: 250 * time.Millisecond}
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints: endpoints, TLS: config, Logger: zap.NewNop(),
+		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: eager, MinConnectTimeout: 2 * time.Second})},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = client.Close() })
+	return client
 }

@@ -134,6 +134,22 @@ func (s *Server) LockedURL(path string) string {
 	return strings.Replace(s.URL(path), "http://"+s.address, front.URL, 1)
 }
 
+// UnconditionalURL is a path in the bucket as a store that takes If-None-Match, and writes all the same.
+func (s *Server) UnconditionalURL(path string) string {
+	pass := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", s.address }}
+	// The signature covers the header, so it is the answer that is changed.
+	pass.ModifyResponse = func(response *http.Response) error {
+		if response.StatusCode == http.StatusPreconditionFailed {
+			_ = response.Body.Close()
+			response.StatusCode, response.Body, response.ContentLength, response.Header = http.StatusOK, http.NoBody, 0, http.Header{}
+		}
+		return nil
+	}
+	front := httptest.NewServer(pass)
+	s.t.Cleanup(front.Close)
+	return strings.Replace(s.URL(path), "http://"+s.address, front.URL, 1)
+}
+
 // SecretDir writes Secrets and any further files into a new directory.
 func SecretDir(t testing.TB, further map[string]string) string {
 	t.Helper()

@@ -19,7 +19,7 @@ const patience = 5000
 // stories has the calm run that checks an invariant, where a storm does not.
 var stories = map[sim.Invariant]sim.Story{
 	sim.SpareVoteStays: sim.Moves, sim.SlowMembersAreSpared: sim.Slowness, sim.FlappingIsDamped: sim.Slowness, sim.RebootsTakeTurns: sim.Reboots,
-	sim.HandOffsAreChecked: sim.CutLink,
+	sim.HandOffsAreChecked: sim.CutLink, sim.SwitchoversLoseNothing: sim.Sites, sim.OnePrimary: sim.Sites,
 }
 
 func TestPlantedBugsAreFound(t *testing.T) {
@@ -66,6 +66,8 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		{"scaling to zero in an adoption", sim.OldMembersKeepQuorum, 9},
 		{"a slow leader is taken for none", sim.RecoveryIsNeeded, 12},
 		{"a request outlasts a pause", sim.NoRequestLiesInWait, 19},
+		{"any demoted database will do", sim.SwitchoversLoseNothing, 0},
+		{"every claim is allowed", sim.OnePrimary, 0},
 		{"a restore that is never spent", sim.EpochsAreAskedFor, 14},
 	} {
 		t.Run(bug.name, func(t *testing.T) {

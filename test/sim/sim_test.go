@@ -140,9 +140,11 @@ func TestForecastEndsFromAnyObservation(t *testing.T) {
 			}
 		}
 	}}
-	runAll(max(1, *seeds/10), options, func(seed uint64, _ sim.Result) {
-		if len(endless) > 0 {
-			t.Errorf("at about seed %d: %s", seed, <-endless)
-		}
-	})
+	for _, options.Calm = range []sim.Story{"", sim.Sites} {
+		runAll(max(1, *seeds/10), options, func(seed uint64, _ sim.Result) {
+			if len(endless) > 0 {
+				t.Errorf("at about seed %d: %s", seed, <-endless)
+			}
+		})
+	}
 }

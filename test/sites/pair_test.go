@@ -6,13 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 
 	"quorate.dev/quorate/test/local"
 )
@@ -71,15 +66,7 @@ func (p *pair) switchOver() string {
 
 // client has the primary's certificate, and the members of both sites.
 func (p *pair) client() *clientv3.Client {
-	client := must(clientv3.New(clientv3.Config{
-		Endpoints: slices.Concat(p.primary.Endpoints(), p.standby.Endpoints()), TLS: p.primary.TLS(), Logger: zap.NewNop(),
-		// gRPC would otherwise wait up to two minutes before it dials a standby's members again.
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.5, MaxDelay: 250 * time.Millisecond}, MinConnectTimeout: 2 * time.Second,
-		})},
-	}))(p.t)
-	p.t.Cleanup(func() { _ = client.Close() })
-	return client
+	return local.DialSites(p.t, slices.Concat(p.primary.Endpoints(), p.standby.Endpoints()), p.primary.TLS())
 }
 
 // mustAgree fails unless every member has the same hash, leases and users.

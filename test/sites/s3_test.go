@@ -8,6 +8,7 @@ import (
 
 	"filippo.io/age"
 
+	"quorate.dev/quorate/test/local"
 	"quorate.dev/quorate/test/minio"
 )
 
@@ -33,4 +34,29 @@ func TestAServerThatHangsHoldsNothingUpAndCatchesUp(t *testing.T) {
 func TestAFailoverAfterASiteAndItsServerLosePower(t *testing.T) {
 	t.Parallel()
 	losePower(t, servers(t, false))
+}
+
+func TestASwitchoverThroughAStoreThatOverwritesNothing(t *testing.T) {
+	t.Parallel()
+	s, server := directories(t), minio.New(t, "minio", "127.0.0.1")
+	s.east.url = server.LockedURL("main")
+	p := &pair{stores: s, t: t, primary: local.Up(t, "replicas: 1\n"+s.backup(s.east))}
+	p.standby = local.Up(t, "replicas: 1\nstandby: {}\n"+s.backup(s.east))
+	for range 2 {
+		awaitCopy(p.standby, write(p.primary, t, "followed"))
+		write(p.primary, t, "handed over")
+		want := p.primary.Dump("/key/")
+		p.switchOver()
+		mustHold(p.primary, t, want)
+	}
+}
+
+func TestADemotionIsRefusedWhereTheStoreIgnoresTheCondition(t *testing.T) {
+	t.Parallel()
+	s, server := directories(t), minio.New(t, "minio", "127.0.0.1")
+	s.east.url = server.UnconditionalURL("main")
+	c := local.Up(t, "replicas: 1\n"+s.backup(s.east))
+	traffic := c.Load()
+	c.Refused([]string{"demote", "--confirm", "main"}, "no store can decide", "only if that is absent")
+	traffic.MustBeClean()
 }

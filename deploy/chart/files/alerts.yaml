@@ -4,7 +4,7 @@ groups:
   - name: quorate-clusters
     rules:
       - alert: QuorateNoQuorum
-        expr: max by (namespace, etcd_cluster) (quorate_cluster_condition{condition="Quorate", reason!~"ScaledToZero|Founding"}) < 1
+        expr: max by (namespace, etcd_cluster) (quorate_cluster_condition{condition="Quorate", reason!~"ScaledToZero|Founding|Standby"}) < 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -139,3 +139,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The backups of {{ $labels.namespace }}/{{ $labels.etcd_cluster }} failed their verification, or it is overdue."
+  - name: quorate-standbys
+    rules:
+      - alert: QuorateStandbyBehind
+        expr: >-
+          group by (namespace, etcd_cluster) (quorate_standby_failing == 1 or quorate_standby_has_copy == 0
+          or quorate_standby_lag_seconds > 300 + quorate_standby_delay_seconds and quorate_standby_primary_silent == 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A member of the standby {{ $labels.namespace }}/{{ $labels.etcd_cluster }} does not keep up with the primary."
+      - alert: QuoratePrimarySilent
+        expr: min by (namespace, etcd_cluster) (quorate_standby_primary_silent) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The standby {{ $labels.namespace }}/{{ $labels.etcd_cluster }} hears nothing of its primary."

@@ -97,7 +97,7 @@ func TestDataWithNoUsableStateIsKeptAndNeverStarted(t *testing.T) {
 }
 
 func TestLaterFormatIsRefusedUntouched(t *testing.T) {
-	dir, later := used(t), `{"format":2,"disk":{"new":"shape"}}`
+	dir, later := used(t), `{"format":3,"disk":{"new":"shape"}}`
 	write(t, dir, stateFile, []byte(later))
 	_, err := Open(dir)
 	if stored, _ := os.ReadFile(filepath.Join(dir, stateFile)); !errors.Is(err, ErrNewerFormat) || string(stored) != later {

@@ -21,7 +21,7 @@ func ParseState(data []byte) (lifecycle.Stored, error) {
 		return lifecycle.Stored{}, fmt.Errorf("it is over %d MiB", MaxStateSize>>20)
 	}
 	var header struct{ Format int }
-	if json.Unmarshal(data, &header) == nil && header.Format > lifecycle.Format {
+	if json.Unmarshal(data, &header) == nil && header.Format > lifecycle.StandbyFormat {
 		return lifecycle.Stored{}, fmt.Errorf("it has format %d: %w", header.Format, ErrNewerFormat)
 	}
 	var state lifecycle.Stored

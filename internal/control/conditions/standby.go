@@ -48,10 +48,10 @@ func heardCondition(r *member.StandbyReport) Condition {
 	case member.PulseActive, member.PulseIdle:
 		return condition(PrimaryHeard, true, "Heard", "the primary writes to a store that the standby reads")
 	case member.PulseDemoted:
-		return condition(PrimaryHeard, false, plan.Reason(r.Pulse), "the primary has been demoted, so no site serves until one is promoted with its token")
+		return condition(PrimaryHeard, false, "Demoted", "the primary has been demoted, so no site serves until one is promoted with its token")
 	case member.PulseSilent:
-		return condition(PrimaryHeard, false, plan.Reason(r.Pulse), "the primary has written nothing since "+r.HeardAt.UTC().Format(time.RFC3339)+": it is down, or its backups are")
+		return condition(PrimaryHeard, false, "Silent", "the primary has written nothing since "+r.HeardAt.UTC().Format(time.RFC3339)+": it is down, or its backups are")
 	case member.PulseUnknown:
 	}
-	return condition(PrimaryHeard, false, plan.Reason(member.PulseUnknown), cmp.Or(r.Unread, "no store has the primary's backups"))
+	return condition(PrimaryHeard, false, "Unknown", cmp.Or(r.Unread, "no store has the primary's backups"))
 }

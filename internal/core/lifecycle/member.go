@@ -227,7 +227,11 @@ func (m *Member) call(work Work) CallID {
 }
 
 func (m *Member) store(change func(*Stored)) {
-	change(&m.stored)
+	if change(&m.stored); m.stored.standsBy() {
+		m.stored.Format = StandbyFormat
+	} else {
+		m.stored.Format = Format
+	}
 	m.ready.Stored = new(m.stored)
 }
 

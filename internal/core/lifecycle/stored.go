@@ -6,8 +6,12 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// Format is the version of Stored that this release writes and reads.
-const Format = 1
+// The versions of Stored. The second is that of a standby's member. An earlier release refuses it, where it would
+// otherwise serve data that has been handed over.
+const (
+	Format        = 1
+	StandbyFormat = 2
+)
 
 // Stored is what an agent remembers of its disk. It is enough to restart etcd with no coordinator.
 type Stored struct {

@@ -19,6 +19,7 @@ backup:
   snapshotEvery: 1h
   verifyEvery: 2h
   retention: {age: 24h, count: 2}
+  second: {url: "file://$DIR/one-second", secretDir: $DIR/one-secrets, retention: {age: 25h, count: 3}}
   recipients: [age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p]
 ---
 replicas: 1
@@ -42,6 +43,7 @@ backup:
   snapshotEvery: 2h
   verifyEvery: 3h
   retention: {age: 48h, count: 3}
+  second: {url: "file://$DIR/two-second", secretDir: $DIR/two-secrets, retention: {age: 49h, count: 4}}
   recipients: [age1lggyhqrw2nlhcxprm67z43rta597azn8gknawjehu9d9dl0jq3yqqvfafg]
 ---
 {}

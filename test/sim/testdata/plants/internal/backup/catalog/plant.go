@@ -45,3 +45,10 @@ func (c Catalog) Spent(request string) bool {
 func (s *Shelf) TooFarBehind(after int64, etcd Standing) bool {
 	return planted != "any backlog is read" && s.TooFarBehindOriginal(after, etcd)
 }
+
+func (c Claims) Allow(site member.HistoryID, aim member.Aim, now time.Time) error {
+	if planted == "every claim is allowed" {
+		return nil
+	}
+	return c.AllowOriginal(site, aim, now)
+}

@@ -22,7 +22,12 @@ var planted = map[string]planner{
 	"Join taken for TakeOver":            alwaysTakingOver,
 	"scaling to zero in an adoption":     alwaysParking,
 	"a slow leader is taken for none":    editing(goByHealth),
-	"a restore that is never spent":      forgettingRestores,
+	"any demoted database will do": editing(func(r *member.Report, _ Observation) {
+		if r.Demoted != nil {
+			r.Demoted = &member.Demoted{Demotion: r.Demoted.Demotion, Index: 1}
+		}
+	}),
+	"a restore that is never spent": forgettingRestores,
 }[os.Getenv("PLANT")]
 
 func Next(want Spec, seen Observation) Decision {

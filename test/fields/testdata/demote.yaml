@@ -1,0 +1,5 @@
+switchover: {id: one, action: Demote, store: first}
+---
+switchover: {id: two, action: Demote, store: second}
+---
+{}
