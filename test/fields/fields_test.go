@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	onKubernetes = []string{"local", "kubernetes", "once", "others", "recover", "demote", "promote"}
+	onKubernetes = []string{"local", "kubernetes", "once", "others", "recover", "demote", "promote", "action"}
 	onMachines   = []string{"hosts", "aws"}
 )
 

@@ -108,6 +108,14 @@ func (h *fakeHome) finishTask(task member.Task) {
 	h.announceWork()
 }
 
+func (h *fakeHome) findStaged() member.Token {
+	if shown := h.workers.staging; shown != nil && shown.Token != "" && shown.Token != h.disk.staged.Token {
+		h.workers.staging = nil
+		h.later(0, h.announceWork)
+	}
+	return h.disk.staged.Token
+}
+
 // installStaged spends the staged data.
 func (h *fakeHome) installStaged(token member.Token) {
 	if h.disk.staged.Token == token {

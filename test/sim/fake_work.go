@@ -29,7 +29,7 @@ func (h *fakeHome) perform(work lifecycle.Work, done func(lifecycle.Result)) {
 	switch work := work.(type) {
 	case lifecycle.Look:
 		soon(func() lifecycle.Result {
-			return lifecycle.Result{Disk: h.look(), Staged: h.disk.staged.Token, Err: findBinary(work.Version)}
+			return lifecycle.Result{Disk: h.look(), Staged: h.findStaged(), Err: findBinary(work.Version)}
 		})
 	case lifecycle.Save:
 		soon(func() lifecycle.Result { return lifecycle.Result{Err: h.save()} })

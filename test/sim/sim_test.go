@@ -73,7 +73,7 @@ func TestCampaign(t *testing.T) {
 
 // needTwoSites must occur in their own campaign.
 var needTwoSites = []string{
-	"Step Demote", "Step RecordDemotion", "Step Follow", "Step RecordPromotion", "Step InstallCopies",
+	"Step Demote", "Step RecordDemotion", "Step Follow", "Step RecordPromotion", "Step InstallCopies", "Step StartVoters",
 	"Errand Demote", "Errand Reinstate", "Errand Follow", "Stage Settling", "State Standby",
 	"a switchover", "a failover", "a claim is lost", "a stale token", "an old manifest", "a command is cut short", "ends with one primary",
 }

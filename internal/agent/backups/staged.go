@@ -61,19 +61,27 @@ func (d *Duty) showStaged() *task {
 }
 
 func (d *Duty) dropStaged(token member.Token) {
-	if token != "" && d.Staged() == token {
+	if token != "" && d.staged().Token == token {
 		_ = os.RemoveAll(d.path(stagedDir))
 	}
 }
 
-// Staged is the token of the epoch whose data is ready here, if any is.
-func (d *Duty) Staged() member.Token { return d.staged().Token }
+// Staged is the token of the epoch whose data is ready here, if any is. Data that has vanished is reported no more.
+func (d *Duty) Staged() member.Token {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	token := d.staged().Token
+	if t := d.staging; t != nil && t.state.Token != "" && t.state.Token != token {
+		d.forget(t)
+	}
+	return token
+}
 
 // Install moves an epoch's data to where etcd will find it. That spends it.
 func (d *Duty) Install(token member.Token, etcdDir string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.Staged() != token {
+	if d.staged().Token != token {
 		return errors.New("the prepared data has just been replaced")
 	}
 	if err := durable.Rename(d.path(stagedDir, job.StagedDir), etcdDir); err != nil {

@@ -83,6 +83,8 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		return post(ToAll(step.Names, agentapi.Demote, step.Order)...)
 	case plan.Follow:
 		return post(ToAll(step.Names, agentapi.Follow, member.FollowOrder{Following: step.Following})...)
+	case plan.StartVoters:
+		return post(ToAll(step.Names, agentapi.StartEpoch, member.StartEpochOrder(seen.grantOrder(member.Grant{Token: step.Token, Staged: true})))...)
 	case plan.InstallCopies:
 		step.Task.Template = seen.Template
 		return post(ToAll(step.Names, agentapi.Task, step.Task)...)

@@ -93,7 +93,11 @@ func (c *cluster) take(step plan.Step) {
 	case plan.Supersede:
 		c.supersede(step.Names)
 	case plan.StartEpoch:
-		c.startEpoch(step)
+		c.add(c.home(step.Name).Address.PeerURL(), false)
+		c.start(c.home(step.Name))
+		c.home(step.Name).Report.AwaitsUsers = step.Closed
+	case plan.StartVoters:
+		c.startVoters(step.Names)
 	}
 }
 

@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"quorate.dev/quorate/internal/core/member"
-	"quorate.dev/quorate/internal/core/plan"
 )
 
 func (c *cluster) supersede(names []member.Name) {
@@ -33,17 +32,4 @@ func runTask(r *member.Report, task member.Task) {
 			r.Staging.Epoch = task.Epoch.After(task.Token)
 		}
 	}
-}
-
-func (c *cluster) startEpoch(step plan.StartEpoch) {
-	home := c.home(step.Name)
-	if promotion := c.Founding.Site.Promotion; promotion == nil {
-		c.add(home.Address.PeerURL(), false)
-	} else if len(c.members) == 0 {
-		for _, voter := range promotion.Voters {
-			c.add(voter.PeerURL, false)
-		}
-	}
-	c.start(home)
-	home.Report.AwaitsUsers, home.Report.SiteNotes, home.Report.Standby = step.Closed, member.SiteNotes{}, nil
 }

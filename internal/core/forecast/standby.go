@@ -32,3 +32,15 @@ func (c *cluster) follow(step plan.Follow) {
 		}
 	}
 }
+
+func (c *cluster) startVoters(names []member.Name) {
+	if len(c.members) == 0 {
+		for _, voter := range c.Founding.Site.Promotion.Voters {
+			c.add(voter.PeerURL, false)
+		}
+	}
+	for _, name := range names {
+		c.start(c.home(name))
+		c.home(name).Report.SiteNotes, c.home(name).Report.Standby = member.SiteNotes{}, nil
+	}
+}

@@ -25,6 +25,14 @@ type InstallCopies struct {
 	Task  member.Task
 }
 
+// StartVoters is StartEpoch for the voters of a promotion. They start at once, so that none waits for one that cannot.
+type StartVoters struct {
+	Names []member.Name
+	Token member.Token
+}
+
+func (s StartVoters) String() string   { return "start the new epoch on " + joinNames(s.Names, itself) }
+func (StartVoters) step()              {}
 func (RecordPromotion) String() string { return "record the promotion" }
 func (s InstallCopies) String() string {
 	return "make a voter of the copy on " + joinNames(s.Names, itself)
@@ -142,7 +150,7 @@ func (s *situation) installing(seat Seat) (state member.TaskState, due bool) {
 
 // startPromoted starts each of a promotion's voters on its own copy. Any other member joins them later.
 func startPromoted(s *situation) (blocked *Decision) {
-	var untold []member.Name
+	var untold, ready []member.Name
 	for _, seat := range s.Seats {
 		switch state, due := s.installing(seat); {
 		case !due:
@@ -155,8 +163,11 @@ func startPromoted(s *situation) (blocked *Decision) {
 		case s.awaitsInheritance(seat):
 			blocked = graver(blocked, wait(ReasonPromoting, "waiting for %s to take up certificates from the primary's CA", seat.Name))
 		default:
-			return act(StartEpoch{Name: seat.Name, Token: s.seen.Founding.Token}, ReasonPromoting, "starting %s on its own copy", seat.Name)
+			ready = append(ready, seat.Name)
 		}
+	}
+	if len(ready) > 0 {
+		return act(StartVoters{ready, s.seen.Founding.Token}, ReasonPromoting, "starting %s, each on its own copy", joinNames(ready, itself))
 	}
 	if len(untold) > 0 {
 		return act(InstallCopies{untold, s.installTask()}, ReasonPromoting, "making voters of the copies")
