@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local soak-simulator fuzz bench bench-local bench-slow bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -101,7 +101,7 @@ soak-lane-lab:
 
 soak-lane-hosts:
 	$(MAKE) -j1 e2e-local e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
-	nice -n 19 $(MAKE) -j1 soak-simulator fuzz
+	nice -n 19 $(MAKE) -j1 model soak-simulator fuzz
 
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
 	$(call campaign,soak) -parallel 7 -seed $(SEED) -clusters 7 -faults 144
@@ -109,6 +109,10 @@ soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,008 faults,
 soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
 	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds 20000
 	$(race_test) $(CLIENT_TESTS)
+
+model: $(GOTESTSUM) ## Check the models of turns, the hosts' register and epochs with spin; needs root to install that
+	$(call need_debian,spin gcc)
+	$(call verbose_test,model) ./test/model
 
 fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
