@@ -2142,6 +2142,11 @@ spec:
             - "--collect-period=15s"
             - "--member-user=65532"
             - "--lease-name=quorate-operator"
+            - "--max-rollouts=10"
+            - "--max-restarts-per-node=2"
+            - "--max-defragmentations=5"
+            - "--max-defragmentations-per-node=1"
+            - "--max-failed-rollouts=3"
           env:
             - name: POD_NAME
               valueFrom:

@@ -14,6 +14,14 @@ watchNamespace: ""
 # How often every member's figures are collected. Changes of state arrive at once.
 collectPeriod: 15s
 
+# How much of the fleet is changed at once. Healing is never held back. 0 is no limit.
+limits:
+  rollouts: 10
+  restartsPerNode: 2
+  defragmentations: 5
+  defragmentationsPerNode: 1
+  failedRollouts: 3 # once so many have left a member down, only healing and reverts begin
+
 # Where etcd's images come from, unless a cluster says otherwise.
 etcdRepository: gcr.io/etcd-development/etcd
 

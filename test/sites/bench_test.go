@@ -73,16 +73,16 @@ func measure(t *testing.T, values, firstReplicas int) {
 	awaitLong(standby, func(now local.Status) bool { return has(now.Backup, 2) && now.Backup.HasCredentials })
 	discard(t, standby)
 
-	// The restore goes first, and leaves the store as it is for the failover.
+	// The restore goes first, and leaves the store as it is for the failover. Each begins its backups as soon as it can.
 	restored := local.New(t)
 	restore := untilThreeServe(restored, func() {
-		restored.Start("-f", restored.File(fmt.Sprintf("etcd: {quota: 8Gi}\nrestoreFrom: {%s}", s.east)))
+		restored.Start("-f", restored.File(fmt.Sprintf("etcd: {quota: 8Gi}\nrestoreFrom: {%s}\n%s", s.east, s.backup(s.west))))
 	})
 	discard(t, restored)
 	standby = startStandby(t, spec("standby: {}"))
 	failover := untilThreeServe(standby, func() { standby.Run("promote", "--confirm", "main") })
-	judge(restore >= 3*failover, "three voters serve %.1f s after a failover, and %.1f s after a restore: %.1f times sooner; target 3",
-		failover.Seconds(), restore.Seconds(), restore.Seconds()/failover.Seconds())
+	judge(restore >= 3*failover, "three voters serve %.1f s after a failover, of which etcd takes %.1f s to start, and %.1f s after a restore: %.1f times sooner; target 3",
+		failover.Seconds(), startOfEtcd(t, standby).Seconds(), restore.Seconds(), restore.Seconds()/failover.Seconds())
 }
 
 // fill writes values of which half is noise and half is zeros.
@@ -209,5 +209,6 @@ func startOfEtcd(t *testing.T, c *local.Cluster) time.Duration {
 	if slices.Sort(took); len(took) != 3 {
 		t.Fatalf("%d members have started", len(took))
 	}
+	t.Log("the members' etcds took", took)
 	return took[1]
 }

@@ -63,6 +63,13 @@ spec:
             - {{ print "--collect-period=" .Values.collectPeriod | quote }}
             - {{ print "--member-user=" (int64 .Values.memberUser) | quote }}
             - {{ print "--lease-name=" (include "quorate.name" .) | quote }}
+            {{- with .Values.limits }}
+            - {{ print "--max-rollouts=" (int64 .rollouts) | quote }}
+            - {{ print "--max-restarts-per-node=" (int64 .restartsPerNode) | quote }}
+            - {{ print "--max-defragmentations=" (int64 .defragmentations) | quote }}
+            - {{ print "--max-defragmentations-per-node=" (int64 .defragmentationsPerNode) | quote }}
+            - {{ print "--max-failed-rollouts=" (int64 .failedRollouts) | quote }}
+            {{- end }}
             {{- with .Values.watchNamespace }}
             - {{ print "--watch-namespace=" . | quote }}
             {{- end }}

@@ -174,6 +174,7 @@ func (d *Database) finish() error {
 	if err != nil {
 		return err
 	}
+	d.db.NoFreelistSync = false // etcd would otherwise read every page to find the free ones.
 	if err := d.tx.Commit(); err != nil {
 		return err
 	}

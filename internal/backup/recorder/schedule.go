@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"strconv"
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
@@ -34,7 +35,7 @@ func snapshotDue(chain chainState, head archive.Head, settings string, policy me
 		return "there is none"
 	case chain.broken:
 		return "the log has a gap"
-	case age >= policy.SnapshotEvery:
+	case age >= policy.SnapshotEvery || age >= policy.SnapshotEvery/4 && passesSlot(chain.History, policy.SnapshotEvery, taken, now):
 		return "it is time"
 	case chain.Long():
 		return "the log is long"
@@ -46,6 +47,17 @@ func snapshotDue(chain chainState, head archive.Head, settings string, policy me
 		return "users, roles or recipients have changed"
 	}
 	return ""
+}
+
+// passesSlot reports whether a cluster's own moment in each period lies between two times. Clusters that were given
+// backups together would otherwise take their snapshots together for ever.
+func passesSlot(history archive.History, period time.Duration, from, to time.Time) bool {
+	lineage, err := strconv.ParseUint(history.Lineage, 16, 64)
+	if err != nil {
+		return false
+	}
+	phase := time.Duration(float64(lineage) / (1 << 48) * float64(period))
+	return to.Add(-phase).Truncate(period).After(from.Add(-phase))
 }
 
 func verificationDue(chain chainState, head archive.Head, policy member.Backup, now time.Time) bool {

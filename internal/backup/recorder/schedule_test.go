@@ -2,6 +2,9 @@ package recorder
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -107,5 +110,27 @@ func TestAWatchMayBeginEarly(t *testing.T) {
 	stream := changeStream{after: 7, began: 7, stream: &fakeWatch{responses: []*pb.WatchResponse{{Events: events(0, 6)}, {Events: events(0, 7, 8)}}}}
 	if got, err := stream.next(); err != nil || len(got) != 1 || stream.after != 8 {
 		t.Errorf("got %v and %v, want revision 8", got, err)
+	}
+}
+
+func TestSnapshotsOfAFleetSpreadOutAndAreNeverLate(t *testing.T) {
+	const clusters, every = 1000, 24 * time.Hour
+	began, perHour := time.Date(2030, 3, 1, 12, 0, 0, 0, time.UTC), map[int]int{}
+	for i := range clusters {
+		chain := chainState{found: true}
+		chain.Lineage, chain.Snapshot.UnixMilli = string(member.Token(fmt.Sprint(i)).History()), began.UnixMilli()
+		for now := began; now.Before(began.Add(3 * every)); now = now.Add(10 * time.Minute) {
+			if age := now.Sub(chain.Snapshot.Point().Time); age > every {
+				t.Fatalf("the snapshot of cluster %d is %s old", i, age)
+			} else if snapshotDue(chain, archive.Head{}, "", member.Backup{SnapshotEvery: every}, now) == "" {
+				continue
+			}
+			if chain.Snapshot.UnixMilli = now.UnixMilli(); !now.Before(began.Add(2 * every)) {
+				perHour[now.Hour()]++
+			}
+		}
+	}
+	if counts := slices.Collect(maps.Values(perHour)); len(counts) != 24 || slices.Max(counts) > 2*clusters/24 {
+		t.Errorf("the third day's snapshots by the hour: %v", perHour)
 	}
 }

@@ -32,15 +32,23 @@ type Surroundings struct {
 	NewToken func() member.Token
 	// Post delivers the letters at once, and returns when each is answered or has failed.
 	Post func(context.Context, Survey, ...Letter) error
+	// Plan is nil for plan.Next. An operator's also weighs its other clusters.
+	Plan func(plan.Spec, plan.Observation) plan.Decision
 }
 
 // New returns a coordinator. Its methods must not be called concurrently.
-func New(platform Platform) *Coordinator {
-	return NewIn(platform, Surroundings{Now: time.Now, NewToken: member.Random[member.Token], Post: Post})
+func New(platform Platform) *Coordinator { return NewAmong(platform, nil) }
+
+// NewAmong is New with a given Surroundings.Plan.
+func NewAmong(platform Platform, next func(plan.Spec, plan.Observation) plan.Decision) *Coordinator {
+	return NewIn(platform, Surroundings{Now: time.Now, NewToken: member.Random[member.Token], Post: Post, Plan: next})
 }
 
 // NewIn is New with a given clock and network.
 func NewIn(platform Platform, around Surroundings) *Coordinator {
+	if around.Plan == nil {
+		around.Plan = plan.Next
+	}
 	return &Coordinator{platform: platform, around: around, downSince: map[member.Name]outage{}}
 }
 
@@ -85,7 +93,9 @@ func (c *Coordinator) decide(ctx context.Context, freshness observe.Freshness) (
 		return Outcome{}, fmt.Errorf("observe the cluster: %w", err)
 	}
 	c.timeOutages(survey.Observation, c.around.Now())
-	return Outcome{Survey: survey, Decision: plan.Next(survey.Spec, survey.Observation)}, nil
+	decision := c.around.Plan(survey.Spec, survey.Observation)
+	survey.Observation.Queued = decision.Queued // So that it holds when the survey is weighed again.
+	return Outcome{Survey: survey, Decision: decision}, nil
 }
 
 // timeOutages counts only time with a quorum, so that nobody is replaced the moment a long outage ends.

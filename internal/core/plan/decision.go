@@ -15,6 +15,10 @@ type Decision struct {
 	Reason Reason
 	// Message is a sentence for whoever is on call.
 	Message string
+	// Chore is set if the step could wait for other clusters.
+	Chore Chore
+	// Queued is the Observation's, where a fleet has added to that.
+	Queued map[ChoreKind]string
 }
 
 // Verdict is the kind of a Decision.

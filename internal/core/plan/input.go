@@ -53,6 +53,8 @@ type Observation struct {
 	// Room has each zone that members could run in, and whether it has a node for one more. It is nil
 	// where the platform does not choose zones, or has not looked.
 	Room map[member.Zone]bool
+	// Queued says why the fleet has no room for a kind of chore.
+	Queued map[ChoreKind]string
 	// Blockers are in the order in which the platform met them.
 	Blockers []Blocker
 }

@@ -76,13 +76,13 @@ var goals = []rule{
 	unlessUnfit(createHomes),
 	removeSurplus,
 	join,
-	setUsers,    // It restarts nothing, so taking a user's access away waits for no rollout.
-	changeMinor, // It picks the release that the next rollout installs.
-	resize,      // In place, where that spares a restart.
-	updateHealthyMembers,
+	setUsers,                // It restarts nothing, so taking a user's access away waits for no rollout.
+	changeMinor,             // It picks the release that the next rollout installs.
+	queued(Rollout, resize), // In place, where that spares a restart.
+	queued(Rollout, updateHealthyMembers),
 	repairSpace, // After the rollout, which may be what raises the quota.
 	rotateCAs,   // Each phase waits for the restarts of the one before.
-	defragmentRoutinely,
+	queued(Defragmenting, defragmentRoutinely),
 	// These only report what nothing above has dealt with.
 	reportFenced,
 	reportCorruptAlarm,

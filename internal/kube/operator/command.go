@@ -20,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"quorate.dev/quorate/internal/core/fleet"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/sys/version"
 )
@@ -34,6 +35,7 @@ type Options struct {
 	CollectPeriod time.Duration
 	// Listen is the address of /metrics, /livez and /readyz.
 	Listen string
+	Limits fleet.Limits
 }
 
 func (o *Options) validate() error {
@@ -42,6 +44,8 @@ func (o *Options) validate() error {
 		return errors.New("--agent-image is required: name the image that this operator runs from")
 	case o.CollectPeriod < time.Second || o.CollectPeriod > 10*time.Minute:
 		return fmt.Errorf("--collect-period is %s: use a time from 1s to 10m", o.CollectPeriod)
+	case min(o.Limits.Rollouts, o.Limits.RestartsPerNode, o.Limits.Defragmentations, o.Limits.DefragmentationsPerNode, o.Limits.Failures) < 0:
+		return errors.New("one of the --max- flags is negative: use a count, or 0 for no limit")
 	case o.User < 0:
 		return fmt.Errorf("--member-user is %d: use a user ID, or 0 to let the platform choose one", o.User)
 	}
@@ -95,6 +99,12 @@ func Command() *cobra.Command {
 	flags.StringVar(&options.Domain, "cluster-domain", "", "DNS domain of the Kubernetes cluster (default: from the pod's search path)")
 	flags.StringSliceVar(&options.ClusterIssuers, "cluster-issuers", nil, "cert-manager's ClusterIssuers that spec.tls.issuer may name; * for all")
 	flags.Int64Var(&options.User, "member-user", manifest.DefaultUser, "user and group ID of members; 0 lets the platform choose, as on OpenShift")
+	limits, usual := &options.Limits, fleet.DefaultLimits
+	flags.IntVar(&limits.Rollouts, "max-rollouts", usual.Rollouts, "most clusters whose healthy members are being updated; 0 is no limit, here and below")
+	flags.IntVar(&limits.RestartsPerNode, "max-restarts-per-node", usual.RestartsPerNode, "most healthy members of one node that are being updated")
+	flags.IntVar(&limits.Defragmentations, "max-defragmentations", usual.Defragmentations, "most members that are being defragmented by routine")
+	flags.IntVar(&limits.DefragmentationsPerNode, "max-defragmentations-per-node", usual.DefragmentationsPerNode, "the same, of one node")
+	flags.IntVar(&limits.Failures, "max-failed-rollouts", usual.Failures, "how many rollouts may leave a member down before only healing and reverts begin")
 	return command
 }
 

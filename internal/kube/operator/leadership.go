@@ -28,11 +28,11 @@ const (
 type leadership struct {
 	lock    resourcelock.Interface
 	log     *slog.Logger
-	elected func()
+	elected func(term context.Context)
 	term    atomic.Pointer[context.Context]
 }
 
-func newLeadership(config *rest.Config, options Options, log *slog.Logger, elected func()) (*leadership, error) {
+func newLeadership(config *rest.Config, options Options, log *slog.Logger, elected func(term context.Context)) (*leadership, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = renewDeadline / 2 // One request that hangs must not cost the Lease.
 	leases, err := coordinationclient.NewForConfig(config)
@@ -69,7 +69,7 @@ func (l *leadership) campaign(ctx context.Context) error {
 				OnStartedLeading: func(term context.Context) {
 					l.log.Info("leading")
 					l.term.Store(&term)
-					l.elected()
+					l.elected(term)
 				},
 				OnStoppedLeading: func() { l.log.Info("not leading") },
 			},

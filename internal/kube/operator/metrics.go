@@ -55,6 +55,12 @@ func newMetrics(o *operator) *metrics {
 			}
 			return 0
 		}),
+		gauge("rollouts", "Clusters whose rollout is under way, or has left a member down.", prometheus.Labels{"state": "rolling"},
+			func() float64 { rolling, _, _ := o.countChores(); return float64(rolling) }),
+		gauge("rollouts", "Clusters whose rollout is under way, or has left a member down.", prometheus.Labels{"state": "failed"},
+			func() float64 { _, failed, _ := o.countChores(); return float64(failed) }),
+		gauge("queued_clusters", "Clusters whose rollout or defragmentation waits for room.", nil,
+			func() float64 { _, _, waiting := o.countChores(); return float64(waiting) }),
 		gauge("collect_age_seconds", "Time since the last collection pass began.", nil, func() float64 { return time.Since(o.observer.LastPass()).Seconds() }),
 	)
 	return m

@@ -9,7 +9,8 @@ import (
 
 const (
 	// restPeriod is how often a cluster at rest is looked at with no event. A fleet is nearly all at rest.
-	restPeriod = 5 * time.Minute
+	restPeriod   = 5 * time.Minute
+	queuedPeriod = time.Minute
 	// longestRetry is the most that any other cluster waits.
 	longestRetry = 5 * time.Second
 )
@@ -31,6 +32,8 @@ func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.
 	switch {
 	case atRest(outcome):
 		return restPeriod
+	case outcome.Decision.Reason == plan.ReasonQueued: // It is woken when there is room.
+		return queuedPeriod
 	case !leads:
 		return longestRetry
 	}

@@ -70,8 +70,9 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 func (s *steward) pass(ctx context.Context, leads bool) (coordinate.Outcome, error) {
 	if leads {
 		if s.coordinator == nil {
-			s.coordinator = coordinate.New(s.platform)
+			s.coordinator = coordinate.NewAmong(s.platform, s.plan)
 		}
+		defer s.ledAt.Store(time.Now().UnixNano())
 		return s.coordinator.Pass(ctx)
 	}
 	s.coordinator = nil
@@ -85,6 +86,7 @@ func (s *steward) pass(ctx context.Context, leads bool) (coordinate.Outcome, err
 // dismiss runs on every replica: a shutdown of a terminating pod needs no exclusion.
 func (o *operator) dismiss(ctx context.Context, s *steward) (reconcile.Result, error) {
 	o.observer.Track(s.key, nil)
+	o.dropChores(s.key)
 	s.status.Store(nil)
 	s.coordinator, s.warm = nil, false
 	remaining, err := s.platform.Dismiss(ctx)

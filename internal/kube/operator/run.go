@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"quorate.dev/quorate/internal/core/fleet"
 	"quorate.dev/quorate/internal/kube/platform"
 	"quorate.dev/quorate/internal/sys/version"
 	"quorate.dev/quorate/internal/wire/observe"
@@ -40,6 +41,9 @@ type operator struct {
 	queue  atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
 	synced atomic.Bool
 	warm   atomic.Bool
+	// surveyed is set once this replica, as the leader, has seen every cluster.
+	surveyed atomic.Bool
+	chores   chores
 
 	mu       sync.Mutex
 	stewards map[clusterKey]*steward
@@ -52,8 +56,9 @@ func Run(ctx context.Context, config *rest.Config, options Options, log *slog.Lo
 		return err
 	}
 	o := &operator{options: options, log: log, live: live, stewards: map[clusterKey]*steward{}}
+	o.chores.fleet = fleet.New[clusterKey](options.Limits)
 	o.observer = observe.NewObserver(options.CollectPeriod, o.wake)
-	if o.leadership, err = newLeadership(config, options, log, o.wakeAll); err != nil {
+	if o.leadership, err = newLeadership(config, options, log, o.takeOver); err != nil {
 		return err
 	}
 	o.metrics = newMetrics(o)

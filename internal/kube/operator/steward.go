@@ -14,6 +14,7 @@ import (
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/coordinate"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/internal/kube/manifest"
 	"quorate.dev/quorate/internal/kube/platform"
 	"quorate.dev/quorate/internal/wire/agentapi"
@@ -31,7 +32,7 @@ var agentDialer = net.Dialer{
 }
 
 // steward is what the operator remembers of one cluster. None of it is needed for safety.
-// Only the cluster's reconcile uses it, except for status.
+// Only the cluster's reconcile uses it, except for status and ledAt.
 type steward struct {
 	key      clusterKey
 	platform *platform.Platform
@@ -41,6 +42,9 @@ type steward struct {
 	pace        pace
 	journal     journal
 
+	// plan is the operator's, for this cluster, and ledAt when its last pass as the leader began, in Unix nanoseconds.
+	plan  func(plan.Spec, plan.Observation) plan.Decision
+	ledAt atomic.Int64
 	// status is the latest that this replica worked out, stored or not.
 	status atomic.Pointer[v1alpha1.EtcdClusterStatus]
 }
@@ -51,7 +55,7 @@ func (o *operator) steward(key clusterKey) *steward {
 	if s := o.stewards[key]; s != nil {
 		return s
 	}
-	s := &steward{key: key}
+	s := &steward{key: key, plan: func(want plan.Spec, seen plan.Observation) plan.Decision { return o.plan(key, want, seen) }}
 	s.platform = platform.New(manifest.NamesOf(key.Namespace, key.Name), platform.Options{
 		Live: o.live, Cache: o.cache, Settings: o.options.Settings, Dial: agentDialer.DialContext,
 		Address: func(_ context.Context, pod *corev1.Pod) string {

@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
+)
+
+// ReasonQueued is a wait for other clusters of the same operator.
+const ReasonQueued Reason = "Queued"
+
+// ChoreKind is a kind of work on a healthy member, which can wait its turn in a fleet. Healing never waits.
+type ChoreKind string
+
+// The kinds of chore.
+const (
+	Rollout       ChoreKind = "rollout"
+	Defragmenting ChoreKind = "defragmentation"
+)
+
+// Chore is a step of such work. The zero value is none.
+type Chore struct {
+	Kind ChoreKind
+	// Member is the one that it takes out of service, and is empty for a move of the leader.
+	Member member.Name
+	Node   string
+}
+
+// queued lets a rule's step wait where the fleet has no room for it, so that later goals can act meanwhile.
+func queued(kind ChoreKind, guarded rule) rule {
+	return func(s *situation) *Decision {
+		decision := guarded(s)
+		if decision == nil {
+			return nil
+		}
+		var name member.Name
+		switch step := decision.Step.(type) { //nolint:gochecksumtype // No other step takes a member out of service.
+		case Restart:
+			name = step.Name
+		case Resize:
+			name = step.Name
+		case Defragment:
+			name = step.Name
+		case HandOff:
+		default:
+			return decision
+		}
+		seat, found := first(s.Seats, func(seat Seat) bool { return seat.Name == name })
+		if found && !seat.Healthy() {
+			return decision
+		} else if why := s.seen.Queued[kind]; why != "" {
+			return wait(ReasonQueued, "its %s waits: %s", kind, why)
+		}
+		decision.Chore = Chore{kind, name, seat.Node}
+		return decision
+	}
+}
+
+// failureAfter is how long a member may take to serve again before its restart counts as failed.
+const failureAfter = 5 * time.Minute
+
+// Burden is what one cluster's chores ask of its fleet.
+type Burden struct {
+	// Out are the chores for which a member is out of service now.
+	Out []Chore
+	// Rolling is set while a rollout has begun and can go on, and Proven once a member serves as the spec wants it.
+	Rolling, Proven bool
+	// Failed is set while a rollout has left a member down.
+	Failed bool
+}
+
+// BurdenOf goes by what is seen, so that an operator that has just started knows it too. Only the cluster's last chore,
+// and how long ago that was, tells a member that a rollout has lost from one that was lost anyway.
+func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Burden) {
+	view := NewView(seen)
+	voters := filter(view.Seats, func(seat Seat) bool { return seat.Voter() || seat.Name == last.Member })
+	outdated := slices.ContainsFunc(voters, func(seat Seat) bool { return seat.Drift != Current })
+	idle := want.Paused || seen.Hold() != nil
+	for _, seat := range voters {
+		ours := seat.Name == last.Member && last.Kind == Rollout
+		updated := seat.Drift == Current && outdated && (seat.Report != nil || seat.podStarting())
+		switch {
+		case seat.Healthy() && !seat.leaving():
+			b.Proven = b.Proven || seat.Drift == Current
+		case seat.defragmenting() || seat.Name == last.Member && last.Kind == Defragmenting && seat.leaving():
+			b.Out = append(b.Out, Chore{Defragmenting, seat.Name, seat.Node})
+		case seat.rejectsSpec() || (ours || updated) && seat.Drift == Current && (seat.failing() && !seat.Problem.Passing || seat.DownFor > failureAfter) || ours && age > failureAfter:
+			b.Failed = true
+		case ours || updated || seat.Drift != Current && seat.leaving():
+			b.Out = append(b.Out, Chore{Rollout, seat.Name, seat.Node})
+		default: // It is down for another cause, and the rollout waits for that.
+			idle = true
+		}
+	}
+	restarting := slices.ContainsFunc(b.Out, func(chore Chore) bool { return chore.Kind == Rollout })
+	b.Rolling = !b.Failed && (restarting || outdated && b.Proven && !idle)
+	return b
+}
