@@ -61,6 +61,10 @@ func (s *switching) promote(ctx context.Context, handle cluster.Handle, screen *
 	case !s.dryRun && s.confirm != c.Name:
 		return unconfirmed(s.confirm, c.Name)
 	}
+	return s.failOver(ctx, handle, c, screen)
+}
+
+func (s *switching) failOver(ctx context.Context, handle cluster.Handle, c *v1alpha1.EtcdCluster, screen *display.Screen) error {
 	survey, err := handle.Survey(ctx)
 	if err != nil {
 		return err

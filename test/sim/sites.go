@@ -156,8 +156,8 @@ func (p *pair) mustEndWithOne() {
 	restless := p.now
 	atRest := func() bool {
 		east, west := p.sites[0], p.sites[1]
-		if east.decision.Verdict != plan.Settled || west.decision.Verdict != plan.Settled ||
-			!(east.serves() && west.followsOther() || west.serves() && east.followsOther()) {
+		one := east.serves() && west.followsOther() || west.serves() && east.followsOther()
+		if east.decision.Verdict != plan.Settled || west.decision.Verdict != plan.Settled || !one {
 			restless = p.now
 		}
 		return p.since(restless) >= 40*time.Second

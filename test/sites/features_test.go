@@ -91,7 +91,7 @@ func TestADemotionIsRefusedBesideAFrozenMemberAndARotationIsFollowed(t *testing.
 	client := p.client()
 	p.switchOver()
 	must(client.Put(p.primary.Context(), "/new", ""))(t)
-	if conn, err := tls.Dial("tcp", strings.TrimPrefix(p.primary.Endpoints()[0], "https://"), before); err == nil {
+	if conn, err := (&tls.Dialer{Config: before}).DialContext(t.Context(), "tcp", strings.TrimPrefix(p.primary.Endpoints()[0], "https://")); err == nil {
 		t.Errorf("the promoted site serves under the CA that was replaced: %v", conn.Close())
 	}
 }

@@ -68,18 +68,9 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		return d.tasks[id], nil
 	case kind == member.TaskInstall && d.staged().ID == id: // Another task has been shown since.
 		return d.showStaged(), nil
-	case d.ctx.Err() != nil:
-		return nil, agentapi.Refuse("%s is stopping", d.config.Name)
-	case d.running(func(*task) bool { return true }) >= maxTasks:
-		return nil, agentapi.Refuse("%s has %d backup tasks under way; wait for one to end", d.config.Name, maxTasks)
-	case inquires && d.running(func(t *task) bool { return t.inquires }) >= maxInquiries:
-		return nil, agentapi.Refuse("%s is answering %d such commands already; wait for one to end", d.config.Name, maxInquiries)
-	case kind == member.TaskRehearse && d.running(func(t *task) bool { return t.kind == kind }) > 0:
-		return nil, agentapi.Refuse("%s has another dry run under way, and room for one at a time", d.config.Name)
-	case forWriter && d.recording == nil:
-		return nil, agentapi.Refuse("%s is not the member that writes backups", d.config.Name)
-	case forFollower && (d.following == nil || work.Task.Promotion == nil):
-		return nil, agentapi.Refuse("%s keeps no standby's copy", d.config.Name)
+	}
+	if err := d.admit(work.Task, inquires, forWriter, forFollower); err != nil {
+		return nil, err
 	}
 	ctx, stop := context.WithCancel(d.ctx)
 	t := &task{state: member.TaskState{ID: id}, done: make(chan struct{}), stop: stop, kind: kind, inquires: inquires}
@@ -89,6 +80,24 @@ func (d *Duty) find(work job.Job) (*task, error) {
 		t.recording, t.label = d.recording, work.Task.Label
 	}
 	return t, d.begin(ctx, t, work)
+}
+
+func (d *Duty) admit(asked member.Task, inquires, forWriter, forFollower bool) error {
+	switch kind := asked.Kind; {
+	case d.ctx.Err() != nil:
+		return agentapi.Refuse("%s is stopping", d.config.Name)
+	case d.running(func(*task) bool { return true }) >= maxTasks:
+		return agentapi.Refuse("%s has %d backup tasks under way; wait for one to end", d.config.Name, maxTasks)
+	case inquires && d.running(func(t *task) bool { return t.inquires }) >= maxInquiries:
+		return agentapi.Refuse("%s is answering %d such commands already; wait for one to end", d.config.Name, maxInquiries)
+	case kind == member.TaskRehearse && d.running(func(t *task) bool { return t.kind == kind }) > 0:
+		return agentapi.Refuse("%s has another dry run under way, and room for one at a time", d.config.Name)
+	case forWriter && d.recording == nil:
+		return agentapi.Refuse("%s is not the member that writes backups", d.config.Name)
+	case forFollower && (d.following == nil || asked.Promotion == nil):
+		return agentapi.Refuse("%s keeps no standby's copy", d.config.Name)
+	}
+	return nil
 }
 
 // shown are the tasks that a coordinator follows in reports.

@@ -70,8 +70,8 @@ func (s *session) line(to member.Point) (catalog.Catalog, error) {
 func (s *session) lineIn(held repo.Held, to member.Point) (line catalog.Catalog, err error) {
 	var self archive.Self
 	switch all := held.Catalog; {
-	case held.Repo.Named != archive.History{}:
-		line, err = all.Named(held.Repo.Named, to)
+	case held.Named != archive.History{}:
+		line, err = all.Named(held.Named, to)
 	case s.Task.Token != "" && s.fromOwnStore():
 		line = all.Line(archive.SelfOf(s.Task.Token, s.Task.Epoch), to)
 	default:

@@ -38,11 +38,7 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 	case plan.Wake:
 		return c.platform.Wake(ctx, seen, step.Names)
 	case plan.DeliverGrants:
-		var letters []Letter
-		for _, delivery := range step.Grants {
-			letters = append(letters, To(delivery.To, agentapi.Grant, seen.grantOrder(delivery.Grant)))
-		}
-		return post(letters...)
+		return post(seen.grantLetters(step)...)
 	case plan.HandOff:
 		order := member.HandOffOrder{Fence: fence, To: step.ToID, ForOld: step.Envoy != ""}
 		return post(To(cmp.Or(step.Envoy, step.From), agentapi.HandOff, order))
@@ -63,22 +59,14 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		step.Order.Fence = fence
 		return post(To(step.Name, agentapi.Condemn, step.Order))
 	case plan.SetUsers:
-		if err := c.platform.UpdateRoster(ctx, step.Begun); err != nil {
-			return err
-		}
-		sent := post(To(step.Leader, agentapi.SetUsers, member.AuthOrder{Fence: fence, Auth: step.Auth}))
-		return cmp.Or(c.platform.UpdateRoster(ctx, func(r *plan.Roster) { step.Ended(r, sent == nil) }), sent)
+		return c.setUsers(ctx, seen, step)
 	case plan.RunTask:
 		step.Task.Template = seen.Template
 		return post(To(step.Name, agentapi.Task, step.Task))
 	case plan.StartEpoch:
 		return post(To(step.Name, agentapi.StartEpoch, member.StartEpochOrder(seen.grantOrder(member.Grant{Token: step.Token, Staged: true, Closed: step.Closed}))))
 	case plan.Seal:
-		var letters []Letter
-		for i, name := range step.Names {
-			letters = append(letters, To(name, agentapi.Seal, member.SealOrder{Token: step.Tokens[i], Request: step.Request}))
-		}
-		return post(letters...)
+		return post(sealLetters(step)...)
 	case plan.Demote:
 		return post(ToAll(step.Names, agentapi.Demote, step.Order)...)
 	case plan.Follow:
@@ -92,6 +80,28 @@ func (c *Coordinator) take(ctx context.Context, seen Survey, step plan.Step) err
 		return post(ToAll(step.Names, agentapi.Supersede, member.SupersedeOrder{Epoch: step.Epoch})...)
 	}
 	return fmt.Errorf("no way to %s", step)
+}
+
+func (c *Coordinator) setUsers(ctx context.Context, seen Survey, step plan.SetUsers) error {
+	if err := c.platform.UpdateRoster(ctx, step.Begun); err != nil {
+		return err
+	}
+	sent := c.around.Post(ctx, seen, To(step.Leader, agentapi.SetUsers, member.AuthOrder{Fence: seen.Fence(), Auth: step.Auth}))
+	return cmp.Or(c.platform.UpdateRoster(ctx, func(r *plan.Roster) { step.Ended(r, sent == nil) }), sent)
+}
+
+func sealLetters(step plan.Seal) (letters []Letter) {
+	for i, name := range step.Names {
+		letters = append(letters, To(name, agentapi.Seal, member.SealOrder{Token: step.Tokens[i], Request: step.Request}))
+	}
+	return letters
+}
+
+func (s Survey) grantLetters(step plan.DeliverGrants) (letters []Letter) {
+	for _, delivery := range step.Grants {
+		letters = append(letters, To(delivery.To, agentapi.Grant, s.grantOrder(delivery.Grant)))
+	}
+	return letters
 }
 
 func (s Survey) grantOrder(grant member.Grant) member.GrantOrder {

@@ -117,7 +117,7 @@ func (f *fakeFleet) pass(key int, c *fakeCluster) {
 	before := c.seen
 	c.seen = forecast.Apply(c.seen, c.decision.Step)
 	var away plan.Chore
-	switch step := c.decision.Step.(type) { //nolint:gochecksumtype // The others take no time.
+	switch step := c.decision.Step.(type) {
 	case plan.Restart:
 		c.restarts, away = c.restarts+1, plan.Chore{Kind: plan.Rollout, Member: step.Name}
 		c.edit(func(_ int, home *plan.Home) {

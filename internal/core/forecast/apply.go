@@ -24,7 +24,7 @@ func (c *cluster) take(step plan.Step) {
 	case plan.RecordFounding:
 		step.Founding.Token = cmp.Or(step.Founding.Token, "forecast")
 		c.edit(step.Edit)
-	case plan.RecordClusterID, plan.Retire, plan.Readmit, plan.SetSpread:
+	case plan.RecordClusterID, plan.Retire, plan.Readmit, plan.SetSpread, plan.RecordPromotion:
 		c.edit(step.(plan.RosterStep).Edit)
 	case plan.AcceptClaims:
 		for name := range step.Claims {
@@ -70,32 +70,21 @@ func (c *cluster) take(step plan.Step) {
 	case plan.RunTask:
 		runTask(c.home(step.Name).Report, step.Task)
 	case plan.SettleRestore:
-		if c.edit(step.Edit); step.Staged != nil {
-			c.members, c.leader = nil, 0
-		}
+		c.settleRestore(step)
 	case plan.Seal:
-		for _, name := range step.Names {
-			c.home(name).Report.Sealed, c.home(name).Report.SealLapses = step.Request, false
-		}
+		c.seal(step)
 	case plan.Demote:
 		c.demote(step)
 	case plan.RecordDemotion:
-		c.edit(step.Edit)
-		c.members = nil
+		c.recordDemotion(step)
 	case plan.Follow:
 		c.follow(step)
-	case plan.RecordPromotion:
-		c.edit(step.Edit)
 	case plan.InstallCopies:
-		for _, name := range step.Names {
-			runTask(c.home(name).Report, step.Task)
-		}
+		c.install(step)
 	case plan.Supersede:
 		c.supersede(step.Names)
 	case plan.StartEpoch:
-		c.add(c.home(step.Name).Address.PeerURL(), false)
-		c.start(c.home(step.Name))
-		c.home(step.Name).Report.AwaitsUsers = step.Closed
+		c.startEpoch(step)
 	case plan.StartVoters:
 		c.startVoters(step.Names)
 	}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 func (c *cluster) supersede(names []member.Name) {
@@ -32,4 +33,23 @@ func runTask(r *member.Report, task member.Task) {
 			r.Staging.Epoch = task.Epoch.After(task.Token)
 		}
 	}
+}
+
+func (c *cluster) seal(step plan.Seal) {
+	for _, name := range step.Names {
+		c.home(name).Report.Sealed, c.home(name).Report.SealLapses = step.Request, false
+	}
+}
+
+func (c *cluster) settleRestore(step plan.SettleRestore) {
+	if c.edit(step.Edit); step.Staged != nil {
+		c.members, c.leader = nil, 0
+	}
+}
+
+func (c *cluster) startEpoch(step plan.StartEpoch) {
+	home := c.home(step.Name)
+	c.add(home.Address.PeerURL(), false)
+	c.start(home)
+	home.Report.AwaitsUsers = step.Closed
 }

@@ -44,3 +44,14 @@ func (c *cluster) startVoters(names []member.Name) {
 		c.home(name).Report.SiteNotes, c.home(name).Report.Standby = member.SiteNotes{}, nil
 	}
 }
+
+func (c *cluster) recordDemotion(step plan.RecordDemotion) {
+	c.edit(step.Edit)
+	c.members = nil
+}
+
+func (c *cluster) install(step plan.InstallCopies) {
+	for _, name := range step.Names {
+		runTask(c.home(name).Report, step.Task)
+	}
+}

@@ -84,7 +84,7 @@ func (m *Member) checked(c Checked) {
 		p.read = max(m.now.Sub(c.At), time.Microsecond)
 	}
 	m.allowForSlowness()
-	p.caughtUp, p.gateError = p.caughtUp || p.check.current, nil
+	p.gateError = nil
 	m.killIfWedged(c.Effort)
 	m.askIfIsolated()
 	m.compareIfDue()

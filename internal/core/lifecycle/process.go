@@ -64,7 +64,7 @@ type process struct {
 	phase Phase
 	stop  StopMode
 	check check
-	// caughtUp is set once it has passed a linearizable read.
+	// caughtUp is set once it has been healthy, which takes a linearizable read.
 	caughtUp bool
 	// lastProof is when it was last known to follow a leader.
 	lastProof time.Time

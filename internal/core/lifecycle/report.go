@@ -30,11 +30,11 @@ func (m *Member) condition() condition {
 		return removedCondition
 	case m.leaving():
 		return condition{state: member.Draining}
-	case s.standsBy() && !s.Parked && m.intent != Halted && m.intent != Ending:
+	case s.standsBy() && !m.halted():
 		return m.standbyCondition()
 	case s.SupersededBy != 0 && !s.Parked:
 		return condition{state: member.Removed, detail: "a later epoch has begun; its old data is kept"}
-	case s.Parked || m.intent == Halted || m.intent == Ending:
+	case m.halted():
 		return condition{state: member.Stopped}
 	case s.Damage != nil:
 		return condition{member.Failed, s.Damage.Fault, s.Damage.Detail}
@@ -51,6 +51,8 @@ func (m *Member) condition() condition {
 	}
 	return m.loadedCondition(m.etcd)
 }
+
+func (m *Member) halted() bool { return m.stored.Parked || m.intent == Halted || m.intent == Ending }
 
 var removedCondition = condition{state: member.Removed, detail: "it is no longer a member; its data is kept"}
 
@@ -188,7 +190,7 @@ func (m *Member) keepClocks() {
 		c.leader, c.leaderSince = m.leader(), m.now
 	}
 	if now.healthy() {
-		c.healthyAt = m.now
+		c.healthyAt, m.etcd.caughtUp = m.now, true
 	}
 	c.healthySince = since(c.healthySince, now.healthy(), m.now)
 	c.servingSince = since(c.servingSince, now.state == member.Serving, m.now)

@@ -79,21 +79,33 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 	idle := want.Paused || seen.Hold() != nil
 	for _, seat := range voters {
 		ours := seat.Name == last.Member && last.Kind == Rollout
-		updated := seat.Drift == Current && outdated && (seat.Report != nil || seat.podStarting())
+		blamed := ours || outdated && seat.Drift == Current && (seat.Report != nil || seat.podStarting())
 		switch {
 		case seat.Healthy() && !seat.leaving():
 			b.Proven = b.Proven || seat.Drift == Current
-		case seat.defragmenting() || seat.Name == last.Member && last.Kind == Defragmenting && seat.leaving():
+		case seat.awayToDefragment(last):
 			b.Out = append(b.Out, Chore{Defragmenting, seat.Name, seat.Node})
-		case seat.rejectsSpec() || (ours || updated) && seat.Drift == Current && (seat.failing() && !seat.Problem.Passing || seat.DownFor > failureAfter) || ours && age > failureAfter:
+		case seat.rejectsSpec(), blamed && seat.staysDown(), ours && age > failureAfter:
 			b.Failed = true
-		case ours || updated || seat.Drift != Current && seat.leaving():
+		case blamed, seat.Drift != Current && seat.leaving():
 			b.Out = append(b.Out, Chore{Rollout, seat.Name, seat.Node})
 		default: // It is down for another cause, and the rollout waits for that.
 			idle = true
 		}
 	}
-	restarting := slices.ContainsFunc(b.Out, func(chore Chore) bool { return chore.Kind == Rollout })
-	b.Rolling = !b.Failed && (restarting || outdated && b.Proven && !idle)
+	b.Rolling = b.rolls(outdated && !idle)
 	return b
+}
+
+func (b Burden) rolls(goesOn bool) bool {
+	return !b.Failed && (goesOn && b.Proven || slices.ContainsFunc(b.Out, func(chore Chore) bool { return chore.Kind == Rollout }))
+}
+
+func (s Seat) awayToDefragment(last Chore) bool {
+	return s.defragmenting() || s.Name == last.Member && last.Kind == Defragmenting && s.leaving()
+}
+
+// staysDown reports whether a member that has the spec's template has had its chance to serve on it.
+func (s Seat) staysDown() bool {
+	return s.Drift == Current && (s.failing() && !s.Problem.Passing || s.DownFor > failureAfter)
 }
