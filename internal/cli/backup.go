@@ -40,7 +40,7 @@ func (a *app) backupCommand() *cobra.Command {
 func (a *app) backupNowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "now", Short: "Take a full snapshot, and wait until it is in the store"}
 	output := addOutputFlag(cmd)
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		result, err := onWriter(ctx, handle, member.Task{Kind: member.TaskSnapshot})
 		if errors.Is(err, errNoBackups) {
 			return errors.New("backups are off; set spec.backup.url")

@@ -28,7 +28,7 @@ Connections and traffic are counted by the members' gates, since each agent star
 of a member's WAL, which is 64 to 128 MB where there is as much, and include those that failed.`}
 	output := addOutputFlag(cmd)
 	limit := cmd.Flags().Int("limit", 20, "the most addresses, and the most users, to show")
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		survey, err := handle.Survey(ctx)
 		if err = errors.Join(err, checkLimit(*limit)); err != nil {
 			return err

@@ -23,7 +23,7 @@ This also happens by itself when it would free enough; see spec.defragmentation.
 back only that, and not this command.`}
 	compact := cmd.Flags().Bool("compact", false, "first drop all history; watches that are behind must then list again")
 	timeout := cmd.Flags().Duration("timeout", 2*time.Hour, "how long to go on")
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		ctx, cancel := context.WithTimeout(ctx, *timeout)
 		defer cancel()
 		d := defragmentation{screen: screen, compact: *compact, before: map[member.Name]*member.Report{}, done: map[member.Name]bool{}}

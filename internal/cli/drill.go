@@ -43,7 +43,7 @@ stay in etcd's history until its next compaction.`}
 	var valueSize resource.QuantityValue
 	cmd.Flags().Var(&valueSize, "value-size", "the size of each value, such as 300k (default: a few bytes)")
 	timeout := cmd.Flags().Duration("timeout", defaultTimeout, "how long the restart may take")
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		if options.Writers < 1 || options.Writers > maxWriters || options.Pause < 0 || options.Pause > time.Second {
 			return fmt.Errorf("use from 1 to %d --writers, and a --pause of at most 1s", maxWriters)
 		}

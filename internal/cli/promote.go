@@ -76,6 +76,9 @@ func (s *switching) failOver(ctx context.Context, handle cluster.Handle, c *v1al
 		return errors.New("no member that answers has a copy, or can read the primary's backups; see `quorate status`")
 	}
 	r := foremost.Report.Standby
+	if !r.HasCopy && r.Problem.Reason != "" {
+		return fmt.Errorf("the standby has no copy, and cannot make one: %s", r.Problem.Message)
+	}
 	if s.dryRun && *s.output == formatJSON {
 		return printJSON(screen, member.TaskResult{Point: cmp.Or(resolve.Point(s.request.RestorePoint), r.Latest), Epoch: member.Epoch{Number: r.Epoch + 1}})
 	} else if s.dryRun {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,7 +63,7 @@ func (s *switching) demote(ctx context.Context, handle cluster.Handle, screen *d
 	case standby != nil && standby.Token != "" && c.Status.Switchover != nil && standby.Epoch == c.Status.Epoch: // The command was run before.
 		return s.show(screen, c, display.Demoted(c))
 	case standby != nil:
-		return fmt.Errorf("%s is a standby already; `quorate promote` makes it serve", c.Name)
+		return fmt.Errorf("%s is a standby already, and its primary is %s; nothing was changed", c.Name, strings.ToLower(standby.Primary))
 	case s.dryRun:
 		return s.rehearseDemotion(ctx, handle, c, screen)
 	case s.confirm == "":
@@ -103,7 +104,8 @@ func (s *switching) rehearseDemotion(ctx context.Context, handle cluster.Handle,
 		if err = cmp.Or(err, plan.Decides(member.StoreName(s.request.Store), result)); err != nil {
 			return err
 		}
-		outcome = fmt.Sprintf("the standby must be able to reach the %s store, which would decide who goes on", result.Stores[0])
+		outcome = fmt.Sprintf("the standby must be able to reach the %s store, which would decide who goes on. "+
+			"No standby can be seen from here, so check that `quorate status` there exits with 0", result.Stores[0])
 	}
 	return s.show(screen, c, fmt.Sprintf("%s can be demoted: %s.\nNothing was changed. To demote, use --confirm %[1]s in place of --dry-run.\n", display.Plain(c.Name), outcome))
 }
@@ -189,5 +191,5 @@ func (s *switching) await(ctx context.Context, handle cluster.Handle, screen *di
 			screen.Progress(c)
 		}
 	}
-	return nil, errors.New("no longer waiting; the work goes on, and `quorate status --watch` shows it")
+	return nil, errors.New("no longer waiting; the work goes on, `quorate status --watch` shows it, and this command with --cancel takes it back")
 }

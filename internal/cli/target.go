@@ -75,6 +75,16 @@ func (a *app) onCluster(cmd *cobra.Command, act action) *cobra.Command {
 	return cmd
 }
 
+// onPrimary is onCluster for a verb that needs a running etcd. Any other trouble is the verb's to report.
+func (a *app) onPrimary(cmd *cobra.Command, act action) *cobra.Command {
+	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+		if c, _ := handle.Get(ctx); c != nil && c.Status.Standby != nil {
+			return fmt.Errorf("%s is a standby, and runs no etcd; run this at the primary", c.Name)
+		}
+		return act(ctx, handle, screen)
+	})
+}
+
 func (a *app) run(cmd *cobra.Command, name string, document *v1alpha1.EtcdCluster, act action) error {
 	handle, err := a.open(name, document)
 	if err != nil {

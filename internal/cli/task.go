@@ -34,9 +34,10 @@ func runTask(ctx context.Context, survey coordinate.Survey, name member.Name, ta
 	}
 }
 
-// ofCluster tells a task whose it is, so that it follows that cluster's line through the store. The survey may be empty.
+// ofCluster tells a task whose it is, so that it follows that cluster's line through the store. The survey may be empty,
+// and a standby goes by the primary's line.
 func ofCluster(survey coordinate.Survey, task member.Task) member.Task {
-	if task.Template = survey.Template; survey.Observation.Founding != nil {
+	if task.Template = survey.Template; survey.Observation.Founding != nil && !survey.Observation.Founding.IsStandby() {
 		task.Token, task.Epoch = survey.Observation.Founding.Token, survey.Observation.Founding.Epoch
 	}
 	return task

@@ -41,7 +41,7 @@ meanwhile is left, and named. Ctrl-C stops it, and the same command then finishe
 	cmd.Flags().IntVar(&inquiry.Limit, "limit", 20, "the most keys that a dry run lists")
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would be written, and change nothing")
 	confirm := cmd.Flags().String("confirm", "", "the cluster's name, to show that you mean it")
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		point, err := flags.point()
 		if err = errors.Join(err, keyspace.CheckUndo(inquiry.Span.Key, inquiry.Onto), checkLimit(inquiry.Limit)); err != nil {
 			return err

@@ -81,6 +81,11 @@ func (a *app) narrate(screen *display.Screen, options up.Options) func(*v1alpha1
 		ready := display.Condition(c.Status, v1alpha1.ConditionReady)
 		settled := ready.Status == metav1.ConditionTrue
 		switch {
+		case !introduced && settled && c.Status.Standby != nil:
+			introduced = true
+			screen.Live("")
+			screen.Print(display.Status(c, time.Now()))
+			screen.Printf("\nLogs are in %s. Ctrl-C stops the standby and keeps its copies.", options.Dir.Path("logs"))
 		case !introduced && settled:
 			introduced = true
 			screen.Live("")

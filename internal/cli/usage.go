@@ -24,7 +24,7 @@ earlier versions, which the next compaction frees, and WRITES counts from the la
 	cmd.Flags().Var((*keyFlag)(&inquiry.Span.Key), "prefix", "count only the keys that begin with this")
 	cmd.Flags().IntVar(&inquiry.Depth, "depth", 2, "how many levels to show; a level ends at a slash")
 	cmd.Flags().IntVar(&inquiry.Limit, "limit", 10, "the most prefixes to show under each")
-	return a.onCluster(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
+	return a.onPrimary(cmd, func(ctx context.Context, handle cluster.Handle, screen *display.Screen) error {
 		if inquiry.Depth < 0 || inquiry.Depth > maxDepth {
 			return fmt.Errorf("use a --depth from 0 to %d", maxDepth)
 		} else if err := checkLimit(inquiry.Limit); err != nil {

@@ -188,10 +188,11 @@ func (h *fakeHome) claimed(token member.Token, of lineage, ended []member.Histor
 
 func (h *fakeHome) install(task member.Task) (member.TaskResult, error) {
 	group, f := h.groupOf(task.Token), &h.workers.following
-	if f.duty == nil || contentOf(h.disk.copied) != task.Promotion.Content || h.diskFull {
-		if f.duty != nil { // As after a restart, it goes back to the point.
-			h.goBack(task.Promotion.Aim.To, task.Token.Origin().Parent)
-		}
+	if f.duty == nil || f.duty.Outdates(task) {
+		return member.TaskResult{}, errors.New("the request is no longer pending")
+	}
+	if contentOf(h.disk.copied) != task.Promotion.Content || h.diskFull {
+		h.goBack(task.Promotion.Aim.To, task.Token.Origin().Parent) // As after a restart.
 		return member.TaskResult{}, errors.New("the copy is not the same as the others")
 	}
 	if h.disk.copied.Point.Revision != group.base {

@@ -166,7 +166,10 @@ func (p *pair) mustEndWithOne() {
 		return w.decision.Verdict != plan.Settled && w.since(w.store.recordedAt) > 10*time.Minute && !w.store.Founding.IsStandby() && w.wiped && !w.recoverable()
 	}
 	lost := func() bool { return needsRecovery(p.sites[0]) || needsRecovery(p.sites[1]) }
-	switch p.runUntil(p.now+settleLimit, func() bool { return atRest() || lost() }); {
+	// The leader writes the backups for as long as it distrusts the members on which they have stalled.
+	asSpecified := func(w *world) bool { return !w.serves() || w.differenceFromSpec() == "" }
+	done := func() bool { return atRest() && asSpecified(p.sites[0]) && asSpecified(p.sites[1]) || lost() }
+	switch p.runUntil(p.now+settleLimit, done); {
 	case atRest():
 		p.sites[0].count("ends with one primary")
 		for _, w := range p.sites {

@@ -114,8 +114,11 @@ func TestAPrimaryThatIsAliveIsFencedAndKeepsWhatItHadNotSent(t *testing.T) {
 	mustHold(standby, t, "")
 	old.Await("it is fenced", fenced)
 
+	for _, verb := range []string{"recover", "restore"} {
+		old.Refused([]string{verb, "--confirm", "main"}, "would stop it", "`quorate demote`")
+	}
 	out := old.Run("demote", "--confirm", "main")
-	from := regexp.MustCompile(`--from (\S+?)\.?\n`).FindStringSubmatch(out)
+	from := regexp.MustCompile(`--from '(\S+)'`).FindStringSubmatch(out)
 	if from == nil {
 		t.Fatalf("it does not say where the writes are:\n%s", out)
 	}

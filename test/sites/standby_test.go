@@ -11,6 +11,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"quorate.dev/quorate/internal/core/plan"
 	"quorate.dev/quorate/test/local"
 )
 
@@ -86,4 +87,17 @@ func TestACopyThatDiffersFromThePrimaryIsMadeAgain(t *testing.T) {
 	if got := must(p.primary.Client().Get(p.primary.Context(), "/key/1", clientv3.WithRev(hashed-5)))(t); string(got.Kvs[0].Value) != "the true value" {
 		t.Errorf("the rot was promoted: %q", got.Kvs[0].Value)
 	}
+}
+
+func TestAStandbyWithNoKeyIsNotPromotedAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := directories(t)
+	awaitBoth(local.Up(t, s.eastSpec("replicas: 1")), 1)
+	s.east.secretDir, s.west.secretDir = t.TempDir(), t.TempDir()
+	c := local.New(t)
+	c.Start("-f", c.File(s.westSpec("replicas: 1")))
+	c.Await("it stalls", func(s local.Status) bool { return s.Standby != nil && s.Reason() == string(plan.ReasonStandbyFailing) })
+	c.Refused([]string{"promote", "--dry-run"}, "has no copy", "age.key")
+	c.Refused([]string{"usage"}, "is a standby")
+	local.Says(t, c.Run("backup", "list"), "can be restored")
 }

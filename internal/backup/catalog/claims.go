@@ -85,7 +85,7 @@ func CheckToken(handover member.Handover, lineage string, have Copy, stores []Ca
 		}
 	}
 	if last > handover.Epoch {
-		return fmt.Errorf("the token is spent: it is of epoch %d, and epoch %d has begun", handover.Epoch, last)
+		return fmt.Errorf("the token is spent: it is of epoch %d, and a site has been promoted to epoch %d since", handover.Epoch, last)
 	}
 	return nil
 }

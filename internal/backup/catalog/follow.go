@@ -60,8 +60,10 @@ func (l Lead) Behind(have Copy) bool {
 // Rests reports whether a demoted site has nothing to follow yet but its own data, which its successor's would replace at once.
 func (l Lead) Rests(duty member.Following) bool {
 	move, err := l.Move(Copy{}, member.Point{}, false)
-	own := archive.HistoryOf(duty.Token, duty.Epoch)
-	return duty.Demoted && err == nil && (move.Next.Epoch == own || move.Next.Epoch.Epoch < own.Epoch && (l.Epoch() == own || l.all.Current(own) == nil))
+	own := archive.SelfOf(duty.Token, duty.Epoch)
+	// A store that has been down shows an ancestor. Any other epoch goes on at the other site, whatever its number.
+	behind := l.Epoch() == own.History || l.all.Current(own.History) == nil && slices.Contains(own.Origin.Ends, l.Epoch().ID)
+	return duty.Demoted && err == nil && (move.Next.Epoch == own.History || move.Next.Epoch.Epoch < own.Epoch && behind)
 }
 
 // Latest is the last point that the line can give.

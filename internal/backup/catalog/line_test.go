@@ -133,6 +133,20 @@ func TestAnEpochThatOutlivesItsSuccessorCompetesWithIt(t *testing.T) {
 	}
 }
 
+func TestADemotedSiteRestsBeforeItsAncestorAndFollowsARivalWithALowerNumber(t *testing.T) {
+	var c Catalog
+	first := c.epochOf("first", member.Epoch{}, snapshot(1), piece(2, 20))
+	next := member.Epoch{}.After("first")
+	demoted := member.Following{Token: from(member.Successor, first, 20), Epoch: next.Beyond(first.Lineage, 1), Demoted: true}
+	if lead, err := c.Lead(""); err != nil || !lead.Rests(demoted) {
+		t.Errorf("it follows a store that has yet to hear of its own epoch: %v", err)
+	}
+	c.epochOf(from(member.Successor, first, 20), next.Beyond(first.Lineage, 0), snapshot(100))
+	if lead, err := c.Lead(""); err != nil || lead.Rests(demoted) {
+		t.Errorf("it does not follow the site that was kept: %v", err)
+	}
+}
+
 func TestFormatOneDoesNotSayWhatWasADrill(t *testing.T) {
 	var c Catalog
 	first := c.epochOf("first", member.Epoch{}, snapshot(1), piece(2, 20))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"quorate.dev/quorate/internal/backup/archive"
@@ -58,7 +59,7 @@ func (f *Follower) approach(ctx context.Context, sights []sight, offers []offer)
 	} else {
 		there, err = f.approachFailover(ctx, sights, offers)
 	}
-	if f.builder.busy() || f.copy() != before {
+	if f.builder.busy() && f.builder.failure == nil || f.copy() != before {
 		t.stuckSince = time.Now()
 	}
 	switch _, passing := errors.AsType[waiting](err); {
@@ -86,8 +87,10 @@ func (f *Follower) approachHandover(ctx context.Context, handover member.Handove
 	}
 	from := t.arbiter.sight()
 	lead, found := from.LeadTo(epoch)
-	if from.err != nil || !found || !f.fresh(from) {
-		return false, waitFor("%s has yet to be read: %w", from.Name, cmp.Or(from.err, catalog.ErrEmpty))
+	if from.err == nil && !f.fresh(from) {
+		return false, waitFor("reading %s", from.Name)
+	} else if from.err != nil || !found {
+		return false, waitFor("%s cannot be read: %w", from.Name, cmp.Or(from.err, catalog.ErrEmpty))
 	}
 	if f.proof.differs != nil && !f.builder.owed {
 		return false, fmt.Errorf("the backups are not what the primary had: %w; call the demotion off, and take a snapshot there", f.proof.differs)
@@ -101,10 +104,10 @@ func (f *Follower) approachHandover(ctx context.Context, handover member.Handove
 
 // findFinal also finds the store that decides, which is the one that has it.
 func (f *Follower) findFinal(handover member.Handover, sights []sight) error {
-	unknown := f.Stores.Err()
+	unknown, unasked := f.Stores.Err(), false
 	for _, seen := range sights {
 		if seen.err != nil || !f.fresh(seen) {
-			unknown = cmp.Or(unknown, seen.err, fmt.Errorf("%s has yet to answer", seen.Name))
+			unknown, unasked = cmp.Or(unknown, seen.err), unasked || seen.err == nil
 			continue
 		}
 		final, err := seen.ReadFinal(seen.reads, handover)
@@ -121,10 +124,22 @@ func (f *Follower) findFinal(handover member.Handover, sights []sight) error {
 		f.target.final, f.target.arbiter = &final, seen.source
 		return claims.Allow(f.site(), f.target.aim, time.Now())
 	}
-	if unknown != nil {
-		return waitFor("the store that the demotion named must be reached, and no other has its token: %w", unknown)
+	const otherwise = "If that store is gone for good, fail over: `quorate promote --dry-run`"
+	switch {
+	case unknown != nil:
+		return waitFor("the store that the demotion named must be reached, and no other has its token: %w. %s", unknown, otherwise)
+	case unasked:
+		return waitFor("reading the stores")
 	}
-	return errors.New("no store that this standby follows knows the token; check it, and that the standby has the store that `quorate demote` named")
+	return fmt.Errorf("no store that this standby follows knows the token: %s. Check the token, and that the store which `quorate demote` named is one of those. %s", f.storeNames(), otherwise)
+}
+
+func (f *Follower) storeNames() string {
+	var names []string
+	for _, s := range f.sources {
+		names = append(names, s.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 func (f *Follower) site() member.HistoryID { return f.duty.Token.History() }
@@ -133,7 +148,7 @@ func (f *Follower) approachFailover(ctx context.Context, sights []sight, offers 
 	t, have := &f.target, f.copy()
 	if i := slices.IndexFunc(sights, func(seen sight) bool { return !f.fresh(seen) && seen.err == nil }); i >= 0 {
 		t.stuckSince = time.Now() // Each look has a limit of its own.
-		return false, waitFor("%s has yet to answer", sights[i].Name)
+		return false, waitFor("reading %s", sights[i].Name)
 	}
 	var err error
 	if t.replaced, err = catalog.Replaced(t.aim, have, best(offers)); err != nil {

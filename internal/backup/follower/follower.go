@@ -100,7 +100,7 @@ func (f *Follower) Follow(ctx context.Context, duty member.Following) {
 }
 
 func (f *Follower) take(duty member.Following) {
-	f.duty = duty
+	f.duty, f.installed = duty, f.installed && duty.Token == f.duty.Token
 	if duty.Aim != f.target.aim {
 		f.aimAt(duty.Aim)
 	}

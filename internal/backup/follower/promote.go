@@ -39,7 +39,7 @@ func (f *Follower) Do(ctx context.Context, task member.Task) (state member.TaskS
 func (f *Follower) try(ctx context.Context, task member.Task) (done bool, _ member.TaskResult, _ error) {
 	promotion, t := task.Promotion, &f.target
 	switch there := t.aim.Request == promotion.Aim.Request && t.Content == promotion.Content; {
-	case task.Kind == member.TaskClaim && (f.installed || t.aim.Request != promotion.Aim.Request):
+	case f.duty.Outdates(task), task.Kind == member.TaskClaim && (f.installed || t.aim.Request != promotion.Aim.Request):
 		return true, member.TaskResult{}, errors.New("the request is no longer pending")
 	case f.installed: // What was made of the copy has been lost since, so another is made.
 		f.installed = false

@@ -80,7 +80,7 @@ func (f *Follower) describe(sights []sight, offers []offer, why, failure error) 
 	case unread != nil:
 		r.Problem = member.BackupProblem{Reason: member.BackupStoreFailing, Message: r.Unread}
 	default:
-		r.Problem = member.BackupProblem{Reason: member.StandbyNoBackups, Message: "no store has the primary's backups yet; check that the URLs are the primary's"}
+		r.Problem = member.BackupProblem{Reason: member.StandbyNoBackups, Message: "no store has the primary's backups yet; check that it backs up to one of " + f.storeNames()}
 	}
 	f.report = r
 }
@@ -95,13 +95,20 @@ func (f *Follower) describePrimary(r *member.StandbyReport, offers []offer) {
 	if r.HasCopy && latest.Revision > have.Point.Revision {
 		r.BehindSince = lead.FirstAfter(have)
 	}
+	demoted := f.duty.Demoted && lead.Epoch() == f.own()
 	for _, other := range offers {
-		if other.lead.Epoch() == lead.Epoch() && other.heardAt.After(r.HeardAt) {
+		if other.lead.Epoch() != lead.Epoch() {
+			continue
+		}
+		if other.heardAt.After(r.HeardAt) {
 			r.HeardAt = other.heardAt
+		}
+		if other.lead.Tip.Head.At.After(head.At) { // Only one store may have been told of a demotion, or of its end.
+			head = other.lead.Tip.Head
 		}
 	}
 	switch {
-	case head.Demoted:
+	case demoted || head.Demoted:
 		r.Pulse = member.PulseDemoted
 	case time.Since(r.HeardAt) > 2*head.Beat:
 		r.Pulse = member.PulseSilent

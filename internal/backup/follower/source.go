@@ -113,6 +113,8 @@ func (s *source) look(ctx context.Context) sight {
 		}
 		if next.err == nil && lead.Tip.Head.At.After(before) {
 			next.heardAt = time.Now()
+		} else if next.err == nil && lead.Tip.Head.At.IsZero() && !before.IsZero() { // The store may have been emptied.
+			s.steer(func() { s.doubted = true })
 		}
 	}
 	if err == nil && lead.Tip.HeadStored.After(next.heardAt) {

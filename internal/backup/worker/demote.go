@@ -126,7 +126,8 @@ func (s *session) keepUnsent(ctx context.Context) error {
 	if len(kept) == 0 {
 		return s.stores.Err()
 	}
-	s.note("its own history goes up to revision %d, and `quorate history` and `quorate diff` read it with --from %s", stopped.Final.Revision, kept[0])
+	s.note("its own history goes up to revision %d. With the store's credentials and age.key in DIR, `quorate history --prefix / --from '%s' --secret-dir DIR` shows its last writes",
+		stopped.Final.Revision, kept[0])
 	return nil
 }
 

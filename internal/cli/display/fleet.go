@@ -49,6 +49,7 @@ func troubles(status v1alpha1.EtcdClusterStatus) (found []string) {
 	for _, kind := range []string{
 		v1alpha1.ConditionBackedUp, v1alpha1.ConditionBackupVerified, v1alpha1.ConditionSpaceAvailable,
 		v1alpha1.ConditionResponsive, v1alpha1.ConditionConnected, v1alpha1.ConditionCertificatesCurrent,
+		v1alpha1.ConditionSecondBackedUp, v1alpha1.ConditionPromotable, v1alpha1.ConditionPrimaryHeard,
 	} {
 		if c := Condition(status, kind); c.Status == metav1.ConditionFalse {
 			found = append(found, wary.Render(line(fmt.Sprintf("%s (%s)", c.Message, c.Reason))))
@@ -81,7 +82,7 @@ func urgencyOf(status v1alpha1.EtcdClusterStatus) urgency {
 		return withoutQuorum
 	case !summary.AllHealthy(status) || meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled):
 		return degraded
-	case len(troubles(status)) > 0:
+	case len(troubles(status)) > 0, status.Standby != nil && health != summary.Healthy:
 		return troubled
 	case health != summary.Healthy:
 		return changing
@@ -96,6 +97,8 @@ func backupAge(c *v1alpha1.EtcdCluster, now time.Time) string {
 		age = duration.HumanDuration(max(0, now.Sub(b.Time.Time)))
 	}
 	switch {
+	case c.Status.Standby != nil:
+		return "standby"
 	case c.Spec.Backup == nil:
 		return "off"
 	case meta.IsStatusConditionFalse(c.Status.Conditions, v1alpha1.ConditionBackedUp):

@@ -62,6 +62,8 @@ func History(q member.Inquiry, result member.TaskResult) string {
 	for i, c := range result.Changes {
 		user, what, key := member.Key(c.User).String(), "delete", c.Key.String()
 		switch {
+		case c.Kind == member.ChangeEpoch && c.Left == c.Revision:
+			what, key = fmt.Sprint("epoch ", c.Epoch), "(a switchover, which changed no key)"
 		case c.Kind == member.ChangeEpoch:
 			what, key = fmt.Sprint("epoch ", c.Epoch), fmt.Sprintf("(every key is restored to revision %d)", c.Left)
 		case c.Kind == member.ChangePut:

@@ -41,6 +41,8 @@ func Plan(preview cluster.Preview, outlook forecast.Outlook) string {
 	switch end := outlook.End; {
 	case end.Verdict != plan.Settled:
 		fmt.Fprintf(&text, "\nIt would then %s: %s (%s)\n", wary.Render(string(end.Verdict)), line(end.Message), end.Reason)
+	case end.Reason == plan.ReasonStandby:
+		text.WriteString("\nAfterwards it is a standby, and serves no client.\n")
 	case end.Reason == plan.ReasonScaledToZero:
 		text.WriteString("\nAfterwards every member is stopped, and its data is kept.\n")
 	default:

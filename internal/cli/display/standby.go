@@ -48,7 +48,7 @@ func switchoverLine(status v1alpha1.EtcdClusterStatus) string {
 	case r == nil:
 		return ""
 	case r.Refused:
-		return wary.Render(line(fmt.Sprintf("%s was refused: %s", r.ID, r.Message)))
+		return wary.Render(line(fmt.Sprintf("%s was refused, and only a new id is tried again: %s", r.ID, r.Message)))
 	default:
 		return line(r.Message)
 	}
@@ -87,7 +87,7 @@ func Failover(name string, view plan.View, r *member.StandbyReport, to member.Po
 	case member.PulseActive, member.PulseIdle:
 		lines = append(lines, fmt.Sprintf("The primary wrote to a store %s, and may be alive. If it is, `quorate demote` there loses nothing.", since(r.HeardAt, now)))
 	case member.PulseDemoted:
-		lines = append(lines, "The primary has been demoted. Its status has a token, with which no lease or watch is lost.")
+		lines = append(lines, "The primary has been demoted. Its status has a token, with which no lease or watch is lost, if the store that it named can be reached.")
 	case member.PulseSilent:
 		lines = append(lines, fmt.Sprintf("The primary last wrote to a store %s.", since(r.HeardAt, now)))
 	case member.PulseUnknown:
@@ -96,7 +96,9 @@ func Failover(name string, view plan.View, r *member.StandbyReport, to member.Po
 	if r.Unread != "" {
 		notes = append(notes, "a store that may have later writes cannot be read, and the primary cannot be fenced there yet: "+r.Unread)
 	}
-	if !r.HasCredentials && r.Pulse != member.PulseUnknown {
+	if r.Problem.Reason != "" && r.Problem.Message != r.Unread {
+		notes = append(notes, r.Problem.Message)
+	} else if !r.HasCredentials && r.Pulse != member.PulseUnknown {
 		notes = append(notes, "the backups do not hold the clients' CA and passwords, so every client would need new ones, and the primary could not be fenced")
 	}
 	return Table([]string{"MEMBER", "REVISION", "STATE"}, rows) + "\n" + withNotes(member.TaskResult{Notes: notes}, lines...) +

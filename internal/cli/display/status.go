@@ -104,6 +104,8 @@ func verdict(status v1alpha1.EtcdClusterStatus) string {
 		return wary.Render("unknown")
 	case quorate.Status == metav1.ConditionUnknown:
 		return bad.Render("unreachable")
+	case Condition(status, v1alpha1.ConditionReady).Reason == string(plan.ReasonFenced):
+		return bad.Render("fenced")
 	case quorate.Reason == string(plan.ReasonScaledToZero):
 		return wary.Render("stopped")
 	case quorate.Reason == string(plan.ReasonFounding):

@@ -14,7 +14,7 @@ import (
 func standbyConditions(survey coordinate.Survey, view plan.View) []Condition {
 	foremost, found := view.Foremost()
 	if !found {
-		const why = "no member of the standby answers"
+		const why = "no member that answers follows a store"
 		return []Condition{unknown(Promotable, ReasonUnobserved, why), unknown(PrimaryHeard, ReasonUnobserved, why)}
 	}
 	return []Condition{promotableCondition(survey, view, foremost.Report.Standby), heardCondition(foremost.Report.Standby)}

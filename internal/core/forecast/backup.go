@@ -22,7 +22,7 @@ func runTask(r *member.Report, task member.Task) {
 	case member.TaskCheckDemotion:
 		r.Staging.Stores = task.Demotion.Stores
 	case member.TaskClaim:
-		r.Staging.Claimed, r.Staging.Epoch = task.Token+"+", task.Epoch.After(task.Token)
+		r.Staging.Claimed, r.Staging.Epoch = task.Token+"+", task.Epoch.After(task.Token).Beyond(task.Epoch.Lineage, r.Standby.Epoch)
 	case member.TaskInstall:
 		r.Staging.Token = task.Token
 	default:

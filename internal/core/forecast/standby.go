@@ -1,6 +1,8 @@
 package forecast
 
 import (
+	"fmt"
+
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 )
@@ -24,7 +26,7 @@ func (c *cluster) follow(step plan.Follow) {
 		switch r.Following = step.Following.Digest(); {
 		case step.Following != nil:
 			r.State, r.Running = member.Standby, false
-			r.Standby = &member.StandbyReport{HasCopy: true, Reached: member.Reached{Request: step.Following.Aim.Request, Content: "forecast"}}
+			r.Standby = reached(r.Standby, step.Following.Aim)
 		case r.HasData:
 			r.State, r.Standby = member.Removed, nil
 		default:
@@ -54,4 +56,17 @@ func (c *cluster) install(step plan.InstallCopies) {
 	for _, name := range step.Names {
 		runTask(c.home(name).Report, step.Task)
 	}
+}
+
+// reached takes the stores to have the point, unless the copy is already past the epoch that the aim is of.
+func reached(before *member.StandbyReport, aim member.Aim) *member.StandbyReport {
+	after := &member.StandbyReport{HasCopy: true, Reached: member.Reached{Request: aim.Request, Content: "forecast"}}
+	if before != nil {
+		after.Epoch = before.Epoch
+	}
+	handover, switches := aim.Token.Handover()
+	if aim.Request != "" && (switches && handover.Epoch < after.Epoch || !switches && aim.Epoch != after.Epoch) {
+		after.Reached.Content, after.Reached.Error = "", fmt.Sprintf("the primary has come to epoch %d", after.Epoch)
+	}
+	return after
 }

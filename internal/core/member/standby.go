@@ -22,6 +22,11 @@ func (f *Following) Digest() Digest {
 	return digestOf(*f)
 }
 
+// Outdates reports whether a task is left over from a promotion that the site has since been demoted from.
+func (f *Following) Outdates(task Task) bool {
+	return task.Kind == TaskInstall && task.Epoch.Number <= f.Epoch.Number
+}
+
 // Aim is the point at which a standby is to be promoted.
 type Aim struct {
 	Request string `json:"request,omitempty" needs:"Sites"`

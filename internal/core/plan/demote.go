@@ -128,6 +128,10 @@ func withNotes(message string, notes []string) string {
 // beginDemotion finds out all that it can while the cluster still serves.
 func (s *situation) beginDemotion(request Switchover) *Decision {
 	id := request.Request
+	// That may be this very demotion, seen before any member has finished.
+	if seat, ok := first(s.Seats, func(seat Seat) bool { return seat.State() == member.Draining }); ok {
+		return wait(ReasonDemoting, "waiting for %s to stop", seat.Name)
+	}
 	writer, ready, err := s.Demotion(s.seen.Founding, s.want.Runs, request.Store)
 	if errors.Is(err, errBackupsStarting) {
 		return wait(ReasonDemoting, "%v", err)

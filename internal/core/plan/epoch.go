@@ -90,6 +90,6 @@ func reportFenced(s *situation) *Decision {
 	if len(fenced) == 0 {
 		return nil
 	}
-	return stall(ReasonFenced, "a successor has taken this cluster's place, so %s serve no client; the data is kept. Use the successor or, "+
-		"if it is gone and this data is the one to keep, run `quorate backup unfence`", joinNames(fenced, itself))
+	return stall(ReasonFenced, "a successor has taken this cluster's place, so %s serve no client; the data is kept. Use the successor, and make this its standby with `quorate demote`. "+
+		"If it is gone and this data is the one to keep, run `quorate backup unfence`", joinNames(fenced, itself))
 }

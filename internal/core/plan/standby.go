@@ -75,7 +75,7 @@ func (s *situation) follow(aim member.Aim) *Decision {
 	untold := filter(s.Seats, func(seat Seat) bool { return seat.Report != nil && !seat.Foreign && seat.Report.Following != digest })
 	switch {
 	case len(duty.Stores) == 0:
-		return stall(ReasonStandbyFailing, "the cluster is a standby, and the spec names no store; set spec.standby.url or spec.backup.url")
+		return stall(ReasonStandbyFailing, "the cluster is a standby, and the spec names no store; set spec.standby.from or spec.backup.url")
 	case len(untold) == 0:
 		return nil
 	case aim.Request != "":
