@@ -56,6 +56,22 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+func TestEveryTestThatIsNamedExists(t *testing.T) {
+	var sources strings.Builder
+	for _, depth := range []string{"*", "*/*", "*/*/*"} {
+		for _, path := range must(filepath.Glob(root + "/" + depth + "/*_test.go")) {
+			sources.WriteString(read(path))
+		}
+	}
+	for _, page := range pages() {
+		for _, name := range regexp.MustCompile("`(Test[A-Z0-9]\\w+)`").FindAllStringSubmatch(read(page), -1) {
+			if !strings.Contains(sources.String(), "\nfunc "+name[1]+"(") {
+				t.Errorf("%s: there is no %s", page, name[1])
+			}
+		}
+	}
+}
+
 func TestEveryCommandAndTargetExists(t *testing.T) {
 	var makefiles string
 	for _, path := range append(must(filepath.Glob(root+"/*.mk")), root+"/Makefile") {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -83,5 +84,15 @@ func TestAProposerMustListWhatTheRecordNeeds(t *testing.T) {
 	}
 	if answer, err := acceptor.consider(proposal{Ballot: 1, Capabilities: member.Capabilities}); !answer.Granted {
 		t.Errorf("this release got %v", err)
+	}
+}
+
+func TestARecordOverTheLimitIsRefusedByName(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "record.json")
+	if err := os.WriteFile(path, []byte(`{"format":1}`+strings.Repeat(" ", MaxRecordSize)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadCopy(path); err == nil || !strings.Contains(err.Error(), "2048 KiB") {
+		t.Errorf("got %v", err)
 	}
 }

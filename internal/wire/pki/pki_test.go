@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"strings"
 	"testing"
 	"time"
 
@@ -81,4 +82,17 @@ func stages(t *testing.T, a pki.Authority) []pki.Authority {
 		all = append(all, a)
 	}
 	return all
+}
+
+func TestACredentialFileOverTheLimitIsRefusedByName(t *testing.T) {
+	dir := pki.Dir(t.TempDir())
+	if err := dir.Write(pki.Files{"fits": make([]byte, 256<<10), "over": make([]byte, 256<<10+1)}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := dir.Read("fits"); err != nil {
+		t.Error(err)
+	}
+	if _, err := dir.Read("over"); err == nil || !strings.Contains(err.Error(), "256 KiB") {
+		t.Errorf("got %v", err)
+	}
 }
