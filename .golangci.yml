@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, anywhere, lab, long, backup, compat, bench, soak, model, allclouds, disable_grpc_modules]
+  build-tags: [e2e, anywhere, lab, long, backup, compat, bench, soak, tally, model, allclouds, disable_grpc_modules]
   timeout: 15m
   allow-serial-runners: true
 linters:

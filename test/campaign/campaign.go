@@ -11,54 +11,10 @@ import (
 	"sync"
 	"time"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/summary"
 	"quorate.dev/quorate/internal/core/member"
 )
-
-// Promise is something that must hold whatever happens.
-type Promise string
-
-// The promises.
-const (
-	Linearizable Promise = "the clients' history is linearizable"
-	NoLostWrite  Promise = "no acknowledged write is lost"
-	OneCluster   Promise = "no second cluster serves"
-	QuorumKept   Promise = "no voluntary step costs quorum"
-	Settles      Promise = "the cluster settles once faults stop"
-)
-
-// Fault is something that goes wrong.
-type Fault struct {
-	Name string
-	// Strike returns what ends the fault, or nil if it ends by itself. Some faults need no victim.
-	Strike func(victim v1alpha1.MemberStatus) (heal func())
-	// Destroys is set if it loses a disk, which happens at most once between two settlings.
-	Destroys bool
-	// Lasts is the most that is added to its usual length.
-	Lasts time.Duration
-}
-
-// Change is planned work. Start must not wait for it.
-type Change struct {
-	Name  string
-	Start func(random *rand.Rand, member v1alpha1.MemberStatus)
-}
-
-// Subject is a running cluster of three or more members.
-type Subject struct {
-	// Client's endpoints must follow the members.
-	Client *clientv3.Client
-	// Status must be about the latest spec, and must not be healthy while a change is yet to begin.
-	Status  func(context.Context) (v1alpha1.EtcdClusterStatus, error)
-	Faults  []Fault
-	Changes []Change
-	// Isolate keeps a member from raft, through restarts too. Restart starts a rolling restart.
-	Isolate Fault
-	Restart func()
-}
 
 // Options size a campaign.
 type Options struct {
@@ -66,6 +22,8 @@ type Options struct {
 	Faults int
 	// Pace is the mean time between two faults, and Patience how long the cluster may take to settle.
 	Pace, Patience time.Duration
+	// LargestValue is the most bytes that an occasional write has.
+	LargestValue int
 	// Sought keeps the campaign going until all of these are broken. It is for planted bugs.
 	Sought []Promise
 }
@@ -75,8 +33,10 @@ type Result struct {
 	Seed                 uint64
 	Faults, Changes      int
 	Acknowledged, Failed int
-	Violations           map[Promise]string
-	Timeline             []string
+	// Kinds counts each fault, change and rewind that the subject has, by name.
+	Kinds      map[string]int
+	Violations map[Promise]string
+	Timeline   []string `json:"-"`
 }
 
 func (r Result) String() string {
@@ -111,19 +71,56 @@ type campaign struct {
 // It checks the promises after each, so that a timeline ends with what broke one.
 func Run(ctx context.Context, subject Subject, options Options) Result {
 	c := &campaign{Subject: subject, Options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), began: time.Now()}
-	c.result = Result{Seed: options.Seed, Violations: map[Promise]string{}}
-	clients := startClients(subject.Client, options.Seed)
+	c.result = Result{Seed: options.Seed, Kinds: subject.kinds(), Violations: map[Promise]string{}}
+	clients := startClients(subject.Client, options)
 	for round, settled := 0, c.settle(ctx); settled && !c.over(); round++ {
-		if round%5 == 0 {
+		switch {
+		case round%5 == 0:
 			settled = c.temptToStop(ctx) && c.settle(ctx)
-		} else {
-			c.storm(ctx)
+		case round%2 == 0 && len(c.Rewinds) > 0:
+			settled = c.rewind(ctx, clients)
+		default:
+			c.storm(ctx, c.Changes, c.Subject.Faults)
 			settled = c.settle(ctx)
 		}
-		clients.audit(ctx, &c.result, options.Patience)
+		clients.pause()
+		if clients.audit(ctx, &c.result, options.Patience); settled {
+			c.inspect(ctx)
+		}
+		clients.resume()
 	}
 	clients.stop()
 	return c.result
+}
+
+func (c *campaign) inspect(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	for _, inspection := range c.Inspections {
+		if err := inspection.Check(ctx); err != nil && c.result.Violations[inspection.Promise] == "" {
+			c.result.Violations[inspection.Promise] = err.Error()
+		}
+	}
+}
+
+// rewind begins a new epoch in a storm. That loses no disk, since the rewind may have lost all that could be spared.
+func (c *campaign) rewind(ctx context.Context, clients *clients) bool {
+	rewind := pick(c.random, c.Rewinds)
+	revision := clients.expectRewind(c.random, rewind.Exact)
+	c.begin(rewind.Name, fmt.Sprint(" from revision ", revision))
+	rewind.Start(revision, c.voters)
+	c.storm(ctx, nil, sparingDisks(c.Subject.Faults))
+	return c.settle(ctx)
+}
+
+func sparingDisks(faults []Fault) []Fault {
+	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Destroys })
+}
+
+func (c *campaign) begin(name, detail string) {
+	c.result.Changes++
+	c.result.Kinds[name]++
+	c.logf("start to %s%s", name, detail)
 }
 
 func (c *campaign) over() bool {
@@ -175,6 +172,7 @@ func pick[T any](random *rand.Rand, items []T) T { return items[random.IntN(len(
 
 func (c *campaign) strike(fault Fault, victim v1alpha1.MemberStatus) func() {
 	c.result.Faults++
+	c.result.Kinds[fault.Name]++
 	c.logf("%s: %s (%s, %s)", fault.Name, victim.Name, victim.Role, victim.State)
 	heal := fault.Strike(victim)
 	return func() {
@@ -186,23 +184,21 @@ func (c *campaign) strike(fault Fault, victim v1alpha1.MemberStatus) func() {
 }
 
 // storm lets faults overlap each other and planned work, so that quorum is often lost.
-func (c *campaign) storm(ctx context.Context) {
+func (c *campaign) storm(ctx context.Context, changes []Change, faults []Fault) {
 	var healing sync.WaitGroup
 	defer healing.Wait()
-	faults := c.Subject.Faults
 	for i := range min(faultsPerStorm, c.Options.Faults-c.result.Faults) {
 		c.look(ctx)
-		if i%6 == 0 {
-			change, target := pick(c.random, c.Changes), pick(c.random, c.voters)
-			c.result.Changes++
-			c.logf("start to %s", change.Name)
+		if i%6 == 0 && len(changes) > 0 {
+			change, target := pick(c.random, changes), pick(c.random, c.voters)
+			c.begin(change.Name, "")
 			change.Start(c.random, target)
 		}
 		time.Sleep(time.Duration(c.random.Int64N(int64(2 * c.Pace))))
 		c.look(ctx)
 		fault := pick(c.random, faults)
 		if fault.Destroys {
-			faults = slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Destroys })
+			faults = sparingDisks(faults)
 		}
 		heal, lasts := c.strike(fault, pick(c.random, c.voters)), time.Duration(c.random.Int64N(int64(5*c.Pace+fault.Lasts)))
 		healing.Go(func() {
@@ -229,8 +225,7 @@ func (c *campaign) temptToStop(ctx context.Context) bool {
 	if !ok {
 		return false
 	}
-	c.result.Changes++
-	c.logf("start to restart, with no vote to spare")
+	c.begin("restart, with no vote to spare", "")
 	c.Restart()
 	for deadline := time.Now().Add(6 * c.Pace); time.Now().Before(deadline); time.Sleep(statusPoll) {
 		now, _ := c.look(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,34 +17,44 @@ const (
 	registers   = 6
 	callTimeout = 1500 * time.Millisecond
 	callPause   = 60 * time.Millisecond
+	// largeEvery is how many writes to the ledger there are for each large one.
+	largeEvery = 200
 	// Keys under ledgerPrefix are written once each, and must all be there in the end.
-	ledgerPrefix   = "/campaign/ledger/"
-	registerPrefix = "/campaign/register/"
+	ledgerPrefix   = Prefix + "ledger/"
+	registerPrefix = Prefix + "register/"
 )
+
+// Prefix is that of every key which the clients write.
+const Prefix = "/campaign/"
 
 // clients read and write a few registers, and write down what they saw.
 type clients struct {
 	client  *clientv3.Client
 	began   time.Time
+	largest int
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	// calling is held for writing by an audit, whose history must have no call in flight.
+	// calling is held for writing during a pause, so that no call is in flight.
 	calling sync.RWMutex
 
 	mu      sync.Mutex
 	history []call
-	// ledger has the revision at which each key was acknowledged.
-	ledger               map[string]int64
+	ledger  ledger
+	// epoch counts the rewinds. Each has registers of its own.
+	epoch     int
+	rewinding *rewinding
+	// audited has the revision of each audit since the last rewind. An inspection has restored each.
+	audited              []int64
 	clusterID            uint64
 	stray                string
 	acknowledged, failed int
 }
 
-func startClients(client *clientv3.Client, seed uint64) *clients {
+func startClients(client *clientv3.Client, options Options) *clients {
 	ctx, cancel := context.WithCancel(context.Background())
-	c := &clients{client: client, began: time.Now(), cancel: cancel, ledger: map[string]int64{}}
+	c := &clients{client: client, began: time.Now(), largest: options.LargestValue, cancel: cancel, ledger: ledger{}}
 	for caller := range callers {
-		random := rand.New(rand.NewPCG(seed, uint64(caller+1)))
+		random := rand.New(rand.NewPCG(options.Seed, uint64(caller+1)))
 		c.running.Go(func() {
 			for n := 0; ctx.Err() == nil; n++ {
 				c.call(caller, random, fmt.Sprintf("%d-%d", caller, n))
@@ -59,7 +70,7 @@ func (c *clients) call(caller int, random *rand.Rand, unique string) {
 	defer c.calling.RUnlock()
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
-	made := call{caller: caller, key: fmt.Sprint(registerPrefix, random.IntN(registers)), sent: time.Since(c.began)}
+	made := call{caller: caller, key: fmt.Sprint(registerPrefix, c.epoch, "/", random.IntN(registers)), sent: time.Since(c.began)}
 	op := clientv3.OpGet(made.key)
 	kind := random.IntN(5)
 	if kind == 0 {
@@ -68,6 +79,9 @@ func (c *clients) call(caller int, random *rand.Rand, unique string) {
 	if made.writes = kind <= 2; made.writes {
 		made.value = unique
 		op = clientv3.OpPut(made.key, unique)
+	}
+	if kind == 0 && c.largest > 0 && random.IntN(largeEvery) == 0 {
+		op = clientv3.OpPut(made.key, strings.Repeat("v", c.largest>>random.IntN(3)))
 	}
 	response, err := c.client.Do(ctx, op)
 	made.answered, made.known = time.Since(c.began), err == nil
@@ -78,29 +92,49 @@ func (c *clients) call(caller int, random *rand.Rand, unique string) {
 	case err != nil:
 		c.failed++
 	case kind == 0:
-		c.ledger[made.key] = c.heard(response.Put().Header)
+		c.ledger[made.key] = c.heard(response.Put().Header, made)
 	case made.writes:
-		c.heard(response.Put().Header)
+		c.heard(response.Put().Header, made)
 	default:
-		c.heard(response.Get().Header)
+		c.heard(response.Get().Header, made)
 		for _, kv := range response.Get().Kvs {
 			made.value = string(kv.Value)
 		}
 	}
-	if kind != 0 {
+	if kind != 0 && c.rewinding == nil {
 		c.history = append(c.history, made)
 	}
 }
 
-// heard notes who answered, and returns the revision.
-func (c *clients) heard(header *pb.ResponseHeader) int64 {
+// heard notes who answered.
+func (c *clients) heard(header *pb.ResponseHeader, made call) receipt {
+	from := header.GetClusterId()
 	if c.acknowledged++; c.clusterID == 0 {
-		c.clusterID = header.GetClusterId()
+		c.clusterID = from
 	}
-	if header.GetClusterId() != c.clusterID {
-		c.stray = fmt.Sprintf("the member %x of the cluster %x answered, after %x", header.GetMemberId(), header.GetClusterId(), c.clusterID)
+	if r := c.rewinding; r != nil && r.began[from] == 0 {
+		r.began[from], c.clusterID = made.answered, from
 	}
-	return header.GetRevision()
+	// A call that was sent before an epoch first answered may yet be answered by the one before.
+	if from != c.clusterID && (c.rewinding == nil || made.sent > c.rewinding.began[c.clusterID]) {
+		c.stray = fmt.Sprintf("the member %x of the cluster %x answered, after %x", header.GetMemberId(), from, c.clusterID)
+	}
+	return receipt{cluster: from, revision: header.GetRevision()}
+}
+
+func (c *clients) pause()  { c.calling.Lock() }
+func (c *clients) resume() { c.calling.Unlock() }
+
+// expectRewind returns the revision to go back to, which is that of an audit.
+func (c *clients) expectRewind(random *rand.Rand, exact bool) int64 {
+	c.pause()
+	defer c.resume()
+	revision := c.audited[len(c.audited)-1]
+	if exact {
+		revision = pick(random, c.audited)
+	}
+	c.rewinding = &rewinding{revision: revision, exact: exact, began: map[uint64]time.Duration{c.clusterID: 1}}
+	return revision
 }
 
 func (c *clients) stop() {
@@ -108,44 +142,29 @@ func (c *clients) stop() {
 	c.running.Wait()
 }
 
-// audit checks all that the clients have seen so far.
+// audit checks all that the clients have seen so far. They must be paused or stopped.
 func (c *clients) audit(ctx context.Context, result *Result, patience time.Duration) {
-	c.calling.Lock()
-	defer c.calling.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	result.Acknowledged, result.Failed = c.acknowledged, c.failed
-	for promise, detail := range map[Promise]string{OneCluster: c.stray, Linearizable: checkHistory(c.history), NoLostWrite: c.checkLedger(ctx, patience)} {
+	found := map[Promise]string{OneCluster: c.stray, Linearizable: checkHistory(c.history)}
+	if c.rewinding != nil {
+		c.clusterID, found[GoesBack] = c.ledger.rewind(ctx, c.client, *c.rewinding)
+		c.epoch, c.rewinding, c.history, c.audited = c.epoch+1, nil, nil, nil
+	}
+	revision, lost := c.ledger.check(ctx, c.client)
+	found[NoLostWrite], c.audited = lost, append(c.audited, revision)
+	for promise, detail := range found {
 		if detail != "" && result.Violations[promise] == "" {
 			result.Violations[promise] = detail
 		}
 	}
 }
 
-func (c *clients) checkLedger(ctx context.Context, patience time.Duration) string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	// Calls take the endpoints in turn, so several reads reach every member.
-	for range 7 {
-		stored, err := c.client.Get(ctx, ledgerPrefix, clientv3.WithPrefix(), clientv3.WithKeysOnly())
-		if err != nil || len(c.ledger) == 0 {
-			return fmt.Sprintf("the %d acknowledged keys cannot be checked: %v", len(c.ledger), err)
-		}
-		kept := 0
-		for _, kv := range stored.Kvs {
-			if c.ledger[string(kv.Key)] == kv.ModRevision {
-				kept++
-			}
-		}
-		if kept < len(c.ledger) {
-			return fmt.Sprintf("the member %x lacks %d of %d acknowledged keys", stored.Header.GetMemberId(), len(c.ledger)-kept, len(c.ledger))
-		}
-	}
-	return ""
-}
-
 // AcrossSites runs the campaign's clients through switchovers, each of which begins a cluster with another ID. finish
 // stops them, and returns what they have found.
 func AcrossSites(client *clientv3.Client, seed uint64) (finish func(context.Context, time.Duration) Result) {
-	c := startClients(client, seed)
+	c := startClients(client, Options{Seed: seed})
 	return func(ctx context.Context, patience time.Duration) Result {
 		c.stop()
 		result := Result{Violations: map[Promise]string{}}

@@ -27,9 +27,13 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "the campaign's seed")
 	faults = flag.Int("faults", 64, "how many faults the campaign strikes")
+	shards = flag.String("shards", "", "a directory that keeps the seeds which have passed, so that they are not run again")
 )
 
 func TestCampaign(t *testing.T) {
+	if campaign.Shards(*shards).Has("lab", *seed) {
+		return
+	}
 	key, err := age.GenerateX25519Identity()
 	must(t, err)
 	c := newNamespace(t)
@@ -49,6 +53,9 @@ func TestCampaign(t *testing.T) {
 	t.Log(result)
 	c.quorate("backup", "now")
 	c.quorate("backup", "verify")
+	if !t.Failed() {
+		must(t, campaign.Shards(*shards).Keep("lab", result))
+	}
 }
 
 // siege is a cluster under a campaign, whose faults overlap.

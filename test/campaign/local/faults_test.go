@@ -58,7 +58,7 @@ func (s *site) faults() []campaign.Fault {
 		{Name: "slow link", Lasts: slowFault, Strike: func(m victim) func() { return badLink(s.t, s.group(m), 100*time.Millisecond, 0) }},
 		{Name: "lossy link", Lasts: slowFault, Strike: func(m victim) func() { return badLink(s.t, s.group(m), 0, 0.3) }},
 		{Name: "power-off", Strike: s.powerOff},
-		{Name: "full disk", Strike: s.fillDisk},
+		{Name: "full disk", Strike: func(m victim) func() { return s.fillUp(s.disk(m)) }},
 		{Name: "wiped disk", Destroys: true, Strike: s.wipe},
 	}
 }
@@ -154,10 +154,10 @@ func (s *site) powerOff(m victim) func() {
 
 func (s *site) disk(m victim) string { return filepath.Join(s.Dir, "data", m.Name) }
 
-func (s *site) fillDisk(m victim) func() {
-	heal, err := fillDisk(s.disk(m), 0)
+func (s *site) fillUp(dir string) func() {
+	heal, err := fillDisk(dir, 0)
 	if err != nil && !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, fs.ErrNotExist) {
-		s.t.Errorf("the disk of %s could not be filled: %v", m.Name, err)
+		s.t.Errorf("%s could not be filled: %v", dir, err)
 	}
 	return heal
 }

@@ -91,7 +91,7 @@ func memoryDir(t *testing.T) string {
 // siteWith is newSite with another spec than the campaign's.
 func siteWith(t *testing.T, spec string, env ...string) *site {
 	program, bin := os.Getenv(programVariable), t.TempDir()
-	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: t.TempDir()}
+	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: ownDisk(t)}
 	system(t, "", "cp", program, bin)
 	write(t, filepath.Join(bin, "quorate-agent"), machine)
 	images, disks := memoryDir(t), t.TempDir()
@@ -122,9 +122,13 @@ func siteWith(t *testing.T, spec string, env ...string) *site {
 	return s
 }
 
-func (s *site) spec(replicas, variant int) string {
-	return s.File(fmt.Sprintf("replicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {url: %q}", replicas, 500+variant, "file://"+s.backups))
+func (s *site) spec(replicas, variant int) string { return s.File(s.specText(replicas, variant)) }
+
+func (s *site) specText(replicas, variant int) string {
+	return fmt.Sprintf("replicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {url: %q}", replicas, 500+variant, s.store())
 }
+
+func (s *site) store() string { return "file://" + filepath.Join(s.backups, "store") }
 
 func (s *site) status(ctx context.Context) (v1alpha1.EtcdClusterStatus, error) {
 	busy := s.working.Load() > 0

@@ -1,0 +1,119 @@
+//go:build e2e && soak
+
+package local
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"quorate.dev/quorate/test/campaign"
+	"quorate.dev/quorate/test/local"
+)
+
+// Linux's requests to a file system, and the major number of loop devices.
+const (
+	shutDown, withoutFlush = 0x8004587d, 2
+	freeze, thaw           = 0xc0045877, 0xc0045878
+	loopMajor              = 7
+)
+
+// onOwnDisk makes a request only of a loop device that is mounted at the directory, so that it cannot hit the machine's.
+func onOwnDisk(dir string, request uint, argument int) (device string, err error) {
+	opened, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer opened.Close()
+	number, err := deviceAt(dir)
+	if err != nil || unix.Major(number) != loopMajor {
+		return "", errors.Join(err, fmt.Errorf("%s is on no loop device", dir))
+	}
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(int(opened.Fd()), &stat); err != nil || stat.Dev != number {
+		return "", errors.Join(err, fmt.Errorf("%s was mounted meanwhile", dir))
+	}
+	return fmt.Sprint("/dev/loop", unix.Minor(number)), unix.IoctlSetPointerInt(int(opened.Fd()), request, argument)
+}
+
+// loseUnsynced has a disk forget all that was not synced. evict ends whoever uses it.
+func loseUnsynced(t *testing.T, dir string, evict func()) {
+	device, err := onOwnDisk(dir, shutDown, withoutFlush)
+	if err != nil {
+		t.Errorf("cut a disk's power: %v", err)
+		return
+	}
+	defer must(os.Open(device)).Close() // A loop device goes with its last user, and its throttle must stay with this disk.
+	local.Eventually(t, "a disk to be let go", func() bool {
+		evict()
+		return syscall.Unmount(dir, 0) == nil
+	})
+	if err := syscall.Mount(device, dir, "ext4", 0, ""); err != nil {
+		t.Errorf("mount %s again: %v", dir, err)
+	}
+}
+
+func (s *site) cutPower(members ...victim) func() {
+	var heals []func()
+	for _, m := range members {
+		heals = append(heals, s.powerOff(m))
+	}
+	for _, m := range members {
+		loseUnsynced(s.t, s.disk(m), func() { s.signal(syscall.SIGKILL, m, isAny) })
+	}
+	return func() {
+		for _, heal := range heals {
+			heal()
+		}
+	}
+}
+
+func (s *site) hardFaults() []campaign.Fault {
+	// Whoever writes to a frozen disk hangs, even through kill -9.
+	var frozen sync.Mutex
+	hang := func(victim) func() {
+		if !frozen.TryLock() {
+			return nil
+		}
+		must(onOwnDisk(s.backups, freeze, 0))
+		return func() {
+			must(onOwnDisk(s.backups, thaw, 0))
+			frozen.Unlock()
+		}
+	}
+	return []campaign.Fault{
+		{Name: "power cut that loses unsynced writes", Strike: func(m victim) func() { return s.cutPower(m) }},
+		{Name: "such a power cut to every member", Strike: func(victim) func() {
+			var all []victim
+			for _, home := range s.handle.Record().Homes {
+				m := victim{Name: string(home.Name), ClientURL: fmt.Sprint("https://127.0.0.1:", home.Address.Port)}
+				if _, err := deviceAt(s.disk(m)); err == nil { // A newcomer may have no disk yet.
+					all = append(all, m)
+				}
+			}
+			return s.cutPower(all...)
+		}},
+		{Name: "hung store", Lasts: 20 * time.Second, Strike: hang},
+		{Name: "full store", Lasts: slowFault, Strike: func(victim) func() { return s.fillUp(s.backups) }},
+	}
+}
+
+func TestAPowerCutLosesWhatWasNotSynced(t *testing.T) {
+	dir := ownDisk(t)
+	synced := must(os.Create(filepath.Join(dir, "synced")))
+	if err := errors.Join(synced.Sync(), synced.Close()); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(dir, "unsynced"), "text")
+	loseUnsynced(t, dir, func() {})
+	if left := must(filepath.Glob(filepath.Join(dir, "*synced"))); len(left) != 1 || left[0] != synced.Name() {
+		t.Errorf("the disk has %v", left)
+	}
+}
