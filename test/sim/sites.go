@@ -146,6 +146,10 @@ func (w *world) followsOther() bool {
 		!slices.ContainsFunc(w.homes, func(h *fakeHome) bool { return h.disk.copied.Epoch.ID != primary.Token.History() || h.process != nil })
 }
 
+func (w *world) needsRecovery() bool {
+	return w.decision.Verdict != plan.Settled && w.since(w.store.recordedAt) > 10*time.Minute && !w.store.Founding.IsStandby() && w.wiped && !w.recoverable()
+}
+
 func (p *pair) mustEndWithOne() {
 	for _, w := range p.sites {
 		w.storm.over, w.storm.slow = true, 0
@@ -162,10 +166,7 @@ func (p *pair) mustEndWithOne() {
 		}
 		return p.since(restless) >= 40*time.Second
 	}
-	needsRecovery := func(w *world) bool {
-		return w.decision.Verdict != plan.Settled && w.since(w.store.recordedAt) > 10*time.Minute && !w.store.Founding.IsStandby() && w.wiped && !w.recoverable()
-	}
-	lost := func() bool { return needsRecovery(p.sites[0]) || needsRecovery(p.sites[1]) }
+	lost := func() bool { return slices.ContainsFunc(p.sites[:], (*world).needsRecovery) }
 	// The leader writes the backups for as long as it distrusts the members on which they have stalled.
 	asSpecified := func(w *world) bool { return !w.serves() || w.differenceFromSpec() == "" }
 	done := func() bool { return atRest() && asSpecified(p.sites[0]) && asSpecified(p.sites[1]) || lost() }

@@ -107,15 +107,7 @@ func (s *source) look(ctx context.Context) sight {
 	} else if err != nil {
 		next.err = s.Ping(brief)
 	} else {
-		before := lead.Tip.Head.At
-		if next.err = s.Refresh(brief, &s.listing, lead.Tip); next.err == nil && thorough {
-			next.err = s.Beyond(brief, &s.listing, lead.Tip)
-		}
-		if next.err == nil && lead.Tip.Head.At.After(before) {
-			next.heardAt = time.Now()
-		} else if next.err == nil && lead.Tip.Head.At.IsZero() && !before.IsZero() { // The store may have been emptied.
-			s.steer(func() { s.doubted = true })
-		}
+		s.refresh(brief, lead.Tip, thorough, &next)
 	}
 	if err == nil && lead.Tip.HeadStored.After(next.heardAt) {
 		next.heardAt = lead.Tip.HeadStored
@@ -124,6 +116,19 @@ func (s *source) look(ctx context.Context) sight {
 		next.Catalog = s.listing.Clone(lead.Tip)
 	}
 	return next
+}
+
+// refresh reads what is new in the branch that the primary writes to.
+func (s *source) refresh(ctx context.Context, tip *catalog.Shelf, thorough bool, next *sight) {
+	before := tip.Head.At
+	if next.err = s.Refresh(ctx, &s.listing, tip); next.err == nil && thorough {
+		next.err = s.Beyond(ctx, &s.listing, tip)
+	}
+	if next.err == nil && tip.Head.At.After(before) {
+		next.heardAt = time.Now()
+	} else if next.err == nil && tip.Head.At.IsZero() && !before.IsZero() { // The store may have been emptied.
+		s.steer(func() { s.doubted = true })
+	}
 }
 
 func (s *source) list(ctx context.Context) error {
