@@ -162,7 +162,7 @@ func (p *pair) followRemedies() {
 		if primaries[0].serves() {
 			p.release(primaries[0].store.Founding)
 		}
-	case p.since(max(primaries[0].store.recordedAt, primaries[1].store.recordedAt, stormLength)) > 4*time.Minute && w.serves():
+	case p.since(max(primaries[0].store.recordedAt, primaries[1].store.recordedAt, stormLength)) > 4*time.Minute && primaries[0].serves() && primaries[1].serves():
 		if !p.forked() {
 			w.violate(EndsWithOnePrimary, "both sites go on, though each promotion was claimed in a store that the one before had")
 		}

@@ -182,7 +182,7 @@ func requireLeader(s *situation) *Decision {
 	if seat, ok := first(s.Seats, Seat.leaving); ok && s.Quorate() {
 		return awaitLeaving(seat)
 	}
-	if lost := s.stallOnLostData(); lost != nil && !s.Quorate() {
+	if lost := cmp.Or(s.stallOnLostData(), s.stallOnLostCopies()); lost != nil && !s.Quorate() {
 		return lost
 	}
 	if seat, ok := first(s.Seats, func(seat Seat) bool {

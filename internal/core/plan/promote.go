@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/quorum"
 )
 
 // stragglerPatience is how long most copies wait at a promotion's point for the rest, which can join later.
@@ -175,6 +176,24 @@ func startPromoted(s *situation) (blocked *Decision) {
 		return nil
 	}
 	return blocked
+}
+
+// stallOnLostCopies is for a promotion whose voters lose so many disks that they never have a first election.
+func (s *situation) stallOnLostCopies() *Decision {
+	record := s.seen.Founding
+	if record.Site.Promotion == nil || record.ClusterID != 0 {
+		return nil
+	}
+	voters := record.Site.Promotion.Voters
+	lost := filter(s.Seats, func(seat Seat) bool {
+		_, due := s.installing(seat)
+		return seat.empty() && !due &&
+			slices.ContainsFunc(voters, func(voter member.Peer) bool { return voter.Name == seat.Name })
+	})
+	if len(voters)-len(lost) >= quorum.Of(len(voters)) {
+		return nil
+	}
+	return stall(ReasonSwitchoverFailed, "the promotion cannot have its first election, since the copy on %s is gone. `quorate recover` starts from whatever is newest", joinNames(lost, seatName))
 }
 
 // endFollowing comes only once the promoted cluster has a leader, since it deletes copies. The members then join.
