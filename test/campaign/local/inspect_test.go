@@ -107,11 +107,19 @@ func (s *site) backupsRestore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// A write that had timed out may have taken effect since, and reached the backups.
+	revision := want.Header.Revision
+	for _, kv := range got.Kvs {
+		revision = max(revision, kv.ModRevision)
+	}
+	if want, err = s.client.Get(ctx, campaign.Prefix, clientv3.WithPrefix(), clientv3.WithRev(revision)); err != nil {
+		return err
+	}
 	same := func(a, b *mvccpb.KeyValue) bool {
 		return bytes.Equal(a.Key, b.Key) && bytes.Equal(a.Value, b.Value) && a.ModRevision == b.ModRevision && a.CreateRevision == b.CreateRevision && a.Version == b.Version
 	}
 	if !slices.EqualFunc(got.Kvs, want.Kvs, same) {
-		return fmt.Errorf("the copy's %d keys differ from the %d of revision %d", got.Count, want.Count, want.Header.Revision)
+		return fmt.Errorf("the copy's %d keys differ from the %d of revision %d", got.Count, want.Count, revision)
 	}
 	return nil
 }
