@@ -41,7 +41,8 @@ func (c Catalog) Lead(lineage string) (Lead, error) {
 
 // LeadTo is Lead for a given epoch. It reports false if the store lacks that.
 func (c Catalog) LeadTo(epoch archive.History) (Lead, bool) {
-	return Lead{Line: c.undisputed(epoch), Tip: c.Current(epoch), all: c}, c.Current(epoch) != nil
+	tip := c.Current(epoch)
+	return Lead{Line: c.undisputed(epoch), Tip: tip, all: c}, tip != nil
 }
 
 // Epoch is the first history of the tip's.
@@ -59,11 +60,14 @@ func (l Lead) Behind(have Copy) bool {
 
 // Rests reports whether a demoted site has nothing to follow yet but its own data, which its successor's would replace at once.
 func (l Lead) Rests(duty member.Following) bool {
+	if !duty.Demoted {
+		return false
+	}
 	move, err := l.Move(Copy{}, member.Point{}, false)
 	own := archive.SelfOf(duty.Token, duty.Epoch)
 	// A store that has been down shows an ancestor. Any other epoch goes on at the other site, whatever its number.
 	behind := l.Epoch() == own.History || l.all.Current(own.History) == nil && slices.Contains(own.Origin.Ends, l.Epoch().ID)
-	return duty.Demoted && err == nil && (move.Next.Epoch == own.History || move.Next.Epoch.Epoch < own.Epoch && behind)
+	return err == nil && (move.Next.Epoch == own.History || move.Next.Epoch.Epoch < own.Epoch && behind)
 }
 
 // Latest is the last point that the line can give.

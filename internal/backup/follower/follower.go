@@ -94,13 +94,13 @@ func (f *Follower) inTurn(ctx context.Context, work func(context.Context)) bool 
 	}
 }
 
-// Follow changes the delay or the aim. The stores stay as they are.
+// Follow changes the delay or the aim. The stores and the token stay as they are.
 func (f *Follower) Follow(ctx context.Context, duty member.Following) {
 	f.inTurn(ctx, func(context.Context) { f.take(duty) })
 }
 
 func (f *Follower) take(duty member.Following) {
-	f.duty, f.installed = duty, f.installed && duty.Token == f.duty.Token
+	f.duty = duty
 	if duty.Aim != f.target.aim {
 		f.aimAt(duty.Aim)
 	}

@@ -145,8 +145,9 @@ func (s *situation) beginDemotion(request Switchover) *Decision {
 		return busy
 	case state.Error != "":
 		return s.refuseSwitchover(id, "%s", state.Error)
-	case Decides(request.Store, state.TaskResult) != nil:
-		return s.refuseSwitchover(id, "%v", Decides(request.Store, state.TaskResult))
+	}
+	if err := Decides(request.Store, state.TaskResult); err != nil {
+		return s.refuseSwitchover(id, "%v", err)
 	}
 	order := member.DemoteOrder{Token: s.seen.Founding.Token, Demotion: member.Demotion{Request: id, Stores: state.Stores}}
 	return act(Demote{namesOf(filter(s.Seats, Seat.Member)), order}, ReasonDemoting, "stopping every member")

@@ -136,11 +136,15 @@ func (s *situation) installTask() member.Task {
 	return s.siteTask(member.Task{Kind: member.TaskInstall, Promotion: s.seen.Founding.Site.Promotion}, "")
 }
 
+func (s Seat) among(voters member.Peers) bool {
+	return slices.ContainsFunc(voters, func(voter member.Peer) bool { return voter.Name == s.Name })
+}
+
 // installing returns how a seat's copy is being made a voter's data, and reports false if that is not to happen.
 func (s *situation) installing(seat Seat) (state member.TaskState, due bool) {
 	record, r := s.seen.Founding, seat.Report
 	if record == nil || record.Site.Promotion == nil || r == nil || r.Token == record.Token || seat.Foreign || s.Leader != nil && !seat.Voter() ||
-		!slices.ContainsFunc(record.Site.Promotion.Voters, func(voter member.Peer) bool { return voter.Name == seat.Name }) {
+		!seat.among(record.Site.Promotion.Voters) {
 		return state, false
 	}
 	if r.Staging != nil && r.Staging.ID == s.installTask().ID {
@@ -187,8 +191,7 @@ func (s *situation) stallOnLostCopies() *Decision {
 	voters := record.Site.Promotion.Voters
 	lost := filter(s.Seats, func(seat Seat) bool {
 		_, due := s.installing(seat)
-		return seat.empty() && !due &&
-			slices.ContainsFunc(voters, func(voter member.Peer) bool { return voter.Name == seat.Name })
+		return seat.empty() && !due && seat.among(voters)
 	})
 	if len(voters)-len(lost) >= quorum.Of(len(voters)) {
 		return nil
