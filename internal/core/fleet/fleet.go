@@ -28,6 +28,10 @@ var DefaultLimits = Limits{Rollouts: 10, RestartsPerNode: 2, Defragmentations: 5
 // patience is how long a cluster keeps its place with a step that is refused again and again, or with none to take.
 const patience = 2 * time.Minute
 
+// cooling is how long a failure still counts, once it is over, against clusters that have wanted their template since
+// before. A bad edit is taken back cluster by cluster, and those that still have it must not take the freed places.
+const cooling = 10 * time.Minute
+
 // Fleet is not safe for concurrent use.
 type Fleet[Key comparable] struct {
 	limits Limits
@@ -35,6 +39,8 @@ type Fleet[Key comparable] struct {
 	clusters map[Key]*cluster
 	busy     map[Key]*cluster
 	queue    []Key
+	// mended has when each recent failure ended.
+	mended []time.Time
 }
 
 type cluster struct {
@@ -48,6 +54,9 @@ type cluster struct {
 	// before is the template that it had when its last rollout began, and reverts is set while it wants that again.
 	before  member.Digest
 	reverts bool
+	// wanted is its template, since when.
+	wanted      member.Digest
+	wantedSince time.Time
 	// restingSince is when it last took a step of its rollout, or had a member out.
 	restingSince time.Time
 }
@@ -63,6 +72,7 @@ func (f *Fleet[Key]) Decide(key Key, want plan.Spec, seen plan.Observation, blin
 	c := cmp.Or(f.clusters[key], &cluster{})
 	before := c.weight()
 	c.observe(want, seen, now)
+	f.cool(before.failed && !c.Failed, now)
 	decision, wants := plan.Next(want, seen), map[plan.ChoreKind]plan.Chore{}
 	for c.allowed = false; decision.Chore.Kind != "" && !c.allowed; {
 		why := f.refusal(key, c, decision.Chore, blind, now)
@@ -88,12 +98,19 @@ func with(queued map[plan.ChoreKind]string, kind plan.ChoreKind, why string) map
 }
 
 // Forget drops a cluster that has been deleted, and returns those that may go on in its place.
-func (f *Fleet[Key]) Forget(key Key) []Key {
+func (f *Fleet[Key]) Forget(key Key, now time.Time) []Key {
 	if f.clusters[key] == nil {
 		return nil
 	}
+	f.cool(f.clusters[key].Failed, now)
 	f.file(key, &cluster{})
 	return f.next()
+}
+
+func (f *Fleet[Key]) cool(mended bool, now time.Time) {
+	if f.mended = slices.DeleteFunc(f.mended, func(at time.Time) bool { return now.Sub(at) > cooling }); mended {
+		f.mended = append(f.mended, now)
+	}
 }
 
 // Counts says how many clusters roll, have failed, and wait.
@@ -112,7 +129,10 @@ func (c *cluster) observe(want plan.Spec, seen plan.Observation, now time.Time) 
 	if !c.allowed && len(c.Out) == 0 && !c.Failed {
 		c.last = plan.Chore{}
 	}
-	c.reverts = c.before != "" && c.before == want.Runs.Digest()
+	if wanted := want.Runs.Digest(); wanted != c.wanted {
+		c.wanted, c.wantedSince = wanted, now
+	}
+	c.reverts = c.before != "" && c.before == c.wanted
 }
 
 func (c *cluster) allow(chore plan.Chore, seen plan.Observation, now time.Time) {

@@ -277,3 +277,28 @@ func TestClustersWhoseStepsAreRefusedOrThatArePausedHoldUpNoOther(t *testing.T) 
 		t.Errorf("the last is left with %s", f.clusters[39].decision)
 	}
 }
+
+func TestABadEditThatIsTakenBackOneByOneCostsNoMoreMembers(t *testing.T) {
+	f := newFleet(t, 100)
+	for _, c := range f.clusters {
+		c.apply("bad", true)
+	}
+	f.run(time.Hour)
+	left := slices.Clone(f.clusters)
+	slices.SortStableFunc(left, func(a, b *fakeCluster) int { return b.restarts - a.restarts })
+	for _, c := range left[:99] {
+		c.apply("first", false)
+		f.run(3 * time.Second)
+	}
+	if touched := f.count(func(c *fakeCluster) bool { return c.restarts > 0 }); touched != f.limits.Failures {
+		t.Fatalf("%d clusters have had a restart", touched)
+	}
+	fresh, waiting := left[50], left[99]
+	fresh.apply("second", false)
+	waiting.bad, waiting.awake = false, true
+	if f.mustSettle(left[:99]); !strings.Contains(waiting.decision.Message, "for 10 minutes after their repair") {
+		t.Errorf("the cluster that keeps the edit has %s", waiting.decision)
+	}
+	f.now, waiting.awake = f.now.Add(10*time.Minute), true
+	f.mustSettle(f.clusters)
+}

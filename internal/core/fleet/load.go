@@ -12,11 +12,12 @@ import (
 type load struct {
 	rollouts, unproven, failed, defragmentations int
 	onNode                                       map[plan.Chore]int
+	mended                                       []time.Time
 }
 
 // load leaves one cluster out, which may be nil.
 func (f *Fleet[Key]) load(but *cluster) *load {
-	sum := &load{onNode: map[plan.Chore]int{}}
+	sum := &load{onNode: map[plan.Chore]int{}, mended: f.mended}
 	for _, c := range f.busy {
 		if c != but {
 			sum.add(c.weight())
@@ -45,17 +46,28 @@ func reached(count, limit int) bool { return limit > 0 && count >= limit }
 
 // refusal names no count that changes, so that a thousand statuses are not written again at each step of another.
 func (l *load) refusal(limits Limits, c *cluster, chore plan.Chore) string {
-	onNode, begins := l.onNode[plan.Chore{Kind: chore.Kind, Node: chore.Node}], !c.Rolling
+	onNode := l.onNode[plan.Chore{Kind: chore.Kind, Node: chore.Node}]
 	switch rollout := chore.Kind == plan.Rollout; {
-	case reached(l.failed, limits.Failures) && !c.reverts && (!rollout || begins):
+	case reached(l.failed, limits.Failures) && !c.reverts && (!rollout || !c.Rolling):
 		return fmt.Sprintf("rollouts have left members of %d other clusters down, which is the operator's --max-failed-rollouts; repair or revert those that `quorate status -A` shows", limits.Failures)
-	case !rollout && (reached(l.defragmentations, limits.Defragmentations) || chore.Node != "" && reached(onNode, limits.DefragmentationsPerNode)):
+	case rollout:
+		return l.rolloutRefusal(limits, c, chore.Node != "" && reached(onNode, limits.RestartsPerNode))
+	case reached(l.defragmentations, limits.Defragmentations) || chore.Node != "" && reached(onNode, limits.DefragmentationsPerNode):
 		return "other clusters are defragmented first, within the operator's limits"
-	case !rollout:
-		return ""
+	}
+	return ""
+}
+
+func (l *load) rolloutRefusal(limits Limits, c *cluster, nodeIsBusy bool) string {
+	mayFail, failed := !c.Proven && !c.reverts, l.failed
+	for _, at := range l.mended {
+		count(&failed, !at.Before(c.wantedSince))
+	}
+	switch {
+	case mayFail && !c.Rolling && reached(failed, limits.Failures):
+		return fmt.Sprintf("rollouts that failed in other clusters count against the operator's --max-failed-rollouts for %.0f minutes after their repair; if this cluster has the same edit, revert it now", cooling.Minutes())
 	// A rollout that has yet to bring a member back may fail, so no more of those run than the budget has left.
-	case begins && reached(l.rollouts, limits.Rollouts), !c.Proven && !c.reverts && reached(l.failed+l.unproven, limits.Failures),
-		chore.Node != "" && reached(onNode, limits.RestartsPerNode):
+	case !c.Rolling && reached(l.rollouts, limits.Rollouts), mayFail && reached(failed+l.unproven, limits.Failures), nodeIsBusy:
 		return "other clusters are updated first, within the operator's limits"
 	}
 	return ""

@@ -32,7 +32,7 @@ func (o *operator) plan(key clusterKey, want plan.Spec, seen plan.Observation) p
 
 func (o *operator) dropChores(key clusterKey) {
 	o.chores.mu.Lock()
-	next := o.chores.fleet.Forget(key)
+	next := o.chores.fleet.Forget(key, time.Now())
 	o.chores.mu.Unlock()
 	for _, waiting := range next {
 		o.wake(waiting)
