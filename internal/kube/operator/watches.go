@@ -4,18 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,8 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/kube/manifest"
-	"quorate.dev/quorate/internal/kube/platform"
 )
 
 const (
@@ -36,46 +28,19 @@ const (
 	passTimeout = time.Minute
 )
 
-// ownKinds are cached only where they carry the operator's label.
-func ownKinds() []client.Object {
-	return []client.Object{
-		&corev1.Pod{}, &corev1.Service{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.PersistentVolumeClaim{},
-		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{},
-	}
-}
-
-func newCache(config *rest.Config, live client.Client, namespace string) (cache.Cache, error) {
-	options := cache.Options{
-		Scheme: live.Scheme(), Mapper: live.RESTMapper(), ByObject: map[client.Object]cache.ByObject{},
-		ReaderFailOnMissingInformer: true,
-		DefaultTransform: func(item any) (any, error) {
-			if o, ok := item.(metav1.Object); ok {
-				platform.Trim(o)
-			}
-			return item, nil
-		},
-	}
-	if namespace != "" {
-		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
-	}
-	for _, kind := range ownKinds() {
-		options.ByObject[kind] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{manifest.LabelManagedBy: manifest.Manager})}
-	}
-	informers, err := cache.New(config, options)
-	if err != nil {
-		return nil, fmt.Errorf("make the cache: %w", err)
-	}
-	return informers, nil
-}
-
 func (o *operator) newController(ctx context.Context) (controller.Controller, error) {
-	for _, kind := range append(ownKinds(), &v1alpha1.EtcdCluster{}, &corev1.Node{}, &storagev1.StorageClass{}) {
+	for _, kind := range []client.Object{&v1alpha1.EtcdCluster{}, &corev1.Node{}, &storagev1.StorageClass{}} {
 		if _, err := o.cache.GetInformer(ctx, kind); err != nil {
 			return nil, fmt.Errorf("watch %T: %w", kind, err)
 		}
 	}
-	if err := o.cache.IndexField(ctx, &corev1.Secret{}, platform.DeliveredByIndex, platform.DeliveredBy); err != nil {
-		return nil, fmt.Errorf("index the Secrets: %w", err)
+	var informers []cache.Informer
+	for _, kind := range ownKinds() {
+		informer, err := o.cache.GetInformer(ctx, kind)
+		if err != nil {
+			return nil, fmt.Errorf("watch %T: %w", kind, err)
+		}
+		informers = append(informers, informer)
 	}
 	c, err := controller.NewUnmanaged("etcdcluster", controller.Options{
 		Reconciler: o, MaxConcurrentReconciles: workers, ReconciliationTimeout: passTimeout,
@@ -85,27 +50,26 @@ func (o *operator) newController(ctx context.Context) (controller.Controller, er
 	if err != nil {
 		return nil, fmt.Errorf("make the controller: %w", err)
 	}
-	err = errors.Join(
-		c.Watch(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			o.queue.Store(&queue)
-			return nil
-		})),
-		c.Watch(source.Kind[client.Object](o.cache, &v1alpha1.EtcdCluster{}, &handler.EnqueueRequestForObject{})),
-	)
-	for _, kind := range ownKinds() {
-		err = errors.Join(err, c.Watch(source.Kind(o.cache, kind, handler.EnqueueRequestsFromMapFunc(clusterOf))))
-	}
-	return c, err
-}
-
-// clusterOf goes by annotation, because claims and pods do not name the EtcdCluster as their owner.
-func clusterOf(_ context.Context, o client.Object) []reconcile.Request {
-	namespace, name, delivered := strings.Cut(o.GetAnnotations()[manifest.AnnotationDeliveredBy], "/")
-	if !delivered {
-		namespace, name = o.GetNamespace(), o.GetAnnotations()[manifest.AnnotationCluster]
-	}
-	if name == "" {
+	watchOwn := func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		o.queue.Store(&queue)
+		for _, informer := range informers {
+			if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+				AddFunc: o.wakeFor, DeleteFunc: o.wakeFor,
+				UpdateFunc: func(was, is any) { o.wakeFor(was); o.wakeFor(is) },
+			}); err != nil {
+				return err
+			}
+		}
 		return nil
 	}
-	return []reconcile.Request{{NamespacedName: clusterKey{Namespace: namespace, Name: name}}}
+	return c, errors.Join(c.Watch(source.Func(watchOwn)), c.Watch(source.Kind[client.Object](o.cache, &v1alpha1.EtcdCluster{}, &handler.EnqueueRequestForObject{})))
+}
+
+func (o *operator) wakeFor(item any) {
+	if gone, ok := item.(toolscache.DeletedFinalStateUnknown); ok {
+		item = gone.Obj
+	}
+	if p, ok := item.(*packed); ok && p.cluster.Name != "" {
+		o.wake(p.cluster)
+	}
 }

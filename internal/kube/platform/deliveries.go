@@ -16,16 +16,8 @@ import (
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
-// DeliveredByIndex is the index of Secrets that the cache must have, and DeliveredBy is its function.
+// DeliveredByIndex is the index of Secrets that the cache must have: by manifest.AnnotationDeliveredBy.
 const DeliveredByIndex = "deliveredBy"
-
-// DeliveredBy lists the cluster that has made a Secret for spec.secrets, if one has.
-func DeliveredBy(o client.Object) []string {
-	if sender := o.GetAnnotations()[manifest.AnnotationDeliveredBy]; sender != "" {
-		return []string{sender}
-	}
-	return nil
-}
 
 // alignDeliveries keeps the Secrets of spec.secrets. One that cannot be written holds up no other.
 func (p *Platform) alignDeliveries(ctx context.Context) error {

@@ -99,14 +99,8 @@ func (p *Pool) forget(address string, transport *http.Transport) {
 	transport.CloseIdleConnections()
 }
 
-// A Way leads to one agent: an Agent, over its pool's connection, or a *Line.
-type Way interface {
-	Address() string
-	roundTrip(*http.Request) (*http.Response, error)
-}
-
 // Call makes the call.
-func (route Route[In, Out]) Call(ctx context.Context, agent Way, in In) (Out, error) {
+func (route Route[In, Out]) Call(ctx context.Context, agent Agent, in In) (Out, error) {
 	var out Out
 	body, err := json.Marshal(in)
 	if err != nil {
@@ -139,7 +133,7 @@ func (a Agent) roundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-func deliver(ctx context.Context, agent Way, path string, body []byte) ([]byte, error) {
+func deliver(ctx context.Context, agent Agent, path string, body []byte) ([]byte, error) {
 	request, err := newRequest(ctx, agent.Address(), path, body)
 	if err != nil {
 		return nil, err

@@ -5,71 +5,96 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
+	"time"
+
+	"quorate.dev/quorate/internal/core/member"
 )
 
-// A Line is a connection of its own to an agent, for one call at a time. While it waits it has no buffer
-// and no goroutine but its caller's, which matters to a fleet that has thousands.
+// headerBuffer holds an answer's headers. A longer read passes it by.
+const headerBuffer = 256
+
+// A Line is a connection of its own to an agent, for one report at a time. While it waits it has no buffer, no timer
+// and no goroutine but its caller's, whose stack stays small. That matters to a fleet that has thousands.
 type Line struct {
 	agent Agent
-	conn  *tls.Conn
+	conn  atomic.Pointer[tls.Conn]
 }
 
 // Line returns one that dials at its first call, and at the next after any that fails.
 func (a Agent) Line() *Line { return &Line{agent: a} }
 
-// Address is the agent's host and port.
-func (l *Line) Address() string { return l.agent.address }
-
-// Close hangs up.
+// Close hangs up. It may be called during a call, which it ends.
 func (l *Line) Close() {
-	if l.conn != nil {
-		_ = l.conn.NetConn().Close() // A farewell in TLS could wait for a machine that is off.
-		l.conn = nil
+	if conn := l.conn.Swap(nil); conn != nil {
+		_ = conn.NetConn().Close() // A farewell in TLS could wait for a machine that is off.
 	}
 }
 
-func (l *Line) roundTrip(request *http.Request) (_ *http.Response, err error) {
-	ctx := request.Context()
-	if l.conn == nil {
-		conn, err := l.agent.pool.dial(ctx, "tcp", l.agent.address)
+// Ask calls Report or NextReport. ctx ends only the dialling: after that it takes the route's time limit, or Close.
+func (l *Line) Ask(ctx context.Context, route Route[ReportQuery, member.Report], query ReportQuery) (report *member.Report, err error) {
+	var conn *tls.Conn
+	first := make([]byte, 1)
+	if err = aside(func() (err error) { conn, err = l.send(ctx, route, query); return err }); err == nil {
+		_, err = conn.Read(first)
+	}
+	if err == nil {
+		err = aside(func() (err error) { report, err = l.receive(io.MultiReader(bytes.NewReader(first), conn)); return err })
+	}
+	if err != nil {
+		l.Close()
+	}
+	return report, err
+}
+
+// aside does work on another stack. A handshake or a decoder grows one to several times what waiting needs.
+func aside(work func() error) error {
+	done := make(chan error)
+	go func() { done <- work() }()
+	return <-done
+}
+
+func (l *Line) send(ctx context.Context, route Route[ReportQuery, member.Report], query ReportQuery) (*tls.Conn, error) {
+	conn := l.conn.Load()
+	if conn == nil {
+		plain, err := l.agent.pool.dial(ctx, "tcp", l.agent.address)
 		if err != nil {
 			return nil, err
 		}
-		l.conn = tls.Client(conn, l.agent.pool.tls)
+		conn = tls.Client(plain, l.agent.pool.tls)
+		l.conn.Store(conn)
 	}
-	conn := l.conn.NetConn()
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	response, err := exchange(l.conn, request)
-	if !stop() || err != nil || response.Close {
-		l.Close()
+	body, err := json.Marshal(query)
+	request, unmade := newRequest(ctx, l.agent.address, route.Path, body)
+	// A caller that ends ctx and then calls Close may have come before the connection.
+	if err := errors.Join(err, unmade, ctx.Err(), conn.SetDeadline(time.Now().Add(route.Timeout))); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(ctx.Err(), err)
-	}
-	return response, nil
-}
-
-// exchange reads the whole answer, so that the connection is ready for the next request.
-func exchange(conn io.ReadWriter, request *http.Request) (*http.Response, error) {
 	var sent bytes.Buffer
 	if err := request.Write(&sent); err != nil {
 		return nil, err
 	}
-	if _, err := sent.WriteTo(conn); err != nil {
-		return nil, err
-	}
-	first := make([]byte, 1)
-	if _, err := io.ReadFull(conn, first); err != nil {
-		return nil, err
-	}
-	response, err := http.ReadResponse(bufio.NewReader(io.MultiReader(bytes.NewReader(first), io.LimitReader(conn, MaxBody))), request)
+	_, err = sent.WriteTo(conn)
+	return conn, err
+}
+
+// receive reads the whole answer, so that the connection is ready for the next request.
+func (l *Line) receive(from io.Reader) (*member.Report, error) {
+	response, err := http.ReadResponse(bufio.NewReaderSize(io.LimitReader(from, MaxBody), headerBuffer), nil)
 	if err != nil {
 		return nil, err
 	}
-	body, err := io.ReadAll(response.Body)
-	err, response.Body = errors.Join(err, response.Body.Close()), io.NopCloser(bytes.NewReader(body))
-	return response, err
+	answer, err := readAnswer(l.agent.address, response)
+	if err = errors.Join(err, response.Body.Close()); err != nil {
+		return nil, err
+	}
+	if response.Close {
+		l.Close()
+	}
+	report := &member.Report{}
+	return report, json.Unmarshal(answer, report)
 }

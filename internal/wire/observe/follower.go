@@ -26,6 +26,7 @@ const (
 type follower struct {
 	name    member.Name
 	agent   agentapi.Agent
+	line    *agentapi.Line
 	period  time.Duration
 	changed func()
 	stop    context.CancelFunc
@@ -35,13 +36,15 @@ type follower struct {
 	asked    bool
 	// updates counts sightings, so that a slow answer never replaces a later one.
 	updates uint64
-	// hangUp ends the long poll in progress.
-	hangUp context.CancelFunc
 }
 
 func (f *follower) start(pace *rate.Limiter) {
-	ctx, stop := context.WithCancel(context.Background())
-	f.stop = stop
+	ctx, cancel := context.WithCancel(context.Background())
+	f.line = f.agent.Line()
+	f.stop = func() {
+		cancel()
+		f.line.Close()
+	}
 	go func() {
 		if pace.Wait(ctx) == nil {
 			f.run(ctx)
@@ -50,21 +53,21 @@ func (f *follower) start(pace *rate.Limiter) {
 }
 
 func (f *follower) run(ctx context.Context) {
-	line, lastHeard := f.agent.Line(), time.Now()
-	defer line.Close()
+	lastHeard := time.Now()
+	defer f.line.Close()
 	for {
-		report := f.ask(ctx, line, agentapi.Report, agentapi.ReportQuery{})
+		report := f.own(f.line.Ask(ctx, agentapi.Report, agentapi.ReportQuery{}))
 		if ctx.Err() != nil {
 			return
 		}
 		f.record(report, nil)
 		if report != nil {
-			f.poll(ctx, line, report.Sequence)
+			f.poll(ctx, report.Sequence)
 			lastHeard = time.Now()
 			updates := f.count()
 			time.AfterFunc(reconnectGrace, func() { f.record(nil, &updates) })
 		}
-		line.Close() // Another member may have answered.
+		f.line.Close() // Another member may have answered.
 		if !sleep(ctx, min(maxRedial, redialEvery/2+time.Since(lastHeard)/8)) {
 			return
 		}
@@ -72,15 +75,10 @@ func (f *follower) run(ctx context.Context) {
 }
 
 // poll records each change, and the figures of each period, until the connection fails.
-func (f *follower) poll(ctx context.Context, line *agentapi.Line, sequence uint64) {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	f.mu.Lock()
-	f.hangUp = hangUp
-	f.mu.Unlock()
+func (f *follower) poll(ctx context.Context, sequence uint64) {
 	for {
 		began := time.Now()
-		report := f.ask(ctx, line, agentapi.NextReport, agentapi.ReportQuery{After: sequence, Within: f.period})
+		report := f.own(f.line.Ask(ctx, agentapi.NextReport, agentapi.ReportQuery{After: sequence, Within: f.period}))
 		if report == nil {
 			return
 		}
@@ -105,22 +103,17 @@ func (f *follower) refresh(ctx context.Context, updates uint64) {
 	if f.count() != updates {
 		return
 	}
-	if report := f.ask(ctx, f.agent, agentapi.Report, agentapi.ReportQuery{}); report != nil {
+	answer, err := agentapi.Report.Call(ctx, f.agent, agentapi.ReportQuery{})
+	if report := f.own(&answer, err); report != nil {
 		f.record(report, &updates)
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.hangUp != nil && f.updates == updates {
-		f.hangUp()
+	} else if f.count() == updates {
+		f.line.Close()
 	}
 }
 
-func (f *follower) ask(ctx context.Context, way agentapi.Way, route agentapi.Route[agentapi.ReportQuery, member.Report], query agentapi.ReportQuery) *member.Report {
-	// A whole report in this frame would double the stack of each of a fleet's followers.
-	report, err := agentapi.Route[agentapi.ReportQuery, *member.Report](route).Call(ctx, way, query)
-	// An address may have passed to another member.
-	if err != nil || report == nil || report.Name != f.name {
+// own is nil unless this member has answered. An address may have passed to another.
+func (f *follower) own(report *member.Report, err error) *member.Report {
+	if err != nil || report.Name != f.name {
 		return nil
 	}
 	return report
