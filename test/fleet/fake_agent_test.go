@@ -42,10 +42,10 @@ func newFakeAgent(config member.Config, files pki.Files) (*fakeAgent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &fakeAgent{tls: server, changed: make(chan struct{}), report: member.Report{
+	return &fakeAgent{tls: server, changed: make(chan struct{}), dead: true, report: member.Report{
 		Name: config.Name, Sequence: 1, State: member.Waiting,
 		OnDisk:  member.OnDisk{Disk: member.Random[member.DiskID]()},
-		Process: member.Process{Run: member.Random[member.RunID](), Template: config.Template.Digest(), Version: config.Template.Version, Certificates: certificates},
+		Process: member.Process{Version: config.Template.Version, Certificates: certificates},
 	}}, nil
 }
 
@@ -56,6 +56,20 @@ func (a *fakeAgent) update(change func(*member.Report)) {
 	a.report.Sequence++
 	close(a.changed)
 	a.changed = make(chan struct{})
+}
+
+// start is a new pod, with the same disk.
+func (a *fakeAgent) start(template member.Template, serves bool) {
+	a.update(func(r *member.Report) {
+		r.Run, r.Template = member.Random[member.RunID](), template.Digest()
+		if r.HasData {
+			r.State, r.Fault, r.Running, r.StartedAt = member.Serving, "", serves, time.Now()
+		}
+		if !serves {
+			r.State, r.Fault = member.Failed, member.Rejected
+		}
+	})
+	a.setDead(false)
 }
 
 func (a *fakeAgent) found(grant member.Grant) {

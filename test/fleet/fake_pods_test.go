@@ -19,7 +19,10 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-const replicas = 3
+const (
+	replicas     = 3
+	nodesPerZone = 4
+)
 
 func clusterName(cluster int) string { return fmt.Sprint("c", cluster) }
 
@@ -29,17 +32,23 @@ func addressOf(cluster, ordinal int) string {
 	return fmt.Sprintf("127.%d.%d.%d", ordinal+1, cluster/250, cluster%250+1)
 }
 
+func nodeOf(cluster, ordinal int) string {
+	return fmt.Sprint("fake-", ordinal, "-", cluster%nodesPerZone)
+}
+
 func makeFakeNodes(b *testing.B, kube client.Client) {
-	for i := range replicas {
-		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("fake-", i), Labels: map[string]string{corev1.LabelTopologyZone: fmt.Sprint("z", i)}}}
+	for i := range replicas * nodesPerZone {
+		zone := i / nodesPerZone
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeOf(i, zone), Labels: map[string]string{corev1.LabelTopologyZone: fmt.Sprint("z", zone)}}}
 		must(b, kube.Create(b.Context(), node))
 		node.Spec.Taints = nil // The API server marks a new node as not ready.
 		must(b, kube.Update(b.Context(), node))
 	}
 }
 
-// runFakePod does for a member what the StatefulSet controller, the scheduler and a kubelet would.
-func (f *fleet) runFakePod(ctx context.Context, cluster, ordinal int) error {
+// runFakePod does for a member what the StatefulSet controller, the scheduler and a kubelet would. It calls started just
+// before the agent answers, with whether etcd would take its flags.
+func (f *fleet) runFakePod(ctx context.Context, cluster, ordinal int, started func(serves bool)) error {
 	name := member.NameFor(clusterName(cluster), ordinal)
 	key := func(name string) client.ObjectKey {
 		return client.ObjectKey{Namespace: namespaceOf(cluster), Name: name}
@@ -59,20 +68,24 @@ func (f *fleet) runFakePod(ctx context.Context, cluster, ordinal int) error {
 	if err != nil {
 		return err
 	}
-	f.agents.byAddress.Store(addressOf(cluster, ordinal), agent)
-
-	status := corev1.PodStatus{Phase: corev1.PodRunning, PodIP: addressOf(cluster, ordinal), ContainerStatuses: []corev1.ContainerStatus{{
-		Name: container.Name, Image: container.Image, Ready: true, Resources: container.Resources.DeepCopy(),
-		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
-	}}}
-	for _, kind := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
-		status.Conditions = append(status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
-	}
-	pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, manifest.PodName(name), fmt.Sprint("fake-", ordinal)
+	f.agents.byAddress.LoadOrStore(addressOf(cluster, ordinal), agent)
+	pod.Namespace, pod.Name, pod.Spec.NodeName = set.Namespace, manifest.PodName(name), nodeOf(cluster, ordinal)
 	if err := f.kube.Create(ctx, pod); err != nil {
 		return err
 	}
-	status.QOSClass = pod.Status.QOSClass
-	pod.Status = status
+	serves := config.Template.Flags[editedFlag] != badValue
+	started(serves)
+	f.agents.at(addressOf(cluster, ordinal)).start(*config.Template, serves)
+
+	pod.Status.Phase, pod.Status.PodIP = corev1.PodRunning, addressOf(cluster, ordinal)
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: container.Name, Image: container.Image, Ready: serves, Resources: container.Resources.DeepCopy(),
+		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}},
+	}}
+	for _, kind := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized, corev1.ContainersReady, corev1.PodReady} {
+		if serves || kind != corev1.PodReady {
+			pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()})
+		}
+	}
 	return f.kube.Status().Update(ctx, pod)
 }

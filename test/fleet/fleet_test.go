@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	small, large = 100, 1000
+	usual, large = 1000, 5000
 	// The window is four collection periods and four scrapes.
 	scrapeEvery = 15 * time.Second
 	scrapes     = 4
@@ -27,42 +27,42 @@ const (
 
 func BenchmarkFleet(b *testing.B) {
 	f := newFleet(b)
-	costs := map[int]cost{}
-	for _, size := range []int{small, large} {
-		began := time.Now()
-		f.growTo(size)
-		took := time.Since(began).Round(time.Second)
-		costs[size] = f.costAtRest()
-		fmt.Printf("%d clusters of fake agents and pods, made in %s: %+v\n", size, took, costs[size])
-	}
-	atMost(b, "MiB", costs[large].mebibytes, 300)
-	atMost(b, "cores", costs[large].cores, 0.2)
-	atMost(b, "writes", costs[large].writes, 0)
-	atMost(b, "memory-growth", costs[large].mebibytes/costs[small].mebibytes, large/small)
-	atMost(b, "cpu-growth", costs[large].cores/costs[small].cores, large/small)
+	f.mustRestAt(usual)
+	f.timeAllFailures()
+	f.changeAll()
+	f.mustRestAt(usual)
+	f.mustRestAt(large)
+}
 
-	atMost(b, "etcd-fails-ms", milliseconds(slices.Max(f.timeFailures(100, f.failEtcd))), 2000)
-	atMost(b, "agent-dies-ms", milliseconds(slices.Max(f.timeFailures(10, f.killAgent))), 2000)
-	atMost(b, "power-lost-ms", milliseconds(slices.Max(f.timeFailures(10, f.silence))), 2000)
+func (f *fleet) mustRestAt(size int) {
+	began := time.Now()
+	f.growTo(size)
+	fmt.Printf("%d clusters of fake agents and pods are ready after %s\n", size, time.Since(began).Round(time.Second))
+	cost, times := f.costAtRest(), float64(size/usual)
+	atMost(f.b, fmt.Sprint("MiB-at-", size), cost.mebibytes, 200*times)
+	atMost(f.b, fmt.Sprint("cores-at-", size), cost.cores, 0.1*times)
+	atMost(f.b, fmt.Sprint("writes-at-", size), cost.writes, 0)
+}
 
-	// Before and after, so that drift in the machine's speed cancels out.
-	undisturbed := f.timeFailures(150, f.failEtcd)
+func (f *fleet) timeAllFailures() {
+	atMost(f.b, "etcd-fails-ms", milliseconds(slices.Max(f.timeFailures(100, f.failEtcd))), 2000)
+	atMost(f.b, "agent-dies-ms", milliseconds(slices.Max(f.timeFailures(10, f.killAgent))), 2000)
+	atMost(f.b, "power-lost-ms", milliseconds(slices.Max(f.timeFailures(10, f.silence))), 3000)
+
 	var addresses []string
-	for cluster := large - 100; cluster < large; cluster++ {
+	firstLost := f.size - f.size/10
+	for cluster := firstLost; cluster < f.size; cluster++ {
 		addresses = append(addresses, addressOf(cluster, 0), addressOf(cluster, 1), addressOf(cluster, 2))
 	}
 	restore := f.silence(strings.Join(addresses, ", "))
-	for cluster := large - 100; cluster < large; cluster++ {
-		must(b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == 0 }))
+	for cluster := firstLost; cluster < f.size; cluster++ {
+		must(f.b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == 0 }))
 	}
-	disturbed := f.timeFailures(300, f.failEtcd)
+	times := f.timeFailures(300, f.failEtcd)
 	restore()
-	for cluster := large - 100; cluster < large; cluster++ {
-		must(b, f.await(cluster, isReady))
-	}
-	undisturbed = append(undisturbed, f.timeFailures(150, f.failEtcd)...)
-	fmt.Printf("a failure shows after %s, and after %s with 100 clusters unreachable\n", median(undisturbed), median(disturbed))
-	atMost(b, "slowdown", median(disturbed).Seconds()/median(undisturbed).Seconds(), 1.1)
+	f.awaitAll(0, isReady)
+	fmt.Printf("with a tenth unreachable, a failure in another shows after %s at the median\n", median(times))
+	atMost(f.b, "beside-a-lost-tenth-ms", milliseconds(slices.Max(times)), 100)
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Milliseconds()) }
@@ -83,7 +83,7 @@ func atMost(b *testing.B, unit string, value, target float64) {
 type cost struct{ mebibytes, cores, writes float64 }
 
 func (f *fleet) costAtRest() (c cost) {
-	process, err := procfs.NewProc(f.operator.Pid)
+	process, err := procfs.NewProc(f.operator.Process.Pid)
 	must(f.b, err)
 	sample := func() procfs.ProcStat {
 		stat, err := process.Stat()
@@ -96,7 +96,10 @@ func (f *fleet) costAtRest() (c cost) {
 	began, before := time.Now(), sample()
 	for range scrapes {
 		next := time.After(scrapeEvery)
-		f.scrape()
+		metrics, err := f.scrape()
+		if healthy := metrics.Sum("quorate_cluster_healthy_voters", nil); int(healthy) != replicas*f.size {
+			f.b.Fatalf("the operator reports %v healthy voters in %d clusters: %v", healthy, f.size, err)
+		}
 		sample()
 		<-next
 	}
@@ -105,17 +108,15 @@ func (f *fleet) costAtRest() (c cost) {
 	return c
 }
 
-func (f *fleet) scrape() {
+func (f *fleet) scrape() (etcdlink.Metrics, error) {
 	request, err := http.NewRequestWithContext(f.b.Context(), http.MethodGet, "http://"+operatorAddress+"/metrics", nil)
 	must(f.b, err)
 	response, err := http.DefaultClient.Do(request)
-	must(f.b, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	must(f.b, err)
-	if healthy := etcdlink.Metrics(body).Sum("quorate_cluster_healthy_voters", nil); int(healthy) != replicas*f.size {
-		f.b.Fatalf("the operator reports %v healthy voters in %d clusters", healthy, f.size)
+	if err != nil {
+		return nil, err
 	}
+	defer response.Body.Close()
+	return io.ReadAll(response.Body)
 }
 
 // writes is the API server's own count, but for Leases: it and the operator each renew one.

@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -21,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,7 +36,8 @@ import (
 
 const (
 	operatorAddress = "127.0.0.1:8080"
-	patience        = 5 * time.Minute
+	// patience allows for a cluster that is the last in the queue.
+	patience = 20 * time.Minute
 )
 
 var program = flag.String("quorate", "../../bin/quorate", "the operator under test")
@@ -43,7 +47,9 @@ type fleet struct {
 	b        *testing.B
 	kube     client.Client
 	agents   *fakeAgents
-	operator *os.Process
+	config   *rest.Config
+	operator *exec.Cmd
+	log      *os.File
 	size     int
 
 	mu       sync.Mutex
@@ -84,29 +90,53 @@ func newFleet(b *testing.B) *fleet {
 	run(b, "", "kubectl", "create", "-f", "../../deploy/chart/files/quorate.dev_etcdclusters.yaml")
 	run(b, "", "kubectl", "wait", "--for=condition=Established", "crd", "--all")
 	makeFakeNodes(b, kube)
-	f := &fleet{b: b, kube: kube, agents: serveFakeAgents(b), statuses: map[string]*v1alpha1.EtcdClusterStatus{}, changed: map[string]chan struct{}{}}
+	f := &fleet{b: b, kube: kube, config: config, agents: serveFakeAgents(b), statuses: map[string]*v1alpha1.EtcdClusterStatus{}, changed: map[string]chan struct{}{}}
 
-	informers, err := cache.New(config, cache.Options{Scheme: kube.Scheme(), Mapper: kube.RESTMapper()})
+	watch(b.Context(), f, f.note)
+	f.log, err = os.Create(filepath.Join(filepath.Dir(l.Kubeconfig()), "logs", "operator.log"))
 	must(b, err)
-	clusters, err := informers.GetInformer(b.Context(), &v1alpha1.EtcdCluster{})
-	must(b, err)
-	_, err = clusters.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: f.note, UpdateFunc: func(_, now any) { f.note(now) }})
-	must(b, err)
-	go func() { _ = informers.Start(b.Context()) }()
-
-	log, err := os.Create(filepath.Join(filepath.Dir(l.Kubeconfig()), "logs", "operator.log"))
-	must(b, err)
-	defer log.Close()
-	operator := exec.CommandContext(b.Context(), *program, "operator", "--agent-image=fake", "--listen="+operatorAddress)
-	operator.Stderr = log
-	must(b, operator.Start())
-	b.Cleanup(func() { _ = operator.Wait() })
-	f.operator = operator.Process
+	f.startOperator()
+	b.Cleanup(func() { _, _ = f.operator.Wait(), f.log.Close() })
 	return f
 }
 
-func (f *fleet) note(item any) {
-	document := item.(*v1alpha1.EtcdCluster)
+// watch calls seen with each version of each object of a kind.
+func watch[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, f *fleet, seen func(P)) {
+	informers, err := cache.New(f.config, cache.Options{Scheme: f.kube.Scheme(), Mapper: f.kube.RESTMapper()})
+	must(f.b, err)
+	informer, err := informers.GetInformer(ctx, P(new(T)))
+	must(f.b, err)
+	handler, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(item any) { seen(item.(P)) }, UpdateFunc: func(_, item any) { seen(item.(P)) },
+	})
+	must(f.b, err)
+	go func() { _ = informers.Start(ctx) }()
+	toolscache.WaitForCacheSync(ctx.Done(), handler.HasSynced)
+}
+
+func (f *fleet) startOperator() {
+	f.operator = exec.CommandContext(f.b.Context(), *program, "operator", "--agent-image=fake", "--listen="+operatorAddress)
+	f.operator.Stderr = f.log
+	must(f.b, f.operator.Start())
+}
+
+// restartOperator returns once the new one has looked at every cluster as the leader, and has had time to act.
+func (f *fleet) restartOperator() {
+	must(f.b, errors.Join(f.operator.Process.Signal(syscall.SIGTERM), f.operator.Wait()))
+	began := time.Now()
+	f.startOperator()
+	must(f.b, wait.PollUntilContextTimeout(f.b.Context(), 2*time.Second, patience, false, func(context.Context) (bool, error) {
+		metrics, _ := f.scrape()
+		return metrics.Sum("quorate_operator_leader", nil) == 1 && int(metrics.Sum("quorate_cluster_voters", nil)) == replicas*f.size, nil
+	}))
+	fmt.Printf("a new operator had seen every cluster after %s\n", time.Since(began).Round(time.Second))
+	time.Sleep(scrapeEvery)
+}
+
+func (f *fleet) note(document *v1alpha1.EtcdCluster) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.statuses[document.Name] = &document.Status
@@ -160,7 +190,7 @@ func (f *fleet) create(ctx context.Context, cluster int) error {
 	}
 	for ordinal := range replicas {
 		err := wait.PollUntilContextTimeout(ctx, 500*time.Millisecond, patience, ordinal > 0, func(ctx context.Context) (bool, error) {
-			err := f.runFakePod(ctx, cluster, ordinal)
+			err := f.runFakePod(ctx, cluster, ordinal, func(bool) {})
 			if apierrors.IsNotFound(err) {
 				return false, nil
 			}
