@@ -16,6 +16,9 @@ import (
 // MaxHeadSize is the size limit of a head's content.
 const MaxHeadSize = 64 << 10
 
+// ClockSlack is how far ahead of a sound clock a time in the store may lie. One beyond that was read from a clock that had jumped.
+const ClockSlack = time.Hour
+
 // MaxBeat is the longest that a live writer leaves its head unwritten.
 const MaxBeat = time.Minute
 

@@ -246,6 +246,14 @@ func (c Catalog) Tree(current *Shelf) (tree []member.Branch) {
 	return tree
 }
 
+// credible puts the store's time in place of a date that the writer read from a clock which had jumped ahead.
+func (s *Shelf) credible(unixMilli int64) int64 {
+	if s.HeadStored.IsZero() || unixMilli <= s.HeadStored.Add(archive.ClockSlack).UnixMilli() {
+		return unixMilli
+	}
+	return s.HeadStored.UnixMilli()
+}
+
 // lastChange is when a revision was last added. A snapshot of an idle cluster adds none.
 func (c Catalog) lastChange() time.Time {
 	var last int64
@@ -259,7 +267,7 @@ func (c Catalog) lastChange() time.Time {
 		if first == unlimited {
 			first = max(0, s.Head.At.UnixMilli())
 		}
-		last = max(last, first)
+		last = max(last, s.credible(first))
 	}
 	return time.UnixMilli(last).UTC()
 }
@@ -269,9 +277,9 @@ func (c Catalog) lastSign() time.Time {
 	var last int64
 	for _, s := range c {
 		for _, object := range slices.Concat(s.Snapshots, s.Log) {
-			last = max(last, object.UnixMilli)
+			last = max(last, s.credible(object.UnixMilli))
 		}
-		last = max(last, s.Head.At.UnixMilli())
+		last = max(last, s.credible(s.Head.At.UnixMilli()))
 	}
 	return time.UnixMilli(last)
 }

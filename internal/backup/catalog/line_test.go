@@ -171,3 +171,28 @@ func TestRetentionGoesByTheStoresClockIfTheWritersIsAhead(t *testing.T) {
 		t.Errorf("expired: %v", keys)
 	}
 }
+
+func TestADateFromAClockThatJumpedAheadKeepsNoEndedEpochAlive(t *testing.T) {
+	var c Catalog
+	ahead := piece(11, 20)
+	ahead.UnixMilli += (60 * 24 * time.Hour).Milliseconds()
+	first := c.epochOf("first", member.Epoch{}, snapshot(1), piece(2, 10), ahead)
+	c.Find(first.History).HeadStored = time.Unix(20, 0)
+	second := c.epochOf(from(member.Successor, first, 10), member.Epoch{}.After("first").Beyond(first.Lineage, 0), snapshot(100))
+	if chosen, err := c.Choose(); err != nil || chosen.History != second.History {
+		t.Errorf("got %v, %v", chosen, err)
+	}
+}
+
+func TestAMisdatedSnapshotNeitherHastensNorStopsRetention(t *testing.T) {
+	for jump, misdated := range map[time.Duration]int{0: 0, -time.Hour: 4, 60 * 24 * time.Hour: 1} {
+		var c Catalog
+		objects := []archive.Object{snapshot(100), snapshot(200), snapshot(300), snapshot(800), snapshot(900)}
+		objects[misdated].UnixMilli += jump.Milliseconds()
+		self := c.epochOf("first", member.Epoch{}, objects...)
+		c.Find(self.History).HeadStored = time.Unix(1000, 0)
+		if keys := c.Expired(self, member.Backup{KeepFor: 500 * time.Second}, time.Unix(1000, 0)); len(keys) != 2 {
+			t.Errorf("after a jump of %s, these expire: %v", jump, keys)
+		}
+	}
+}

@@ -62,6 +62,8 @@ func (s *Shelf) expired(cutoff time.Time, count int) []archive.Object {
 	for i, snapshot := range s.Snapshots {
 		if snapshot.UnixMilli <= cutoff.UnixMilli() {
 			oldest = i
+		} else if s.credible(snapshot.UnixMilli) == snapshot.UnixMilli {
+			break // A later one with an earlier date is from a clock that had jumped back.
 		}
 	}
 	if count > 0 {

@@ -58,6 +58,7 @@ func (r *Recorder) doChores(ctx context.Context) {
 		chain, head := r.newest()
 		settings := r.settings(ctx, head)
 		now := time.Now()
+		chain.sinceOwn = now.Sub(r.snapshotAt)
 		switch why := snapshotDue(chain, head, settings, r.Policy, now); {
 		case r.fenced.Load():
 		case why != "" && now.After(retryAt):
@@ -138,6 +139,7 @@ func (r *Recorder) snapshot(ctx context.Context, why, label string) (archive.Obj
 	chain, _ := r.newest()
 	object, err := r.writeSnapshot(ctx)
 	if err == nil {
+		r.snapshotAt = began
 		r.Log.Info("a snapshot was taken", "why", why, "revision", object.Last, "bytes", object.Size, "took", time.Since(began).String())
 		var proof archive.Proof
 		if r.received.Load() == object.Last && object.Last > max(1, r.self.Origin.First) { // No piece of log may ever end there.

@@ -113,7 +113,7 @@ func (r *Recorder) keepFlushing(ctx context.Context) {
 			r.update(func() {
 				head := &r.shelf.Head
 				// The next tick would be too late for the beat.
-				r.headStale = r.headStale || now.Sub(head.At)+tick > r.beat()
+				r.headStale = r.headStale || now.Sub(head.At).Abs()+tick > r.beat()
 				if r.problems[logging].Reason == "" && r.problems[fencing].Reason == "" && !r.feed.blocked() && status.Header.Revision-r.received.Load() <= catalog.OneBatch {
 					head.InUse = status.DbSizeInUse
 				}

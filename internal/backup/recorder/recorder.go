@@ -92,6 +92,8 @@ type Recorder struct {
 	sealsHeads bool
 	// headAnswered is when the last write of the head ended.
 	headAnswered time.Time
+	// snapshotAt is when this writer began its last snapshot. Only doChores uses it.
+	snapshotAt time.Time
 	// unwritten is the piece of log that the store has not taken yet.
 	unwritten *archive.Changes
 	leases    leases

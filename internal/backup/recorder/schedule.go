@@ -25,11 +25,21 @@ type chainState struct {
 	found, broken bool
 	// minor is the cluster's version now.
 	minor int
+	// sinceOwn is the age of this writer's last snapshot, by a clock that never jumps.
+	sinceOwn time.Duration
+}
+
+// taken disregards a date in the future, which would put off every snapshot until then.
+func (c chainState) taken(now time.Time) time.Time {
+	if dated := c.Snapshot.Point().Time; !dated.After(now.Add(archive.ClockSlack)) {
+		return dated
+	}
+	return now.Add(-c.sinceOwn)
 }
 
 // snapshotDue says why a snapshot should be taken now, if it should.
 func snapshotDue(chain chainState, head archive.Head, settings string, policy member.Backup, now time.Time) string {
-	taken := chain.Snapshot.Point().Time
+	taken := chain.taken(now)
 	switch age := now.Sub(taken); {
 	case !chain.found:
 		return "there is none"
@@ -39,7 +49,7 @@ func snapshotDue(chain chainState, head archive.Head, settings string, policy me
 		return "it is time"
 	case chain.Long():
 		return "the log is long"
-	case head.Verified.Error != "" && taken.Before(head.Verified.Time):
+	case head.Verified.Error != "" && taken.Before(head.Verified.Time) && !now.Before(head.Verified.Time):
 		return "the last verification failed"
 	case chain.minor != 0 && chain.minor != head.Minor:
 		return "etcd's version has changed"
@@ -65,5 +75,5 @@ func verificationDue(chain chainState, head archive.Head, policy member.Backup, 
 	if head.Verified.Error != "" {
 		every = min(every, reverifyAfter)
 	}
-	return policy.VerifyEvery > 0 && chain.found && now.Sub(head.Verified.Time) >= every && now.Sub(head.Tried) >= every
+	return policy.VerifyEvery > 0 && chain.found && now.Sub(head.Verified.Time).Abs() >= every && now.Sub(head.Tried).Abs() >= every
 }

@@ -49,6 +49,22 @@ func TestSnapshotDue(t *testing.T) {
 	}
 }
 
+func TestDatesFromAClockThatJumpedAheadPutNothingOff(t *testing.T) {
+	now, policy := time.Unix(1000, 0), member.Backup{SnapshotEvery: time.Hour, VerifyEvery: time.Hour}
+	ahead := now.Add(60 * 24 * time.Hour)
+	head := archive.Head{Tried: ahead, Verified: member.Verification{Point: member.Point{Time: ahead}, Error: "damaged"}}
+	chain := chainState{found: true, Chain: catalog.Chain{Snapshot: archive.Object{UnixMilli: ahead.UnixMilli()}}}
+	for age, want := range map[time.Duration]string{time.Minute: "", time.Hour: "it is time"} {
+		chain.sinceOwn = age
+		if got := snapshotDue(chain, head, "", policy, now); got != want {
+			t.Errorf("after %s: got %q, want %q", age, got, want)
+		}
+	}
+	if chain.sinceOwn = time.Minute; snapshotDue(chain, head, "other users", policy, now) == "" || !verificationDue(chain, head, policy, now) {
+		t.Error("a change of users or a verification waits for that date")
+	}
+}
+
 func TestAVerificationThatKilledItsMemberIsNotBegunByTheNext(t *testing.T) {
 	tried := time.Unix(1000, 0)
 	for after, want := range map[time.Duration]bool{time.Minute: false, time.Hour: true} {

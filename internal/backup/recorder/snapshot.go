@@ -34,6 +34,9 @@ func (r *Recorder) writeSnapshot(ctx context.Context) (archive.Object, error) {
 	}
 	starting.Stop()
 	object := archive.Object{Kind: archive.KindSnapshot, First: changes.Last, Last: changes.Last, UnixMilli: time.Now().UnixMilli()}
+	if chain, _ := r.newest(); chain.Snapshot.Last == object.Last { // Of two with one revision, the later date counts.
+		object.UnixMilli = max(object.UnixMilli, chain.Snapshot.UnixMilli+1)
+	}
 	r.leases.fill(ctx, changes.Leases)
 	return r.Repo.Write(ctx, r.history, object, func(content io.Writer) error {
 		for {
