@@ -58,8 +58,10 @@ const (
 type campaign struct {
 	Subject
 	Options
-	random *rand.Rand
-	began  time.Time
+	random  *rand.Rand
+	began   time.Time
+	faults  *deck[Fault]
+	changes *deck[Change]
 	// voters are as last seen, for when nobody answers.
 	voters []v1alpha1.MemberStatus
 
@@ -72,17 +74,21 @@ type campaign struct {
 func Run(ctx context.Context, subject Subject, options Options) Result {
 	c := &campaign{Subject: subject, Options: options, random: rand.New(rand.NewPCG(options.Seed, 0)), began: time.Now()}
 	c.result = Result{Seed: options.Seed, Kinds: subject.kinds(), Violations: map[Promise]string{}}
+	c.faults, c.changes = newDeck(options.Seed, 101, subject.Faults), newDeck(options.Seed, 102, subject.Changes)
+	rewinds := newDeck(options.Seed, 103, subject.Rewinds)
+	trials := newDeck(options.Seed, 104, append(slices.Clone(subject.Trials), Trial{"restart, with no vote to spare", QuorumKept, c.temptToStop}))
 	clients := startClients(subject.Client, options)
+	c.open(ctx)
 	for round, settled := 0, c.settle(ctx); settled && !c.over(); round++ {
 		switch {
-		case round%5 == 0:
-			settled = c.temptToStop(ctx) && c.settle(ctx)
-		case round%2 == 0 && len(c.Rewinds) > 0:
-			settled = c.rewind(ctx, clients)
+		case round%3 == 0:
+			c.try(ctx, trials.draw())
+		case round%3 == 2 && len(c.Rewinds) > 0:
+			c.rewind(ctx, clients, rewinds.draw())
 		default:
-			c.storm(ctx, c.Changes, c.Subject.Faults)
-			settled = c.settle(ctx)
+			c.storm(ctx, weather{faults: c.faults, changes: c.changes, pace: c.Pace, destroys: true})
 		}
+		settled = c.settle(ctx)
 		clients.pause()
 		if clients.audit(ctx, &c.result, options.Patience); settled {
 			c.inspect(ctx)
@@ -97,24 +103,42 @@ func (c *campaign) inspect(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, c.Patience)
 	defer cancel()
 	for _, inspection := range c.Inspections {
-		if err := inspection.Check(ctx); err != nil && c.result.Violations[inspection.Promise] == "" {
-			c.result.Violations[inspection.Promise] = err.Error()
-		}
+		c.note(inspection.Promise, inspection.Check(ctx))
 	}
 }
 
-// rewind begins a new epoch in a storm. That loses no disk, since the rewind may have lost all that could be spared.
-func (c *campaign) rewind(ctx context.Context, clients *clients) bool {
-	rewind := pick(c.random, c.Rewinds)
-	revision := clients.expectRewind(c.random, rewind.Exact)
-	c.begin(rewind.Name, fmt.Sprint(" from revision ", revision))
-	rewind.Start(revision, c.voters)
-	c.storm(ctx, nil, sparingDisks(c.Subject.Faults))
-	return c.settle(ctx)
+func (c *campaign) note(promise Promise, broken error) {
+	if broken != nil && c.result.Violations[promise] == "" {
+		c.result.Violations[promise] = broken.Error()
+	}
 }
 
-func sparingDisks(faults []Fault) []Fault {
-	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return f.Destroys })
+// open strikes slowly, so that the work gets on between the faults.
+func (c *campaign) open(ctx context.Context) {
+	if c.Opening.Name == "" {
+		return
+	}
+	if _, ok := c.await(ctx, "it has voters", func(v1alpha1.EtcdClusterStatus) bool { return len(c.voters) > 0 }); ok {
+		c.begin(c.Opening.Name, "")
+		c.storm(ctx, weather{faults: newDeck(c.Seed, 105, c.Opening.Faults), pace: 4 * c.Pace})
+	}
+}
+
+func (c *campaign) try(ctx context.Context, trial Trial) {
+	ctx, cancel := context.WithTimeout(ctx, c.Patience)
+	defer cancel()
+	c.begin(trial.Name, "")
+	voters := slices.Clone(c.voters)
+	c.random.Shuffle(len(voters), func(i, j int) { voters[i], voters[j] = voters[j], voters[i] })
+	c.note(trial.Promise, trial.Run(ctx, voters))
+}
+
+// rewind begins a new history in a storm. That loses no disk, since the rewind may have lost all that could be spared.
+func (c *campaign) rewind(ctx context.Context, clients *clients, rewind Rewind) {
+	revision := clients.expectRewind(c.random, rewind)
+	c.begin(rewind.Name, fmt.Sprint(" from revision ", revision))
+	rewind.Start(revision, c.voters)
+	c.storm(ctx, weather{faults: c.faults, pace: c.Pace})
 }
 
 func (c *campaign) begin(name, detail string) {
@@ -134,25 +158,29 @@ func (c *campaign) logf(format string, args ...any) {
 	c.result.Timeline = append(c.result.Timeline, fmt.Sprintf("%s %7.1f  ", time.Now().UTC().Format(time.TimeOnly), time.Since(c.began).Seconds())+fmt.Sprintf(format, args...))
 }
 
-func (c *campaign) look(ctx context.Context) (v1alpha1.EtcdClusterStatus, bool) {
+func (c *campaign) look(ctx context.Context) (v1alpha1.EtcdClusterStatus, error) {
 	status, err := c.Status(ctx)
 	voters := slices.DeleteFunc(slices.Clone(status.Members), func(m v1alpha1.MemberStatus) bool { return m.ID == "" || m.Role == v1alpha1.RoleLearner })
 	if len(voters) > 0 {
 		c.voters = voters
 	}
-	return status, err == nil
+	return status, err
 }
 
 // await returns the first status that meets the condition, or else notes that the cluster did not settle.
 func (c *campaign) await(ctx context.Context, what string, met func(v1alpha1.EtcdClusterStatus) bool) (v1alpha1.EtcdClusterStatus, bool) {
 	var said string
 	for deadline := time.Now().Add(c.Patience); ; time.Sleep(statusPoll) {
-		status, seen := c.look(ctx)
-		if seen && met(status) {
+		status, unseen := c.look(ctx)
+		if unseen == nil && met(status) {
 			return status, true
 		}
-		if len(status.Conditions) > 0 && status.Conditions[0].Message != said {
-			said = status.Conditions[0].Message
+		says := fmt.Sprint(unseen)
+		if len(status.Conditions) > 0 {
+			says = strings.TrimSuffix(status.Conditions[0].Message+"; "+says, "; <nil>")
+		}
+		if says != said {
+			said = says
 			c.logf("  %s", said)
 		}
 		if time.Now().After(deadline) || ctx.Err() != nil {
@@ -183,23 +211,31 @@ func (c *campaign) strike(fault Fault, victim v1alpha1.MemberStatus) func() {
 	}
 }
 
+// weather is what a storm is made of.
+type weather struct {
+	faults *deck[Fault]
+	// changes is nil for none.
+	changes *deck[Change]
+	pace    time.Duration
+	// destroys is set if one disk may be lost.
+	destroys bool
+}
+
 // storm lets faults overlap each other and planned work, so that quorum is often lost.
-func (c *campaign) storm(ctx context.Context, changes []Change, faults []Fault) {
+func (c *campaign) storm(ctx context.Context, w weather) {
 	var healing sync.WaitGroup
 	defer healing.Wait()
 	for i := range min(faultsPerStorm, c.Options.Faults-c.result.Faults) {
-		c.look(ctx)
-		if i%6 == 0 && len(changes) > 0 {
-			change, target := pick(c.random, changes), pick(c.random, c.voters)
+		_, _ = c.look(ctx)
+		if i%6 == 0 && w.changes != nil {
+			change, target := w.changes.draw(), pick(c.random, c.voters)
 			c.begin(change.Name, "")
 			change.Start(c.random, target)
 		}
-		time.Sleep(time.Duration(c.random.Int64N(int64(2 * c.Pace))))
-		c.look(ctx)
-		fault := pick(c.random, faults)
-		if fault.Destroys {
-			faults = sparingDisks(faults)
-		}
+		time.Sleep(time.Duration(c.random.Int64N(int64(2 * w.pace))))
+		_, _ = c.look(ctx)
+		fault := w.faults.drawBut(func(f Fault) bool { return f.Destroys && !w.destroys })
+		w.destroys = w.destroys && !fault.Destroys
 		heal, lasts := c.strike(fault, pick(c.random, c.voters)), time.Duration(c.random.Int64N(int64(5*c.Pace+fault.Lasts)))
 		healing.Go(func() {
 			time.Sleep(lasts)
@@ -209,13 +245,11 @@ func (c *campaign) storm(ctx context.Context, changes []Change, faults []Fault) 
 }
 
 // temptToStop asks for a rolling restart while no vote is spare, and sees that no healthy member stops.
-// It returns false if the cluster never got that far.
-func (c *campaign) temptToStop(ctx context.Context) bool {
-	order := c.random.Perm(len(c.voters))
+func (c *campaign) temptToStop(ctx context.Context, voters []v1alpha1.MemberStatus) error {
 	var isolated []string
-	for _, i := range order[:(len(order)-1)/2] {
-		isolated = append(isolated, c.voters[i].Name)
-		defer c.strike(c.Isolate, c.voters[i])()
+	for _, m := range voters[:(len(voters)-1)/2] {
+		isolated = append(isolated, m.Name)
+		defer c.strike(c.Isolate, m)()
 	}
 	before, ok := c.await(ctx, "only the isolated members are down", func(s v1alpha1.EtcdClusterStatus) bool {
 		return s.Leader != "" && !slices.ContainsFunc(s.Members, func(m v1alpha1.MemberStatus) bool {
@@ -223,9 +257,8 @@ func (c *campaign) temptToStop(ctx context.Context) bool {
 		})
 	})
 	if !ok {
-		return false
+		return nil
 	}
-	c.begin("restart, with no vote to spare", "")
 	c.Restart()
 	for deadline := time.Now().Add(6 * c.Pace); time.Now().Before(deadline); time.Sleep(statusPoll) {
 		now, _ := c.look(ctx)
@@ -233,10 +266,9 @@ func (c *campaign) temptToStop(ctx context.Context) bool {
 			i := slices.IndexFunc(before.Members, func(was v1alpha1.MemberStatus) bool { return was.Name == m.Name })
 			restarted := i >= 0 && m.State != string(member.Unreachable) && !m.StartedAt.Equal(before.Members[i].StartedAt)
 			if restarted && !slices.Contains(isolated, m.Name) {
-				c.result.Violations[QuorumKept] = fmt.Sprintf("%s was stopped while %v were cut off", m.Name, isolated)
-				return true
+				return fmt.Errorf("%s was stopped while %v were cut off", m.Name, isolated)
 			}
 		}
 	}
-	return true
+	return nil
 }

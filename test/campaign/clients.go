@@ -24,6 +24,9 @@ const (
 	registerPrefix = Prefix + "register/"
 )
 
+// LargestValue leaves room for the key within etcd's limit of 1.5 MiB.
+const LargestValue = 1535 << 10
+
 // Prefix is that of every key which the clients write.
 const Prefix = "/campaign/"
 
@@ -101,7 +104,7 @@ func (c *clients) call(caller int, random *rand.Rand, unique string) {
 			made.value = string(kv.Value)
 		}
 	}
-	if kind != 0 && c.rewinding == nil {
+	if kind != 0 && (c.rewinding == nil || c.rewinding.Keeps == Everything) {
 		c.history = append(c.history, made)
 	}
 }
@@ -126,14 +129,14 @@ func (c *clients) pause()  { c.calling.Lock() }
 func (c *clients) resume() { c.calling.Unlock() }
 
 // expectRewind returns the revision to go back to, which is that of an audit.
-func (c *clients) expectRewind(random *rand.Rand, exact bool) int64 {
+func (c *clients) expectRewind(random *rand.Rand, rewind Rewind) int64 {
 	c.pause()
 	defer c.resume()
 	revision := c.audited[len(c.audited)-1]
-	if exact {
+	if rewind.Keeps == UpToThen {
 		revision = pick(random, c.audited)
 	}
-	c.rewinding = &rewinding{revision: revision, exact: exact, began: map[uint64]time.Duration{c.clusterID: 1}}
+	c.rewinding = &rewinding{Rewind: rewind, revision: revision, began: map[uint64]time.Duration{c.clusterID: 1}}
 	return revision
 }
 

@@ -19,8 +19,8 @@ type ledger map[string]receipt
 
 // rewinding is a Rewind that is under way. A command that is run again may begin more than one epoch.
 type rewinding struct {
+	Rewind
 	revision int64
-	exact    bool
 	// began has when each cluster first answered.
 	began map[uint64]time.Duration
 }
@@ -58,9 +58,11 @@ func (l ledger) rewind(ctx context.Context, client *clientv3.Client, r rewinding
 		return 0, err.Error()
 	}
 	cluster = stored.Header.GetClusterId()
-	ended := func(written receipt) bool { return written.cluster != cluster && written.revision > r.revision }
+	ended := func(written receipt) bool {
+		return r.Keeps != Everything && (r.InPlace || written.cluster != cluster) && written.revision > r.revision
+	}
 	for _, kv := range stored.Kvs {
-		if r.exact && ended(l[string(kv.Key)]) {
+		if r.Keeps == UpToThen && ended(l[string(kv.Key)]) {
 			wrong = fmt.Sprintf("%s is of revision %d, and is there after a restore to %d", kv.Key, kv.ModRevision, r.revision)
 		}
 	}

@@ -23,7 +23,9 @@ const (
 	GoesBack     Promise = "a restore goes back to the revision that was named"
 	Restorable   Promise = "the backups restore to a state that existed"
 	Truthful     Promise = "status tells the truth"
-	NoLeak       Promise = "no process or descriptor leaks"
+	NoLeak       Promise = "no volume, process or descriptor leaks"
+	Spared       Promise = "a slow member is named, and sheds its clients"
+	Unspoilt     Promise = "a copy changes nothing for its source"
 )
 
 // Fault is something that goes wrong.
@@ -43,13 +45,34 @@ type Change struct {
 	Start func(random *rand.Rand, member v1alpha1.MemberStatus)
 }
 
-// Rewind is a person who begins a new epoch. Every write up to the revision must outlive it.
+// Keeps says which acknowledged writes outlive a Rewind.
+type Keeps int
+
+// What a rewind keeps.
+const (
+	// UpToNow is every write from before it began.
+	UpToNow Keeps = iota
+	// UpToThen is every write up to an earlier revision, and no later one.
+	UpToThen
+	// Everything is for a switchover.
+	Everything
+)
+
+// Rewind ends the cluster's history, and begins another.
 type Rewind struct {
-	Name string
-	// Start must not wait for it. The backups have the revision, and no fault has struck since.
+	Name  string
+	Keeps Keeps
+	// Start must not wait for the new history. The backups have the revision, and no fault has struck since.
 	Start func(revision int64, voters []v1alpha1.MemberStatus)
-	// Exact is set if it is given an earlier revision than the latest, and no later write may be left.
-	Exact bool
+	// InPlace is set if the cluster keeps its ID, so that nothing tells which history has acknowledged a write.
+	InPlace bool
+}
+
+// Trial sets a scene in a cluster that has settled, which a storm would hardly bring about. Run says what went wrong.
+type Trial struct {
+	Name    string
+	Promise Promise
+	Run     func(ctx context.Context, voters []v1alpha1.MemberStatus) error
 }
 
 // Inspection looks at a cluster that has settled, while no client writes.
@@ -71,7 +94,13 @@ type Subject struct {
 	Restart func()
 	// Rewinds need an Inspection that waits for the backups to be current.
 	Rewinds     []Rewind
+	Trials      []Trial
 	Inspections []Inspection
+	// Opening is work that is under way from the start, such as an adoption. Its faults strike before the first settling.
+	Opening struct {
+		Name   string
+		Faults []Fault
+	}
 }
 
 func (s Subject) kinds() map[string]int {
@@ -84,6 +113,9 @@ func (s Subject) kinds() map[string]int {
 	}
 	for _, rewind := range s.Rewinds {
 		kinds[rewind.Name] = 0
+	}
+	for _, trial := range s.Trials {
+		kinds[trial.Name] = 0
 	}
 	return kinds
 }

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,14 +37,17 @@ func TestCampaign(t *testing.T) {
 	c := newNamespace(t)
 	c.storeSecret("store", key)
 	// Five members must fit on three nodes.
-	c.apply(fmt.Sprintf("shareNodes: true, backup: {url: %q, secretName: store}", minio.New(t, *minioProgram, clientHost).URL("main")))
+	store := fmt.Sprintf("{url: %q, secretName: store}", minio.New(t, *minioProgram, clientHost).URL("main"))
+	c.apply("shareNodes: true, backup: " + store)
 	c.awaitReady()
-	s := &siege{cluster: c, handle: c.open(), etcd: c.dial(), dataDirs: map[string]string{}}
+	s := &siege{cluster: c, handle: c.open(), etcd: c.dial(), dataDirs: map[string]string{}, desk: c.desk("quorate"), admin: c.desk("kubectl")}
+	inspector := campaign.Inspector{Client: s.etcd, Status: s.look, Leaks: s.leaks, Drill: func(use func(*clientv3.Client) error) error { return s.drill(store, use) }}
 	result := campaign.Run(t.Context(), campaign.Subject{
 		Client: s.etcd, Status: s.look, Faults: s.faults(), Changes: s.changes(), Restart: c.restart,
-		Isolate: s.onNode("cut off from raft", theLab.CutPeers, theLab.Heal),
-	}, campaign.Options{Seed: *seed, Faults: *faults, Pace: 2 * time.Second, Patience: 8 * time.Minute})
-	s.commands.Wait()
+		Isolate: s.onNode("cut off from raft", theLab.CutPeers, theLab.Heal), Rewinds: s.rewinds(), Inspections: inspector.Inspections(),
+	}, campaign.Options{Seed: *seed, Faults: *faults, Pace: 2 * time.Second, Patience: 8 * time.Minute, LargestValue: campaign.LargestValue})
+	s.desk.Wait()
+	s.admin.Wait()
 	if len(result.Violations) > 0 {
 		t.Fatal(result)
 	}
@@ -66,8 +67,8 @@ type siege struct {
 	// dataDirs is for wiping a volume while the API server is down.
 	dataDirs map[string]string
 
-	commands sync.WaitGroup
-	running  atomic.Int64
+	// People run quorate at desk, and kubectl at admin.
+	desk, admin *campaign.Desk
 	// lasting has an *overlap for each kind of fault and each node.
 	lasting sync.Map
 }
@@ -78,7 +79,7 @@ type overlap struct {
 }
 
 func (s *siege) look(ctx context.Context) (status, error) {
-	busy := s.running.Load() > 0
+	busy := errors.Join(s.desk.Idle(), s.admin.Idle())
 	document, err := s.handle.Get(ctx)
 	if err != nil {
 		return status{}, err
@@ -94,10 +95,7 @@ func (s *siege) look(ctx context.Context) (status, error) {
 	if len(endpoints) > 0 && !slices.Equal(endpoints, s.etcd.Endpoints()) {
 		s.etcd.SetEndpoints(endpoints...)
 	}
-	if busy {
-		err = errors.New("a command is still running")
-	}
-	return document.Status, err
+	return document.Status, busy
 }
 
 // hold begins a fault unless it is in force, and returns what ends it unless another still holds it.
@@ -147,45 +145,16 @@ func (s *siege) faults() []campaign.Fault {
 		s.onNode("power-off", theLab.PowerOff, theLab.PowerOn),
 		{Name: "API server outage", Strike: func(memberStatus) func() { return s.hold("outage", theLab.StopAPIServer, theLab.StartAPIServer) }},
 		{Name: "deleted pod", Strike: func(m memberStatus) func() {
-			s.background("kubectl", "delete", "pod", m.Name+"-0", "--wait=false")
+			s.admin.Try([]string{"delete", "pod", m.Name + "-0", "--wait=false"})
 			return nil
 		}},
-		{Name: "wiped volume", Destroys: true, Strike: func(m memberStatus) func() {
-			if dir := s.dataDirs[m.Name]; dir != "" {
-				_ = os.RemoveAll(dir) // What is written meanwhile is part of the fault.
-			}
-			return nil
-		}},
+		{Name: "wiped volume", Destroys: true, Strike: s.loseVolume},
 	}
 }
 
-// background runs a command that may fail in a storm, and is then tried a few times more.
-func (s *siege) background(program string, args ...string) {
-	s.running.Add(1)
-	s.commands.Go(func() {
-		defer s.running.Add(-1)
-		for range 3 {
-			if _, err := s.try(program, args...); err == nil {
-				return
-			}
-			time.Sleep(3 * time.Second)
-		}
-	})
-}
-
-func (s *siege) changes() []campaign.Change {
-	verb := func(name string, args ...string) campaign.Change {
-		return campaign.Change{Name: name, Start: func(*rand.Rand, memberStatus) { s.background("quorate", args...) }}
+func (s *siege) loseVolume(m memberStatus) func() {
+	if dir := s.dataDirs[m.Name]; dir != "" {
+		_ = os.RemoveAll(dir) // What is written meanwhile is part of the fault.
 	}
-	return []campaign.Change{
-		verb("restart", "restart"), verb("defragment", "defrag", "--timeout=30s"), verb("renew certificates", "certs", "rotate"),
-		verb("back up", "backup", "now"),
-		{Name: "scale", Start: func(random *rand.Rand, _ memberStatus) {
-			s.background("kubectl", "scale", "etcd/main", fmt.Sprint("--replicas=", 3+2*random.IntN(2)))
-		}},
-		{Name: "replace a member", Start: func(_ *rand.Rand, m memberStatus) { s.background("quorate", "member", "replace", m.Name) }},
-		{Name: "drain a member", Start: func(_ *rand.Rand, m memberStatus) {
-			s.background("quorate", "member", "drain", m.Name, "--for=5s", "--timeout=20s")
-		}},
-	}
+	return nil
 }

@@ -27,6 +27,14 @@ var (
 // programVariable names quorate for the test binary that runs inside the namespaces.
 const programVariable = "QUORATE_CAMPAIGN_PROGRAM"
 
+// builds are made before the tests enter their namespace, from which no module can be fetched.
+var builds []func() error
+
+func needs(build func() error) bool {
+	builds = append(builds, build)
+	return true
+}
+
 func TestMain(m *testing.M) {
 	if os.Getenv(programVariable) != "" {
 		out, err := exec.CommandContext(context.Background(), "sh", "-ec", routeByMark).CombinedOutput()
@@ -37,6 +45,9 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	program, err := local.Program()
+	for _, build := range builds {
+		err = errors.Join(err, build())
+	}
 	group := groupOfThrottles(os.Getpid())
 	if err = errors.Join(err, os.Mkdir(group.dir, 0o700)); err == nil {
 		inside := exec.Command("/proc/self/exe", os.Args[1:]...) //nolint:noctx // It has the test's own time limit.

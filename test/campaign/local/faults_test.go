@@ -67,19 +67,27 @@ func (s *site) group(m victim) int {
 	return s.firstGroup + must(strconv.Atoi(m.Name[strings.LastIndex(m.Name, "-")+1:]))
 }
 
-func isEtcd(argv []string) bool  { return slices.Index(argv, "etcd") == 1 }
+// isEtcd knows `quorate etcd`, and another release's program.
+func isEtcd(argv []string) bool {
+	return slices.Index(argv, "etcd") == 1 || len(argv) > 0 && filepath.Base(argv[0]) == "etcd"
+}
+
 func isAgent(argv []string) bool { return slices.Index(argv, "run") == 1 }
 func isAny([]string) bool        { return true }
 
-// signal reaches the processes of one member, or of all. They are those that descend from this site's
-// `quorate up` and have the member's group.
-func (s *site) signal(signal syscall.Signal, m victim, match func(argv []string) bool) {
-	for _, process := range s.descendants(s.PID()) {
+// processes are those of one member, or of all. They descend from this site's `quorate up`, and have the member's group.
+func (s *site) processes(m victim, match func(argv []string) bool) []procfs.Proc {
+	return slices.DeleteFunc(s.descendants(s.PID()), func(process procfs.Proc) bool {
 		status, _ := process.NewStatus()
 		argv, _ := process.CmdLine()
-		if group := int(status.GIDs[0]); group >= s.firstGroup && (m.Name == "" || group == s.group(m)) && match(argv) {
-			_ = syscall.Kill(process.PID, signal) // It may have just ended.
-		}
+		group := int(status.GIDs[0])
+		return group < s.firstGroup || m.Name != "" && group != s.group(m) || !match(argv)
+	})
+}
+
+func (s *site) signal(signal syscall.Signal, m victim, match func(argv []string) bool) {
+	for _, process := range s.processes(m, match) {
+		_ = syscall.Kill(process.PID, signal) // It may have just ended.
 	}
 }
 

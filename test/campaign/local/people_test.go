@@ -7,26 +7,32 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
 
 	"quorate.dev/quorate/test/campaign"
+	"quorate.dev/quorate/test/etcdbuild"
 )
 
 var shards = flag.String("shards", "", "a directory that keeps the seeds which have passed, so that they are not run again")
 
-// largestValue leaves room for the key within etcd's limit of 1.5 MiB.
-const largestValue = 1535 << 10
+var _ = needs(func() error {
+	_, err := etcdbuild.Etcd(context.Background(), etcdbuild.V36)
+	return err
+})
 
-// TestPeople adds to TestCampaign what people do, power cuts, a store that fails, and inspections.
+// TestPeople adds to TestCampaign what people do, power cuts, a store and clocks that fail, and inspections.
 func TestPeople(t *testing.T) {
+	t.Parallel()
+	founded := func(t *testing.T) campaign.Subject { return plannedSite(t).peopled() }
 	for i := range uint64(*clusters) {
-		if campaign.Shards(*shards).Has("local", *seed+i) {
+		seed := *seed + i
+		if campaign.Shards(*shards).Has("local", seed) {
 			continue
 		}
-		t.Run(fmt.Sprint("seed ", *seed+i), func(t *testing.T) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			var result campaign.Result
 			t.Cleanup(func() { // It is the last, so the agents' logs have been looked at.
@@ -34,89 +40,61 @@ func TestPeople(t *testing.T) {
 					must(0, campaign.Shards(*shards).Keep("local", result))
 				}
 			})
-			with := options(*seed+i, *faults)
-			with.LargestValue = largestValue
-			if result = campaign.Run(t.Context(), newSite(t).withPeople(), with); len(result.Violations) > 0 {
+			with := options(seed, *faults)
+			with.LargestValue = campaign.LargestValue
+			subject := []func(*testing.T) campaign.Subject{twoSites, founded, adopted, founded}[seed%4]
+			if result = campaign.Run(t.Context(), subject(t), with); len(result.Violations) > 0 {
 				t.Fatal(result)
 			}
-			t.Log(result, result.Kinds)
+			t.Log(result)
 		})
 	}
 }
 
+// peopled founds a cluster that can run another release of etcd.
+func (s *site) peopled() campaign.Subject {
+	s.UseEtcd(etcdbuild.V36)
+	s.found(s.specText(3, 0))
+	return s.withPeople()
+}
+
 func (s *site) withPeople() campaign.Subject {
 	subject := s.subject()
-	subject.Faults = append(subject.Faults, s.hardFaults()...)
-	subject.Changes = append(subject.Changes, s.habits()...)
-	subject.Inspections = s.inspections()
+	subject.Faults = slices.Concat(subject.Faults, s.hardFaults(), s.clockFaults())
+	subject.Changes = slices.Concat(subject.Changes, s.desk.Habits(s.client), s.habits())
+	subject.Trials, subject.Inspections = s.trials(), s.inspections()
 	subject.Rewinds = []campaign.Rewind{
-		{Name: "restore", Exact: true, Start: func(revision int64, _ []victim) {
-			s.insist("restore", "--revision", strconv.FormatInt(revision, 10), "--confirm", "main")
-		}},
-		{Name: "lose most disks, and recover", Start: func(_ int64, voters []victim) {
-			for _, m := range voters[1:] {
+		s.desk.Restore(),
+		s.desk.Recover(func(lost []victim) {
+			for _, m := range lost {
 				s.wipe(m)
 				s.signal(syscall.SIGKILL, m, isAny)
 			}
-			s.insist("recover", "--confirm", "main")
-		}},
+		}),
+		{Name: "roll every disk back", InPlace: true, Start: s.rollBack},
 	}
 	return subject
 }
 
-// insist is a person who runs a command until it works, or a storm is long over.
-func (s *site) insist(args ...string) {
-	s.working.Add(1)
-	s.finished.Go(func() {
-		defer s.working.Add(-1)
-		var out string
-		for deadline, code := time.Now().Add(3*time.Minute), 0; time.Now().Before(deadline); time.Sleep(time.Second) {
-			if out, code = s.Try(args...); code == 0 {
-				return
-			}
-		}
-		s.t.Errorf("%v never worked:\n%s", args, out)
-	})
-}
-
-// interrupt kills a command at some moment of its work.
-func (s *site) interrupt(after time.Duration, args ...string) {
-	s.working.Add(1)
-	s.finished.Go(func() {
-		defer s.working.Add(-1)
-		ctx, cancel := context.WithTimeout(context.Background(), after)
-		defer cancel()
-		_ = s.Command(ctx, args...).Run()
-	})
-}
-
+// habits need files of their own. Each manifest is stale in all but its own subject.
 func (s *site) habits() []campaign.Change {
-	anyCommand := func(random *rand.Rand, m victim) []string {
-		commands := [][]string{
-			{"restart", "--wait"}, {"defrag", "--timeout=30s"}, {"backup", "now"}, {"backup", "verify"}, {"certs", "rotate"},
-			{"member", "replace", m.Name}, {"restore", "--dry-run"}, {"recover", "--dry-run"}, {"apply", "-f", s.spec(3, random.IntN(2))},
-		}
-		return commands[random.IntN(len(commands))]
-	}
+	stale := s.t.TempDir()
+	system(s.t, "", "sh", "-ec", `tar -C "$1" --exclude=./data --exclude=./logs -c . | tar -C "$2" -x`, "sh", s.Dir, stale)
 	return []campaign.Change{
-		{Name: "cut a command short", Start: func(random *rand.Rand, m victim) {
-			s.interrupt(time.Duration(random.Int64N(int64(time.Second))), anyCommand(random, m)...)
-		}},
-		{Name: "run a command twice at once", Start: func(random *rand.Rand, m victim) {
-			args := anyCommand(random, m)
-			s.interrupt(30*time.Second, args...)
-			s.interrupt(30*time.Second, args...)
-		}},
-		// Each later manifest is a stale one, which has no users.
 		{Name: "change the users", Start: func(random *rand.Rand, _ victim) {
 			users := fmt.Sprintf("\nauth: {users: [{name: app-%d, permissions: [{prefix: /app/}]}]}", random.IntN(3))
-			s.background([]string{"apply", "-f", s.File(s.specText(3, 0) + users)})
+			s.desk.Try([]string{"apply", "-f", s.File(s.specText(3, 0) + users)})
 		}},
-		{Name: "undo a neighbour's prefix", Start: func(*rand.Rand, victim) {
-			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-			defer cancel()
-			if put, err := s.client.Put(ctx, "/campaign./key", "it sorts just before the clients' keys"); err == nil {
-				s.interrupt(30*time.Second, "undo", "--prefix", "/campaign.", "--revision", strconv.FormatInt(put.Header.Revision-1, 10), "--confirm", "main")
+		{Name: "downgrade etcd, and upgrade it", Start: func(*rand.Rand, victim) {
+			older, newer := s.File("version: "+etcdbuild.V36+"\n"+s.specText(3, 0)), s.spec(3, 0)
+			s.desk.Go(func() {
+				_, _ = s.desk.Run(time.Minute, "apply", "--wait", "-f", older)
+				s.desk.Insist("apply", "-f", newer)
+			})
+		}},
+		{Name: "use a stale directory", Start: func(random *rand.Rand, m victim) {
+			for _, args := range [][]string{campaign.AnyCommand(random, m), {"apply", "-f", s.spec(3, random.IntN(2))}} {
+				s.desk.Go(func() { _, _ = s.desk.Run(30*time.Second, append([]string{"--dir", stale}, args...)...) })
 			}
 		}},
 	}

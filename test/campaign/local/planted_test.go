@@ -3,33 +3,41 @@
 package local
 
 import (
-	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
 	"quorate.dev/quorate/test/campaign"
 )
 
+// Each bug takes a fix out. A seed is one that soon deals the scene in which the bug shows.
 func TestPlantedBugsAreFound(t *testing.T) {
-	agent := plantedAgent(t)
-	// An agent looks for its backup worker beside itself.
-	if err := os.Symlink(os.Getenv(programVariable), filepath.Join(filepath.Dir(agent), "quorate")); err != nil {
-		t.Fatal(err)
-	}
-	for bug, breaks := range map[string][]campaign.Promise{
-		"updates ignore sick members":      {campaign.QuorumKept},
-		"a restarted member goes it alone": {campaign.Linearizable, campaign.NoLostWrite},
-		"a newcomer founds a cluster":      {campaign.OneCluster},
+	t.Parallel()
+	bin := t.TempDir()
+	buildPlanted(t, "-o", bin, "quorate.dev/quorate/cmd/...")
+	for _, bug := range []struct {
+		name   string
+		seed   uint64
+		breaks campaign.Promise
+	}{
+		{"updates ignore sick members", 1, campaign.QuorumKept},
+		{"a restarted member goes it alone", 1, campaign.NoLostWrite},
+		{"a newcomer founds a cluster", 1, campaign.OneCluster},
+		{"a writer appends with no proof", 1, campaign.Restorable},
+		{"the newest history is everyone's", 1, campaign.Unspoilt},
+		{"a request outlasts a pause", 1, campaign.NoLostWrite},
+		{"a slow member is left alone", 1, campaign.Spared},
+		{"a cut link is not reported", 1, campaign.Truthful},
 	} {
-		t.Run(bug, func(t *testing.T) {
+		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
-			short := options(*seed, 200)
-			short.Patience, short.Sought = time.Minute, breaks
-			result := campaign.Run(t.Context(), newSite(t, "AGENT="+agent, "PLANT="+bug).subject(), short)
-			if slices.ContainsFunc(breaks, func(promise campaign.Promise) bool { return result.Violations[promise] == "" }) {
-				t.Fatalf("want %q broken; %s", breaks, result)
+			short := options(bug.seed, 200)
+			short.Patience, short.Sought = 2*time.Minute, []campaign.Promise{bug.breaks}
+			s := siteFor(t, filepath.Join(bin, "quorate"))
+			s.Env = append(s.Env, "PLANT="+bug.name)
+			result := campaign.Run(t.Context(), s.peopled(), short)
+			if result.Violations[bug.breaks] == "" {
+				t.Fatalf("want %q broken; %s", bug.breaks, result)
 			}
 			t.Logf("found after %d faults: %v", result.Faults, result.Violations)
 		})

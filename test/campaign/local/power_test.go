@@ -75,6 +75,30 @@ func (s *site) cutPower(members ...victim) func() {
 	}
 }
 
+// truncate keeps the database's first pages, which say how long it should be.
+func (s *site) truncate(m victim) func() {
+	boot := s.powerOff(m)
+	_ = os.Truncate(filepath.Join(s.disk(m), "etcd/member/snap/db"), 4*int64(os.Getpagesize())) // It may have none yet.
+	return boot
+}
+
+// rollBack is a platform that puts every disk back as it was some seconds ago, once the backups have later writes.
+func (s *site) rollBack(revision int64, _ []victim) {
+	machines, saved, resume := s.machines(), memoryDir(s.t), s.freeze(victim{}, isAny)
+	for _, m := range machines {
+		system(s.t, "", "cp", "-a", s.disk(m), saved)
+	}
+	resume()
+	s.Await("the backups are ahead", func(now local.Status) bool { return now.Backup != nil && now.Backup.Revision > revision+50 })
+	defer s.cutPower(machines...)()
+	for _, m := range machines {
+		s.wipe(m)
+		system(s.t, "", "cp", "-a", filepath.Join(saved, m.Name), filepath.Dir(s.disk(m)))
+		system(s.t, "", "sync", "-f", s.disk(m))
+	}
+	_ = syscall.Unmount(saved, syscall.MNT_DETACH)
+}
+
 func (s *site) hardFaults() []campaign.Fault {
 	// Whoever writes to a frozen disk hangs, even through kill -9.
 	var frozen sync.Mutex
@@ -90,16 +114,8 @@ func (s *site) hardFaults() []campaign.Fault {
 	}
 	return []campaign.Fault{
 		{Name: "power cut that loses unsynced writes", Strike: func(m victim) func() { return s.cutPower(m) }},
-		{Name: "such a power cut to every member", Strike: func(victim) func() {
-			var all []victim
-			for _, home := range s.handle.Record().Homes {
-				m := victim{Name: string(home.Name), ClientURL: fmt.Sprint("https://127.0.0.1:", home.Address.Port)}
-				if _, err := deviceAt(s.disk(m)); err == nil { // A newcomer may have no disk yet.
-					all = append(all, m)
-				}
-			}
-			return s.cutPower(all...)
-		}},
+		{Name: "such a power cut to every member", Strike: func(victim) func() { return s.cutPower(s.machines()...) }},
+		{Name: "database cut short", Destroys: true, Strike: s.truncate},
 		{Name: "hung store", Lasts: 20 * time.Second, Strike: hang},
 		{Name: "full store", Lasts: slowFault, Strike: func(victim) func() { return s.fillUp(s.backups) }},
 	}

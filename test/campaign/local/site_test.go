@@ -3,25 +3,23 @@
 package local
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
-	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/hosts/hostdir"
 	"quorate.dev/quorate/internal/wire/pki"
 	"quorate.dev/quorate/test/campaign"
@@ -49,10 +47,12 @@ type site struct {
 	backups    string
 	client     *clientv3.Client
 	handle     *hostdir.Handle
-	// working counts the commands that run in the background.
-	working  atomic.Int64
-	finished sync.WaitGroup
-	rules    atomic.Int64
+	desk       *campaign.Desk
+	// Each of its specs begins with base, and has moreBackup in its backup. secrets is the store's directory of those.
+	base, moreBackup, secrets string
+	// others are endpoints that its client knows besides the members'.
+	others func() []string
+	rules  atomic.Int64
 }
 
 func must[T any](value T, err error) T {
@@ -77,8 +77,7 @@ func system(t *testing.T, stdin string, argv ...string) {
 	}
 }
 
-// newSite starts a cluster with additions to its environment. AGENT there names another agent than the product's.
-func newSite(t *testing.T, env ...string) *site { return siteWith(t, "", env...) }
+func newSite(t *testing.T) *site { return siteWith(t, "") }
 
 // memoryDir keeps the disks of many members from waiting for the one that the machine has.
 func memoryDir(t *testing.T) string {
@@ -89,9 +88,25 @@ func memoryDir(t *testing.T) string {
 }
 
 // siteWith is newSite with another spec than the campaign's.
-func siteWith(t *testing.T, spec string, env ...string) *site {
-	program, bin := os.Getenv(programVariable), t.TempDir()
-	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: ownDisk(t)}
+func siteWith(t *testing.T, spec string) *site {
+	s := plannedSite(t)
+	s.found(cmp.Or(spec, s.specText(3, 0)))
+	return s
+}
+
+func (s *site) found(spec string) {
+	s.up(spec)
+	s.AwaitHealthy()
+	s.client = s.dial(hostdir.Dir(s.Dir).Credentials())
+}
+
+// plannedSite has machines, and no cluster yet.
+func plannedSite(t *testing.T) *site { return siteFor(t, os.Getenv(programVariable)) }
+
+// siteFor is plannedSite for another build of quorate.
+func siteFor(t *testing.T, program string) *site {
+	bin := t.TempDir()
+	s := &site{t: t, firstGroup: 40000 + groupsPerSite*int(sites.Add(1)), backups: ownDisk(t), others: func() []string { return nil }}
 	system(t, "", "cp", program, bin)
 	write(t, filepath.Join(bin, "quorate-agent"), machine)
 	images, disks := memoryDir(t), t.TempDir()
@@ -100,75 +115,86 @@ func siteWith(t *testing.T, spec string, env ...string) *site {
 			_ = syscall.Unmount(disk, syscall.MNT_DETACH)
 		}
 	})
+	t.Cleanup(func() {
+		if t.Failed() { // go test -artifacts keeps these.
+			system(t, "", "sh", "-c", `mkdir "$1" && cp -r "$2/logs" "$1"; find "$3" -type f -printf '%T+ %s %P\n' | sort >"$1/store"`,
+				"sh", filepath.Join(t.ArtifactDir(), strconv.Itoa(s.firstGroup)), disks, s.backups)
+		}
+	})
 	s.Cluster = local.NewWith(t, filepath.Join(bin, "quorate"), disks)
 	s.Env = append(s.Env, fmt.Sprint("FIRST_GROUP=", s.firstGroup), "AGENT="+program+"-agent", "IMAGES="+images)
-	s.Env = append(s.Env, env...)
-	if spec == "" {
-		s.Start("-f", s.spec(3, 0))
-	} else {
-		s.Start("-f", s.File(spec))
-	}
-	s.AwaitHealthy()
-
-	config := s.TLS()
-	config.ServerName = "localhost"
-	s.client = must(load.Dial(s.Endpoints(), pki.ReloadingTrust(config, hostdir.Dir(s.Dir).Credentials(), pki.CACert)))
-	s.handle = must(hostdir.Dir(s.Dir).Open())
-	t.Cleanup(func() {
-		s.finished.Wait()
-		s.handle.Close()
-		_ = s.client.Close()
-	})
+	s.desk = &campaign.Desk{T: t, Command: s.Command}
 	return s
+}
+
+func (s *site) up(spec string) {
+	s.Start("-f", s.File(spec))
+	local.Eventually(s.t, "the cluster's directory", func() bool {
+		var err error
+		s.handle, err = hostdir.Dir(s.Dir).Open()
+		return err == nil
+	})
+	s.t.Cleanup(func() {
+		s.desk.Wait()
+		s.handle.Close()
+	})
+}
+
+// dial follows the credentials through rotations.
+func (s *site) dial(credentials pki.Source) *clientv3.Client {
+	config := must(pki.ClientTLS(credentials))
+	config.ServerName = "localhost"
+	return local.DialSites(s.t, s.Endpoints(), pki.ReloadingTrust(config, credentials, pki.CACert))
 }
 
 func (s *site) spec(replicas, variant int) string { return s.File(s.specText(replicas, variant)) }
 
 func (s *site) specText(replicas, variant int) string {
-	return fmt.Sprintf("replicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {url: %q}", replicas, 500+variant, s.store())
+	return fmt.Sprintf("%sreplicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {%s%s}",
+		s.base, replicas, 500+variant, s.store(), s.moreBackup)
 }
 
-func (s *site) store() string { return "file://" + filepath.Join(s.backups, "store") }
+// store is the fields that name it in a spec.
+func (s *site) store() string {
+	fields := fmt.Sprintf("url: %q", "file://"+filepath.Join(s.backups, "store"))
+	if s.secrets != "" {
+		fields += fmt.Sprintf(", secretDir: %q", s.secrets)
+	}
+	return fields
+}
+
+func (s *site) endpoints() (endpoints []string) {
+	for _, m := range s.machines() {
+		endpoints = append(endpoints, m.ClientURL)
+	}
+	return endpoints
+}
 
 func (s *site) status(ctx context.Context) (v1alpha1.EtcdClusterStatus, error) {
-	busy := s.working.Load() > 0
+	busy := s.desk.Idle()
 	cluster, err := s.handle.Get(ctx)
 	if err != nil {
 		return v1alpha1.EtcdClusterStatus{}, err
 	}
-	var endpoints []string
-	for _, m := range cluster.Status.Members {
-		endpoints = append(endpoints, m.ClientURL)
-	}
-	if len(endpoints) > 0 && !slices.Equal(endpoints, s.client.Endpoints()) {
+	if endpoints := append(s.endpoints(), s.others()...); len(endpoints) > 0 && !slices.Equal(endpoints, s.client.Endpoints()) {
 		s.client.SetEndpoints(endpoints...)
 	}
-	if busy {
-		err = errors.New("a command is still running")
-	}
-	return cluster.Status, err
+	return cluster.Status, busy
 }
 
-// background runs commands one after another. Any may fail in a storm, and is then tried a few times more.
-func (s *site) background(commands ...[]string) {
-	s.working.Add(1)
-	s.finished.Go(func() {
-		defer s.working.Add(-1)
-		for _, args := range commands {
-			for range 3 {
-				if _, code := s.Try(args...); code == 0 {
-					break
-				}
-				time.Sleep(time.Second)
-			}
+// machines are the members that have a disk. A newcomer may have none yet.
+func (s *site) machines() (all []victim) {
+	for _, home := range s.handle.Record().Homes {
+		m := victim{Name: string(home.Name), ClientURL: home.Address.ClientURL(true)}
+		if _, err := deviceAt(s.disk(m)); err == nil {
+			all = append(all, m)
 		}
-	})
+	}
+	return all
 }
 
 func (s *site) subject() campaign.Subject {
-	verb := func(name string, args ...string) campaign.Change {
-		return campaign.Change{Name: name, Start: func(*rand.Rand, v1alpha1.MemberStatus) { s.background(args) }}
-	}
+	verb := s.desk.Verb
 	return campaign.Subject{
 		Client: s.client, Status: s.status, Faults: s.faults(),
 		Isolate: campaign.Fault{Name: "cut off from raft", Strike: s.cutRaft},
@@ -177,14 +203,14 @@ func (s *site) subject() campaign.Subject {
 			verb("restart", "restart"), verb("defragment", "defrag", "--timeout=30s"), verb("renew certificates", "certs", "rotate"),
 			verb("take a snapshot", "backup", "now"),
 			{Name: "change a flag and the size", Start: func(random *rand.Rand, _ v1alpha1.MemberStatus) {
-				s.background([]string{"apply", "-f", s.spec([]int{3, 3, 5}[random.IntN(3)], random.IntN(2))})
+				s.desk.Try([]string{"apply", "-f", s.spec([]int{3, 3, 5}[random.IntN(3)], random.IntN(2))})
 			}},
 			{Name: "rotate the CAs", Start: func(*rand.Rand, v1alpha1.MemberStatus) {
-				s.background([]string{"certs", "rotate", "--ca", "--wait"}, []string{"certs", "rotate", "--finish"})
+				s.desk.Try([]string{"certs", "rotate", "--ca", "--wait"}, []string{"certs", "rotate", "--finish"})
 			}},
-			{Name: "replace a member", Start: func(_ *rand.Rand, m v1alpha1.MemberStatus) { s.background([]string{"member", "replace", m.Name}) }},
+			{Name: "replace a member", Start: func(_ *rand.Rand, m v1alpha1.MemberStatus) { s.desk.Try([]string{"member", "replace", m.Name}) }},
 			{Name: "drain a member", Start: func(_ *rand.Rand, m v1alpha1.MemberStatus) {
-				s.background([]string{"member", "drain", m.Name, "--for=3s", "--timeout=10s"})
+				s.desk.Try([]string{"member", "drain", m.Name, "--for=3s", "--timeout=10s"})
 			}},
 		},
 	}

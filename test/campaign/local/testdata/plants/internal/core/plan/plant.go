@@ -8,3 +8,10 @@ func (s *situation) checkRestart(seat Seat) *Decision {
 	}
 	return s.checkRestartOriginal(seat)
 }
+
+func refusePaused(s *situation) *Decision {
+	if os.Getenv("PLANT") == "a request outlasts a pause" {
+		return nil
+	}
+	return refusePausedOriginal(s)
+}

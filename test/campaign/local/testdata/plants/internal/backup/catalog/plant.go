@@ -1,0 +1,22 @@
+package catalog
+
+import (
+	"os"
+
+	"quorate.dev/quorate/internal/backup/archive"
+	"quorate.dev/quorate/internal/core/member"
+)
+
+func (c Catalog) Line(self archive.Self, to member.Point) Catalog {
+	if os.Getenv("PLANT") == "the newest history is everyone's" {
+		return c
+	}
+	return c.LineOriginal(self, to)
+}
+
+func (s *Shelf) Judge(seen Evidence) Parting {
+	if os.Getenv("PLANT") == "a writer appends with no proof" {
+		return Parting{}
+	}
+	return s.JudgeOriginal(seen)
+}
