@@ -63,11 +63,13 @@ func (d *Desk) Run(limit time.Duration, args ...string) (string, error) {
 func (d *Desk) Try(commands ...[]string) {
 	d.Go(func() {
 		for _, args := range commands {
-			for range 3 {
-				if _, err := d.Run(commandLimit, args...); err == nil {
-					break
-				}
+			out, err := d.Run(commandLimit, args...)
+			for again := 0; err != nil && again < 2; again++ {
 				time.Sleep(time.Second)
+				out, err = d.Run(commandLimit, args...)
+			}
+			if err != nil {
+				d.T.Logf("gave up on %v: %s", args, out[max(0, len(out)-300):])
 			}
 		}
 	})

@@ -40,7 +40,7 @@ func (p *pair) Read(name string) ([]byte, error) {
 func newPair(t *testing.T) *pair {
 	key, p := must(age.GenerateX25519Identity()), &pair{sites: [2]*site{plannedSite(t), plannedSite(t)}}
 	for _, s := range p.sites {
-		s.secrets = minio.SecretDir(t, map[string]string{"age.key": key.String()})
+		s.auth, s.secrets = true, minio.SecretDir(t, map[string]string{"age.key": key.String()})
 	}
 	p.sites[1].base = "standby: {}\n"
 	for i, s := range p.sites {

@@ -27,6 +27,11 @@ var _ = needs(func() error {
 func TestPeople(t *testing.T) {
 	t.Parallel()
 	founded := func(t *testing.T) campaign.Subject { return plannedSite(t).peopled() }
+	guarded := func(t *testing.T) campaign.Subject {
+		s := plannedSite(t)
+		s.auth = true
+		return s.peopled()
+	}
 	for i := range uint64(*clusters) {
 		seed := *seed + i
 		if campaign.Shards(*shards).Has("local", seed) {
@@ -42,7 +47,7 @@ func TestPeople(t *testing.T) {
 			})
 			with := options(seed, *faults)
 			with.LargestValue = campaign.LargestValue
-			subject := []func(*testing.T) campaign.Subject{twoSites, founded, adopted, founded}[seed%4]
+			subject := []func(*testing.T) campaign.Subject{twoSites, founded, adopted, guarded}[seed%4]
 			if result = campaign.Run(t.Context(), subject(t), with); len(result.Violations) > 0 {
 				t.Fatal(result)
 			}
@@ -82,8 +87,8 @@ func (s *site) habits() []campaign.Change {
 	system(s.t, "", "sh", "-ec", `tar -C "$1" --exclude=./data --exclude=./logs -c . | tar -C "$2" -x`, "sh", s.Dir, stale)
 	return []campaign.Change{
 		{Name: "change the users", Start: func(random *rand.Rand, _ victim) {
-			users := fmt.Sprintf("\nauth: {users: [{name: app-%d, permissions: [{prefix: /app/}]}]}", random.IntN(3))
-			s.desk.Try([]string{"apply", "-f", s.File(s.specText(3, 0) + users)})
+			users := fmt.Sprintf("users: [{name: app-%d, permissions: [{prefix: /app/}]}]", random.IntN(3))
+			s.desk.Try([]string{"apply", "-f", s.File(s.specWith(3, 0, users))})
 		}},
 		{Name: "downgrade etcd, and upgrade it", Start: func(*rand.Rand, victim) {
 			older, newer := s.File("version: "+etcdbuild.V36+"\n"+s.specText(3, 0)), s.spec(3, 0)

@@ -50,6 +50,8 @@ type site struct {
 	desk       *campaign.Desk
 	// Each of its specs begins with base, and has moreBackup in its backup. secrets is the store's directory of those.
 	base, moreBackup, secrets string
+	// auth is set if every spec turns that on. Otherwise those without users turn it off.
+	auth bool
 	// others are endpoints that its client knows besides the members'.
 	others func() []string
 	rules  atomic.Int64
@@ -150,8 +152,12 @@ func (s *site) dial(credentials pki.Source) *clientv3.Client {
 func (s *site) spec(replicas, variant int) string { return s.File(s.specText(replicas, variant)) }
 
 func (s *site) specText(replicas, variant int) string {
-	return fmt.Sprintf("%sreplicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {%s%s}",
-		s.base, replicas, 500+variant, s.store(), s.moreBackup)
+	return s.specWith(replicas, variant, fmt.Sprint("enabled: ", s.auth))
+}
+
+func (s *site) specWith(replicas, variant int, auth string) string {
+	return fmt.Sprintf("%sauth: {%s}\nreplicas: %d\nplacement: {zones: [a, b, c]}\netcd: {flags: {snapshot-count: %d}}\nbackup: {%s%s}",
+		s.base, auth, replicas, 500+variant, s.store(), s.moreBackup)
 }
 
 // store is the fields that name it in a spec.
