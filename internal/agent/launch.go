@@ -60,6 +60,8 @@ func (a *Agent) launch(ctx context.Context, work lifecycle.Launch) (member.Fault
 		launch.Grant = nil
 	case grant.Learner == 0:
 		a.awaitEarlierFounder(ctx, grant.Members)
+	default:
+		a.backups.DropOvertaken(*grant)
 	}
 	command, missing := etcdproc.Command(a.config.Etcd, work.Template.Version)
 	args, err := etcdproc.Args(launch)

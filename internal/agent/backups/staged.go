@@ -66,6 +66,15 @@ func (d *Duty) dropStaged(token member.Token) {
 	}
 }
 
+// DropOvertaken frees the room of data that can never be used, since its epoch has begun on another member's.
+func (d *Duty) DropOvertaken(joining member.Grant) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if state := d.staged(); state.Token != joining.Token && state.Epoch.Number <= joining.Epoch.Number {
+		d.dropStaged(state.Token)
+	}
+}
+
 // Staged is the token of the epoch whose data is ready here, if any is. Data that has vanished is reported no more.
 func (d *Duty) Staged() member.Token {
 	d.mu.Lock()
