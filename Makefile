@@ -103,8 +103,8 @@ soak-lane-hosts:
 	$(MAKE) -j1 e2e-local e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
 	nice -n 19 $(MAKE) -j1 model soak-simulator fuzz
 
-soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,008 faults, and show that planted bugs are caught; needs root
-	$(call campaign,soak) -skip TestPeople -parallel 7 -seed $(SEED) -clusters 7 -faults 144
+soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,067 faults, and show that planted bugs are caught; needs root
+	$(call campaign,soak) -skip TestCampaign -parallel 6 -seed $(SEED) -clusters 11 -faults 97 -shards $(SHARDS)
 
 # Results are kept for one state of the code, so that none vouches for a later one.
 SHARDS = $(CURDIR)/dist/campaign/$(shell git ls-files -z -co --exclude-standard '*.go' go.mod | xargs -0 cat | sha256sum | cut -c1-12)

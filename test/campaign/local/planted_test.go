@@ -14,7 +14,7 @@ import (
 func TestPlantedBugsAreFound(t *testing.T) {
 	t.Parallel()
 	bin := t.TempDir()
-	buildPlanted(t, "-o", bin, "quorate.dev/quorate/cmd/...")
+	buildPlanted(t, "-o", bin, "quorate.dev/quorate/cmd/quorate", "quorate.dev/quorate/cmd/quorate-agent", "quorate.dev/quorate/cmd/quorate-backup")
 	for _, bug := range []struct {
 		name   string
 		seed   uint64

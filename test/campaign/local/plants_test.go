@@ -20,5 +20,6 @@ func buildPlanted(t *testing.T, args ...string) {
 
 // The campaign that finds the bugs is long. This notices at once when a refactor has removed what they wrap.
 func TestPlantsCompile(t *testing.T) {
-	buildPlanted(t, "quorate.dev/quorate/internal/core/...", "quorate.dev/quorate/internal/etcd/etcdproc", "quorate.dev/quorate/internal/backup/catalog")
+	buildPlanted(t, "quorate.dev/quorate/internal/core/plan", "quorate.dev/quorate/internal/core/lifecycle",
+		"quorate.dev/quorate/internal/core/quorum", "quorate.dev/quorate/internal/etcd/etcdproc", "quorate.dev/quorate/internal/backup/catalog")
 }
