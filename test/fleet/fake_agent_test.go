@@ -152,6 +152,13 @@ func serveFakeAgents(b *testing.B) *fakeAgents {
 		called(ctx).found(order.Grant)
 		return nil
 	})
+	agentapi.HandleOrder(mux, agentapi.HandOff, func(ctx context.Context, order member.HandOffOrder) error {
+		address := ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr).IP.To4()
+		for ordinal := range byte(replicas) {
+			f.at(net.IPv4(address[0], ordinal+1, address[2], address[3]).String()).update(func(r *member.Report) { r.Leader, r.Term = order.To, r.Term+1 })
+		}
+		return nil
+	})
 	server := &http.Server{Handler: mux, ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			return f.dialled(hello.Conn.LocalAddr()).accept(hello)

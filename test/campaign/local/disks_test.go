@@ -86,9 +86,11 @@ func slowDisk(t *testing.T, dir string, sync time.Duration) (heal func()) {
 	return heal
 }
 
+const fillerPrefix = "filler"
+
 // fillDisk leaves the given room.
 func fillDisk(dir string, room int64) (heal func(), err error) {
-	filler, err := os.CreateTemp(dir, "filler")
+	filler, err := os.CreateTemp(dir, fillerPrefix)
 	if err != nil {
 		return nil, err
 	}

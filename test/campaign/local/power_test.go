@@ -58,6 +58,9 @@ func loseUnsynced(t *testing.T, dir string, evict func()) {
 	if err := syscall.Mount(device, dir, "ext4", 0, ""); err != nil {
 		t.Errorf("mount %s again: %v", dir, err)
 	}
+	for _, filler := range must(filepath.Glob(filepath.Join(dir, fillerPrefix+"*"))) { // The end of a full disk may be among what was lost.
+		_ = os.Remove(filler)
+	}
 }
 
 func (s *site) cutPower(members ...victim) func() {
@@ -123,13 +126,15 @@ func (s *site) hardFaults() []campaign.Fault {
 
 func TestAPowerCutLosesWhatWasNotSynced(t *testing.T) {
 	dir := ownDisk(t)
+	free := must(fillDisk(dir, 1<<30))
 	synced := must(os.Create(filepath.Join(dir, "synced")))
 	if err := errors.Join(synced.Sync(), synced.Close()); err != nil {
 		t.Fatal(err)
 	}
 	write(t, filepath.Join(dir, "unsynced"), "text")
+	free()
 	loseUnsynced(t, dir, func() {})
-	if left := must(filepath.Glob(filepath.Join(dir, "*synced"))); len(left) != 1 || left[0] != synced.Name() {
+	if left := must(filepath.Glob(filepath.Join(dir, "[fsu]*"))); len(left) != 1 || left[0] != synced.Name() {
 		t.Errorf("the disk has %v", left)
 	}
 }
