@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-lane-lab soak-lane-hosts soak-local campaign campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -91,20 +91,41 @@ local-tools:
 e2e-local: local-tools $(GOTESTSUM)
 	$(campaign) -parallel 2 -seed $(SEED) -clusters 1
 
-# The first three keep the processors busy. The two lanes mostly wait, and so run side by side.
-soak: soak-local test-long test-releases e2e-programs emulators ## Everything that is too long for CI; needs root
-	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
+# The simulator and the cross-compiler get only the time that the clusters leave idle.
+soak: e2e-programs emulators local-tools hosts-root ## Everything that is too long for CI; needs root
+	$(MAKE) -j2 soak-clusters soak-idle
 	$(MAKE) e2e-dist
+
+soak-idle:
+	chrt --idle 0 $(MAKE) -j1 soak-simulator dist
+
+# The first two lines keep the processors busy. The two lanes mostly wait, and so run side by side.
+soak-clusters:
+	$(MAKE) -j2 soak-local soak-calm
+	$(MAKE) -j1 test-long test-releases
+	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
 
 soak-lane-lab:
 	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-oldest e2e-backup-kubernetes soak-kubernetes
 
 soak-lane-hosts:
-	$(MAKE) -j1 e2e-local e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
-	nice -n 19 $(MAKE) -j1 model soak-simulator fuzz
+	$(MAKE) -j1 soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
+	nice -n 19 $(MAKE) -j1 model fuzz
+	$(race_test) $(CLIENT_TESTS)
+
+# Three targets share the local campaign's package, and the last takes whatever the others leave.
+STORMS := TestPeople|TestPlantedBugsAreFound
+CALM := TestNoFalseVerdict
 
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,067 faults, and show that planted bugs are caught; needs root
-	$(call campaign,soak) -skip TestCampaign -parallel 6 -seed $(SEED) -clusters 11 -faults 97 -shards $(SHARDS)
+	$(call campaign,soak) -run '$(STORMS)' -parallel 4 -seed $(SEED) -clusters 11 -faults 97 -shards $(SHARDS)
+
+# It starves its own clusters of processors, and should not starve those beside it.
+soak-calm: local-tools $(GOTESTSUM)
+	nice -n 5 env $(call campaign,soak) -run '$(CALM)' -parallel 2
+
+soak-trials: local-tools $(GOTESTSUM)
+	$(call campaign,soak) -skip '$(STORMS)|$(CALM)' -parallel 3 -seed $(SEED) -clusters 1
 
 # Results are kept for one state of the code, so that none vouches for a later one.
 SHARDS = $(CURDIR)/dist/campaign/$(shell git ls-files -z -co --exclude-standard '*.go' go.mod | xargs -0 cat | sha256sum | cut -c1-12)
@@ -119,7 +140,6 @@ campaign-local: local-tools $(GOTESTSUM)
 
 soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
 	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds 20000
-	$(race_test) $(CLIENT_TESTS)
 
 model: $(GOTESTSUM) ## Check the models of turns, the hosts' register and epochs with spin; needs root to install that
 	$(call need_debian,spin gcc)

@@ -122,7 +122,8 @@ func TestAClockJumpsAndComesBack(t *testing.T) {
 	s := siteWith(t, "replicas: 1")
 	m := s.Status().Members[0]
 	ahead := func() time.Duration {
-		response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, m.ProbeURL+"/livez", nil))))
+		response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, m.ProbeURL+"/livez", nil)))
+		must(0, err)
 		defer response.Body.Close()
 		return time.Until(must(http.ParseTime(response.Header.Get("Date")))).Round(time.Minute)
 	}
