@@ -11,9 +11,12 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/summary"
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 // Options size a campaign.
@@ -260,8 +263,11 @@ func (c *campaign) temptToStop(ctx context.Context, voters []v1alpha1.MemberStat
 		return nil
 	}
 	c.Restart()
-	for deadline := time.Now().Add(6 * c.Pace); time.Now().Before(deadline); time.Sleep(statusPoll) {
-		now, _ := c.look(ctx)
+	for busyAt := time.Now(); time.Since(busyAt) < 6*c.Pace && ctx.Err() == nil; time.Sleep(statusPoll) {
+		now, unseen := c.look(ctx)
+		if unseen != nil || updating(now) {
+			busyAt = time.Now()
+		}
 		for _, m := range now.Members {
 			i := slices.IndexFunc(before.Members, func(was v1alpha1.MemberStatus) bool { return was.Name == m.Name })
 			restarted := i >= 0 && m.State != string(member.Unreachable) && !m.StartedAt.Equal(before.Members[i].StartedAt)
@@ -271,4 +277,13 @@ func (c *campaign) temptToStop(ctx context.Context, voters []v1alpha1.MemberStat
 		}
 	}
 	return nil
+}
+
+// updating reports whether a member is being taken out, which takes the longer the busier the machine is.
+func updating(status v1alpha1.EtcdClusterStatus) bool {
+	return slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool {
+		return slices.Contains([]plan.Reason{
+			plan.ReasonOutdatedSick, plan.ReasonOutdatedFollower, plan.ReasonOutdatedLeader, plan.ReasonMemberLeaving,
+		}, plan.Reason(c.Reason))
+	})
 }

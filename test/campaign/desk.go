@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"quorate.dev/quorate/api/v1alpha1"
+	"quorate.dev/quorate/internal/core/plan"
 )
 
 const (
@@ -76,10 +78,14 @@ func (d *Desk) Try(commands ...[]string) {
 }
 
 // Insist runs a command until it works, and returns what it printed. It fails the test once a storm is long over.
-func (d *Desk) Insist(args ...string) (out string) {
+func (d *Desk) Insist(args ...string) string {
+	return d.insistUnless(func(string) bool { return false }, args...)
+}
+
+func (d *Desk) insistUnless(needless func(out string) bool, args ...string) (out string) {
 	var err error
 	for deadline := time.Now().Add(insistence); time.Now().Before(deadline) && !d.T.Failed(); time.Sleep(time.Second) {
-		if out, err = d.Run(commandLimit, args...); err == nil {
+		if out, err = d.Run(commandLimit, args...); err == nil || needless(out) {
 			return out
 		}
 	}
@@ -103,7 +109,9 @@ func (d *Desk) Restore() Rewind {
 func (d *Desk) Recover(lose func([]v1alpha1.MemberStatus)) Rewind {
 	return Rewind{Name: "lose most disks, and recover", Start: func(_ int64, voters []v1alpha1.MemberStatus) {
 		lose(voters[1:])
-		d.Go(func() { d.Insist("recover", "--confirm", "main") })
+		// A command that a fault cuts off may have stored its request all the same.
+		recovered := func(out string) bool { return strings.Contains(out, plan.ErrQuorate.Error()) }
+		d.Go(func() { d.insistUnless(recovered, "recover", "--confirm", "main") })
 	}}
 }
 
