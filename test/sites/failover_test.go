@@ -29,7 +29,10 @@ func named(standby *local.Cluster, t testing.TB) int64 {
 	return result.Point.Revision
 }
 
-func fenced(s local.Status) bool { return s.Reason() == string(plan.ReasonFenced) }
+// fenced waits for every member, since each reads the fence for itself.
+func fenced(s local.Status) bool {
+	return s.Reason() == string(plan.ReasonFenced) && s.ReadyReplicas == 0
+}
 
 func TestAFailoverAfterASiteAndItsStoreLosePower(t *testing.T) {
 	t.Parallel()

@@ -23,13 +23,15 @@ func standbyConditions(survey coordinate.Survey, view plan.View) []Condition {
 func promotableCondition(survey coordinate.Survey, view plan.View, r *member.StandbyReport) Condition {
 	const kind = Promotable
 	sound := 0
+	var tooNew error
 	for _, seat := range view.Followers() {
+		tooNew = cmp.Or(tooNew, survey.Spec.TooNew(seat.Report.Standby))
 		if own := seat.Report.Standby; (own.HasCopy || own.Resting) && own.Problem.Reason == "" {
 			sound++
 		}
 	}
 	counts := fmt.Sprintf("%d of %d members have a sound copy", sound, len(view.Seats))
-	switch tooNew := survey.Spec.TooNew(r); {
+	switch {
 	case r.Problem.Reason != "":
 		return condition(kind, false, plan.Reason(r.Problem.Reason), r.Problem.Message)
 	case sound < quorum.Of(len(view.Seats)):

@@ -79,6 +79,13 @@ func TestARecoveryWithQuorumIsSpent(t *testing.T) {
 	}
 }
 
+func TestARestoreIsRefusedAsSoonAsOneMemberHasSeenASuccessor(t *testing.T) {
+	spec, seen := running(t)
+	spec.Backups.Request = member.Restore{ID: "a", From: store}
+	seen.Homes[2].Report.State, seen.Homes[2].Report.Superseded = member.Removed, true
+	expect(t, plan.Next(spec, seen).Message, "the request a is refused, and nothing is changed: a successor has taken")
+}
+
 func TestARecoveryStartsFromTheNewestSoundDisk(t *testing.T) {
 	spec, seen := running(t)
 	loseQuorum(seen)

@@ -45,7 +45,7 @@ func Staging(seen Observation, request member.Restore) (RunTask, error) {
 		return RunTask{}, errors.New("the cluster has not been founded; spec.restoreFrom gives a new one its data")
 	} else if record.IsStandby() {
 		return RunTask{}, errors.New("the cluster is a standby; `quorate promote` makes it serve, with --revision or --time at an earlier point")
-	} else if len(view.Fenced()) > 0 && !view.Quorate() {
+	} else if len(view.Fenced()) > 0 { // The others may only be yet to read the fence.
 		return RunTask{}, errors.New("a successor has taken this cluster's place, and a new epoch here would stop it, and lose its writes. " +
 			"`quorate demote` makes this its standby. Only if it is gone, run `quorate backup unfence` first")
 	}
