@@ -141,7 +141,8 @@ func (p fakePlatform) Inherit(_ context.Context, step plan.Inherit) error {
 }
 
 func (p fakePlatform) Restart(ctx context.Context, seen coordinate.Survey, step plan.Restart) error {
-	if p.last.template.misspelled() {
+	// A patch that is newer than Quorate may have flags that it does not know.
+	if template := p.last.template; template.misspelled() && template.release.patch != missingPatch {
 		p.violate(MisspellingsAreCaught, "%s is restarted", step.Name)
 	}
 	if !p.kubernetes {

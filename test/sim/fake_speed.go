@@ -22,8 +22,9 @@ type fakeSpeed struct {
 	// hidden is set if small packets still pass that cut, so that no probe finds it.
 	hidden    bool
 	undialled bool
-	// hangsIn is the term whose leader sends it a snapshot that never arrives.
+	// hangsIn is the term of hangsAt whose leader sends it a snapshot that never arrives.
 	hangsIn uint64
+	hangsAt *fakeEtcd
 }
 
 func (h *fakeHome) slowed() bool { return h.slowSync > 0 || h.slowTrip > 0 || h.lossy }
@@ -33,7 +34,9 @@ func (h *fakeHome) linked(o *fakeHome) bool {
 	return h.raftSide == o.raftSide && h.cutFrom != o && o.cutFrom != h
 }
 
-func (h *fakeHome) awaitsSnapshot() bool { return h.hangsIn != 0 && h.hangsIn == h.group().term }
+func (h *fakeHome) awaitsSnapshot() bool {
+	return h.hangsIn != 0 && h.hangsAt == h.group() && h.hangsIn == h.group().term
+}
 
 // readDelay is how long a read waits for the member's own disk, or its leader's.
 func (h *fakeHome) readDelay() time.Duration {
@@ -127,7 +130,7 @@ func (h *fakeHome) cutLink() {
 
 func (h *fakeHome) hangSnapshot() {
 	if h.follows() && h != h.group().leader {
-		h.hangsIn = h.group().term
+		h.hangsAt, h.hangsIn = h.group(), h.group().term
 		h.spell(func() { h.hangsIn = 0 })
 	}
 }

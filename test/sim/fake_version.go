@@ -145,6 +145,11 @@ func (w *world) correctVersion() {
 		i := slices.IndexFunc(releases, func(text string) bool { return parseRelease(text).minor == stop.minor })
 		w.count("a person corrects a stop")
 		w.edit(func(spec *fakeSpec) { spec.Version = releases[i] })
+	} else if stuck := w.homesThat((*fakeHome).tooOld); len(stuck) > 0 && w.etcd.leader == nil && strings.Contains(w.decision.Message, "the release that wrote it") {
+		wrote := max(stuck[0].disk.format.minor, stuck[0].disk.storage)
+		i := slices.IndexFunc(releases, func(text string) bool { return parseRelease(text).minor == wrote })
+		w.count("a person names the release that wrote the data")
+		w.edit(func(spec *fakeSpec) { spec.Version = releases[i] })
 	}
 }
 

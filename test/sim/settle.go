@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"quorate.dev/quorate/internal/core/member"
@@ -87,12 +88,17 @@ func (w *world) replaceLostHomes() {
 		unseen := w.store.adopting() && w.countHomes(func(o *fakeHome) bool { return o.answers(0) }) == 0
 		// etcd may take a healthy peer for disconnected, and the restart that cures it needs a spare vote.
 		refused := w.decision.Step != nil && w.since(w.lastDone) > healAfter
-		if w.store.spec.HealAfter == 0 || w.store.Founding == nil || unplaceable || unseen || refused {
+		if w.store.spec.HealAfter == 0 || w.store.Founding == nil || unplaceable || unseen || refused || w.awaitsTheWritesOf(h) {
 			w.logf("a person replaces %s", h.name)
 			w.count("a person replaces a member")
 			h.replace()
 		}
 	}
+}
+
+// awaitsTheWritesOf reports whether the planner leaves it to a person to give them up.
+func (w *world) awaitsTheWritesOf(h *fakeHome) bool {
+	return w.decision.Reason == plan.ReasonDataLost && strings.Contains(w.decision.Message, "give those writes up with `quorate member replace "+string(h.name)+"`")
 }
 
 // needsNewEpoch reports whether only a recovery or a restore can help, and there is something to make it from.

@@ -44,6 +44,8 @@ type Member struct {
 	queued  []queued
 	halting []Ticket
 	surveys map[CallID]*survey
+	// steered is the latest order about a downgrade.
+	steered steering
 
 	disk      diskWatch
 	old       SawOld

@@ -17,6 +17,8 @@ const (
 	maxQueued  = 8
 	// defragmentPatience is how long a drained member waits for its second turn before it serves again.
 	defragmentPatience = 2 * time.Minute
+	// orderLife is longer than any order is on its way.
+	orderLife = time.Minute
 )
 
 // request is an order that awaits its answer.
@@ -153,7 +155,7 @@ func (m *Member) errandFor(order member.Order) (Errand, member.Fence, error) {
 	case member.DisarmOrder:
 		return Govern, order.Fence, leads
 	case member.DowngradeOrder:
-		return Govern, order.Fence, leads
+		return Govern, order.Fence, cmp.Or(leads, m.admitDowngrade(order.Fence))
 	case member.AuthOrder:
 		return Govern, order.Fence, leads
 	case member.SupersedeOrder, member.ShutdownOrder, member.SealOrder, member.DeleteSetAsideOrder, member.Task:
@@ -183,6 +185,21 @@ func (m *Member) admit(fence member.Fence) error {
 	case fence.Generation > m.stored.Generation:
 		m.store(func(s *Stored) { s.Generation = fence.Generation })
 	}
+	return nil
+}
+
+type steering struct {
+	generation int64
+	at         time.Time
+}
+
+// admitDowngrade refuses an order that a later spec's has overtaken: it would convert the data in the midst of an upgrade.
+// It forgets soon, since on Kubernetes generations can start over.
+func (m *Member) admitDowngrade(fence member.Fence) error {
+	if fence.Generation < m.steered.generation && m.now.Sub(m.steered.at) < orderLife {
+		return refuse("the order is of generation %d, and the spec is now at %d", fence.Generation, m.steered.generation)
+	}
+	m.steered = steering{fence.Generation, m.now}
 	return nil
 }
 

@@ -205,6 +205,7 @@ func (s *story) say(format string, args ...any) {
 func (s *story) order(t *testing.T, d *datadriven.TestData) member.Order {
 	self, fence, next := s.member.Report(s.now), member.Fence{}, template
 	d.MaybeScanArgs(t, "term", &fence.Term)
+	d.MaybeScanArgs(t, "generation", &fence.Generation)
 	d.MaybeScanArgs(t, "version", &next.Version)
 	if d.HasArg("backups") {
 		next.Backup = &member.Backup{}
@@ -220,6 +221,7 @@ func (s *story) order(t *testing.T, d *datadriven.TestData) member.Order {
 		"retire":      member.DrainOrder{Fence: fence, ID: self.ID, Final: true},
 		"resume":      member.ResumeOrder{ID: self.ID},
 		"defragment":  member.DefragmentOrder{Fence: fence, ID: self.ID},
+		"downgrade":   member.DowngradeOrder{Fence: fence},
 		"set-aside":   member.SetAsideOrder{Disk: self.Disk},
 		"park":        member.ShutdownOrder{Fence: fence, Keep: true},
 		"wake":        member.WakeOrder{Fence: fence},

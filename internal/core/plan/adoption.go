@@ -228,3 +228,8 @@ func (s *situation) securePeer(seat Seat) *Decision {
 
 // undialable reports whether the member is listed under TLS, and has yet to listen with it.
 func (s Seat) undialable() bool { return s.Report != nil && s.Report.PlainPeer && !s.Peer.Plain() }
+
+// listedBehind holds for a voter that was added with no TLS, and first started once the adoption was over, with TLS.
+func (s Seat) listedBehind() bool {
+	return s.Voter() && s.Healthy() && s.Peer.Plain() && !s.Report.PlainPeer
+}

@@ -134,6 +134,9 @@ func updateHealthyMembers(s *situation) *Decision {
 	if unfit := refuseUnfitFlags(s); unfit != nil {
 		return unfit
 	}
+	if seat, ok := first(s.Seats, Seat.listedBehind); ok && s.checkAllOthersServe(seat) == nil {
+		return s.securePeer(seat)
+	}
 	outdated := filter(s.Seats, func(seat Seat) bool { return seat.outdated() && seat.Voter() })
 	// A member that does not answer may be outdated only in that its template is unknown.
 	if !slices.ContainsFunc(outdated, func(seat Seat) bool { return seat.Report != nil }) {

@@ -61,6 +61,8 @@ func steerVersion(s *situation) *Decision {
 		return s.turnTo(next, "changing etcd from %s to %s%s", now, next, onTheWay(next, want))
 	case next.Minor == from.Minor && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
 		return s.turnTo(next, "turning back from etcd %s to %s", now, next)
+	case next.Minor > now.Minor && !s.Quorate() && s.refusesNewerData(now) && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
+		return s.turnTo(next, "the data is already too new for etcd %s, so the members start on %s", now, next)
 	}
 	if stop := s.surerStop(now, want); stop != now {
 		return s.turnTo(stop, "no member runs etcd %s, so the way to %s leads through %s", now, want, stop)
@@ -89,7 +91,11 @@ func (s *situation) completedUpgrade() (release.Version, bool) {
 	}); ok {
 		return seat.runs(), true
 	}
-	return from, from.Minor > now.Minor && slices.ContainsFunc(s.Seats, func(seat Seat) bool {
+	return from, from.Minor > now.Minor && s.refusesNewerData(now)
+}
+
+func (s *situation) refusesNewerData(now release.Version) bool {
+	return slices.ContainsFunc(s.Seats, func(seat Seat) bool {
 		return seat.Member() && seat.runs().Minor == now.Minor && seat.Report.Fault == member.NewerData
 	})
 }
