@@ -14,6 +14,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/control/load"
 	"quorate.dev/quorate/internal/control/summary"
 	"quorate.dev/quorate/internal/core/plan"
@@ -119,7 +120,8 @@ func TestAnAdoptionKeepsTheSettingsOfATunedCluster(t *testing.T) {
 	}
 	old.Start()
 	must(old.Client().Put(c.Context(), "/old", ""))
-	file := c.File(`adopt: {endpoints: ["` + strings.Join(old.Endpoints(), `", "`) + `"]}`)
+	adopt := fmt.Sprintf("version: %s\nadopt: {endpoints: [\"%s\"]}", v1alpha1.DefaultVersion, strings.Join(old.Endpoints(), `", "`))
+	file := c.File(adopt)
 	printed := c.Run("plan", "-f", file)
 	local.Says(t, printed, "quota goes from 4Gi to 2Gi", "max-txn-ops goes from 1000 to 128", "max-request-bytes goes from 5000000 to", "heartbeat-interval goes from 300 to 100",
 		"snapshot-count goes from 5000", "compaction goes from off", "client TLS goes from Disabled to Mutual")
@@ -132,7 +134,7 @@ func TestAnAdoptionKeepsTheSettingsOfATunedCluster(t *testing.T) {
 	if again := c.Run("plan", "-f", kept); strings.Contains(again, "goes from") {
 		t.Errorf("the manifest still differs:\n%s", again)
 	}
-	c.Start("-f", c.File("tls: {client: Disabled}\n"+`adopt: {endpoints: ["`+strings.Join(old.Endpoints(), `", "`)+`"]}`))
+	c.Start("-f", c.File("tls: {client: Disabled}\n"+adopt))
 	c.Await("the fall is an obstacle", func(s local.Status) bool {
 		return s.Reason() == string(plan.ReasonAdoptionBlocked) && strings.Contains(s.Conditions[0].Message, "give spec.etcd.flags[max-txn-ops] either value")
 	})

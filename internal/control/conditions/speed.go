@@ -91,7 +91,7 @@ func connectedCondition(view plan.View) Condition {
 				if i < j && !a.Report.PlainPeer && !b.Report.PlainPeer {
 					faults = append(faults, fmt.Sprintf("%s and %s cannot reach each other", a.Name, b.Name))
 				}
-			case slices.Contains(a.Report.Unreached, b.Peer.ID) && b.Report.HealthyFor >= linkSettling && !b.Report.PlainPeer:
+			case slices.Contains(a.Report.Unreached, b.Peer.ID) && listens(b, seats) && !b.Report.PlainPeer:
 				faults = append(faults, fmt.Sprintf("%s cannot reach %s", a.Name, b.Name))
 			}
 		}
@@ -103,4 +103,13 @@ func connectedCondition(view plan.View) Condition {
 		return condition(kind, false, "LinkDown", strings.Join(faults, "; ")+"; check the network and the firewalls on the raft port")
 	}
 	return condition(kind, true, "Connected", "the members that run reach each other")
+}
+
+// listens reports whether the member's raft port is known to work. One that only the leader cannot dial may be Isolated for that.
+func listens(seat plan.Seat, seats []plan.Seat) bool {
+	reaches := func(other plan.Seat) bool {
+		return other.Name != seat.Name && other.Healthy() && !slices.Contains(other.Report.Unreached, seat.Peer.ID)
+	}
+	return seat.Report.HealthyFor >= linkSettling ||
+		seat.State() == member.Isolated && seat.DownFor >= linkSettling && slices.ContainsFunc(seats, reaches)
 }
