@@ -99,10 +99,9 @@ soak: e2e-programs emulators local-tools hosts-root ## Everything that is too lo
 soak-idle:
 	chrt --idle 0 $(MAKE) -j1 soak-simulator dist
 
-# The first two lines keep the processors busy. The two lanes mostly wait, and so run side by side.
+# The first line keeps the processors busy. The two lanes mostly wait, and so run side by side.
 soak-clusters:
-	$(MAKE) -j2 soak-local soak-calm
-	$(MAKE) -j1 test-long test-releases
+	$(MAKE) -j1 soak-calm soak-local test-long test-releases
 	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
 
 soak-lane-lab:
@@ -120,9 +119,8 @@ CALM := TestNoFalseVerdict
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,067 faults, and show that planted bugs are caught; needs root
 	$(call campaign,soak) -run '$(STORMS)' -parallel 4 -seed $(SEED) -clusters 11 -faults 97 -shards $(SHARDS)
 
-# It starves its own clusters of processors, and should not starve those beside it.
 soak-calm: local-tools $(GOTESTSUM)
-	nice -n 5 env $(call campaign,soak) -run '$(CALM)' -parallel 2
+	$(call campaign,soak) -run '$(CALM)' -parallel 2
 
 soak-trials: local-tools $(GOTESTSUM)
 	$(call campaign,soak) -skip '$(STORMS)|$(CALM)' -parallel 3 -seed $(SEED) -clusters 1
