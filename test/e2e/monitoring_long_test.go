@@ -13,7 +13,9 @@ import (
 )
 
 func TestPrometheusAnswersEveryQueryAndSeesNoGapInARollout(t *testing.T) {
-	c := newCluster(t, "backup: {url: 'file:///var/lib/quorate/backups', verifyEvery: 1h}")
+	c := newCluster(t, "backup: {url: 'file:///var/lib/quorate/backups', verifyEvery: 1h, second: {url: 'file:///var/lib/quorate/second'}}")
+	// It finds no primary, and has a standby's series all the same.
+	c.named("orphan").apply("replicas: 1, standby: {}, backup: {url: 'file:///var/lib/quorate/backups'}")
 	flow := c.traffic()
 	startPrometheus(t)
 	queries := dashboardQueries(c)
@@ -28,7 +30,7 @@ func TestPrometheusAnswersEveryQueryAndSeesNoGapInARollout(t *testing.T) {
 		return err
 	})
 	flow.expectClean()
-	if expectSeries(t, `ALERTS{severity="critical"}`) == nil {
+	if expectSeries(t, `ALERTS{severity="critical", etcd_cluster!="orphan"}`) == nil {
 		t.Error("a healthy cluster has a critical alert")
 	}
 
