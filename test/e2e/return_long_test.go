@@ -13,7 +13,7 @@ import (
 	"quorate.dev/quorate/internal/etcd/etcdlink"
 )
 
-// The log is so short that the member always needs a snapshot. In every other round the cut catches one on its way,
+// The log is so short that the member soon needs a snapshot. In every other round the cut catches one on its way,
 // which leaves the leader sending to a pod that is then gone.
 func TestAMemberThatWasUpdatedWhileCutOffReturns(t *testing.T) {
 	const shortLog = "etcd: {flags: {snapshot-count: 20, snapshot-catchup-entries: 10}}"
@@ -23,9 +23,12 @@ func TestAMemberThatWasUpdatedWhileCutOffReturns(t *testing.T) {
 	flow := c.traffic()
 	for round := range 10 {
 		before := c.awaitReady()
-		sick := followers(before)[round%2]
+		sick, settled := followers(before)[round%2], time.Now()
 		heal := breakNode(t, sick.Node, theLab.CutPeers, theLab.Heal)
 		c.awaitState(sick.Name, member.Isolated)
+		if round%2 == 0 { // A leader cuts no log for 30 s after it has sent a snapshot, and no metric shows that.
+			time.Sleep(time.Until(settled.Add(30 * time.Second)))
+		}
 		for range 200 { // etcd cuts its log every 100 entries at most.
 			eventually(t, "a write", func() error { return put(etcd, "/ahead", "") })
 		}
