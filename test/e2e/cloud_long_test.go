@@ -104,7 +104,8 @@ func TestANamespaceThatIsMadeAgainOnItsVolumesServesItsOldClients(t *testing.T) 
 	}
 	c.kubectl("delete", "namespace", c.Namespace, "--timeout="+patience.String())
 	for _, volume := range volumes {
-		c.kubectl("patch", volume, "-p", `{"spec": {"claimRef": null}}`)
+		// The name stays, or the claim of another test could take the volume.
+		c.kubectl("patch", volume, "-p", `{"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}`)
 	}
 	c.kubectl("create", "namespace", c.Namespace)
 	c.kubectl("wait", "--for=create", "serviceaccount/default")
