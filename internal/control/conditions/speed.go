@@ -111,5 +111,5 @@ func listens(seat plan.Seat, seats []plan.Seat) bool {
 		return other.Name != seat.Name && other.Healthy() && !slices.Contains(other.Report.Unreached, seat.Peer.ID)
 	}
 	return seat.Report.HealthyFor >= linkSettling ||
-		seat.State() == member.Isolated && seat.DownFor >= linkSettling && slices.ContainsFunc(seats, reaches)
+		seat.State() == member.Isolated && seat.Report.LeaderFor >= linkSettling && slices.ContainsFunc(seats, reaches)
 }

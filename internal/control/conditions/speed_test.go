@@ -16,7 +16,7 @@ func TestALinkIsNamedThoughItsLossIsolatesAMember(t *testing.T) {
 		report.ID = member.ID(i + 1)
 		view.Seats = append(view.Seats, plan.Seat{Home: plan.Home{Name: name, Report: report}, Peer: member.Peer{ID: report.ID}})
 	}
-	view.Seats[2].Report.State, view.Seats[2].DownFor = member.Isolated, time.Minute
+	view.Seats[2].Report.State, view.Seats[2].Report.LeaderFor = member.Isolated, time.Minute
 	view.Seats[0].Report.Unreached = []member.ID{3}
 	if says := connectedCondition(view).Message; !strings.HasPrefix(says, "a cannot reach c") {
 		t.Errorf("with one link down: %s", says)

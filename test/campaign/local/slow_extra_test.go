@@ -89,7 +89,7 @@ func TestAMemberOnABadLinkIsSparedAndOneThatCannotDialIsNamed(t *testing.T) {
 	t.Parallel()
 	s := siteWith(t, "replicas: 3")
 	before, traffic := s.Status(), s.Load()
-	far, mute := before.Member(before.Leader), before.Followers()[0]
+	far := before.Member(before.Leader)
 	heal := badLink(t, s.group(far), 100*time.Millisecond, 0)
 	if status := s.awaitShed(far); status.Leader == far.Name || status.Member(far.Name).Slow.Cause != string(member.SlowRoundTrips) {
 		t.Errorf("%+v", status)
@@ -97,8 +97,16 @@ func TestAMemberOnABadLinkIsSparedAndOneThatCannotDialIsNamed(t *testing.T) {
 	heal()
 	traffic.MustBeClean()
 
-	defer s.drop(fmt.Sprintf("meta skgid %d tcp dport %s", s.group(mute), s.ports(far.Name, peerPort)))()
-	local.Says(t, s.awaitCondition(v1alpha1.ConditionConnected, "LinkDown"), mute.Name+" cannot reach "+far.Name)
+	// The leader comes last: the member that it cannot dial may be isolated for that.
+	now := s.Status()
+	for _, mute := range append(now.Followers(), now.Member(now.Leader)) {
+		if mute.Name != far.Name {
+			mend := s.drop(fmt.Sprintf("meta skgid %d tcp dport %s", s.group(mute), s.ports(far.Name, peerPort)))
+			local.Says(t, s.awaitCondition(v1alpha1.ConditionConnected, "LinkDown"), mute.Name+" cannot reach "+far.Name)
+			mend()
+			s.awaitCondition(v1alpha1.ConditionConnected, "Connected")
+		}
+	}
 }
 
 // Only etcd's syncs are delayed here, so the agent's own probe of the disk finds nothing.
