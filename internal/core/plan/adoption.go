@@ -231,5 +231,5 @@ func (s Seat) undialable() bool { return s.Report != nil && s.Report.PlainPeer &
 
 // listedBehind holds for a voter that was added with no TLS, and first started once the adoption was over, with TLS.
 func (s Seat) listedBehind() bool {
-	return s.Voter() && s.Healthy() && s.Peer.Plain() && !s.Report.PlainPeer
+	return s.Healthy() && s.Peer.Plain() && !s.Report.PlainPeer
 }

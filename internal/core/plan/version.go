@@ -59,9 +59,9 @@ func steerVersion(s *situation) *Decision {
 		return nil
 	case next.Minor == now.Minor:
 		return s.turnTo(next, "changing etcd from %s to %s%s", now, next, onTheWay(next, want))
-	case next.Minor == from.Minor && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
+	case next.Minor == from.Minor && s.allCanTurnTo(next):
 		return s.turnTo(next, "turning back from etcd %s to %s", now, next)
-	case next.Minor > now.Minor && !s.Quorate() && s.refusesNewerData(now) && !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) }):
+	case next.Minor > now.Minor && !s.Quorate() && s.refusesNewerData(now) && s.allCanTurnTo(next):
 		return s.turnTo(next, "the data is already too new for etcd %s, so the members start on %s", now, next)
 	}
 	if stop := s.surerStop(now, want); stop != now {
@@ -98,6 +98,10 @@ func (s *situation) refusesNewerData(now release.Version) bool {
 	return slices.ContainsFunc(s.Seats, func(seat Seat) bool {
 		return seat.Member() && seat.runs().Minor == now.Minor && seat.Report.Fault == member.NewerData
 	})
+}
+
+func (s *situation) allCanTurnTo(next release.Version) bool {
+	return !slices.ContainsFunc(s.Seats, func(seat Seat) bool { return seat.rulesOut(next) })
 }
 
 // rulesOut reports whether the member cannot go straight to the release.
