@@ -101,19 +101,27 @@ func (n Names) Owns(object metav1.Object) bool {
 
 // Mark labels an object as the cluster's and, unless the name is empty, as a member's.
 func (n Names) Mark(object metav1.Object, name member.Name) {
-	labels := merged(object.GetLabels(), n.Selector(), map[string]string{
-		LabelManagedBy: Manager, LabelName: "etcd", "app.kubernetes.io/instance": n.Prefix,
-	})
+	own := map[string]string{LabelManagedBy: Manager, LabelName: "etcd", "app.kubernetes.io/instance": n.Prefix}
 	if name != "" {
-		labels[LabelMember] = string(name)
+		own[LabelMember] = string(name)
 	}
-	object.SetLabels(labels)
+	object.SetLabels(overlaid(overlaid(object.GetLabels(), n.Selector()), own))
 	Annotate(object, AnnotationCluster, n.Cluster)
 }
 
 // Annotate sets one annotation.
 func Annotate(object metav1.Object, key, value string) {
-	object.SetAnnotations(merged(object.GetAnnotations(), map[string]string{key: value}))
+	object.SetAnnotations(overlaid(object.GetAnnotations(), map[string]string{key: value}))
+}
+
+// overlaid is merged, but returns base itself if it has all of top already, as in a cluster at rest.
+func overlaid(base, top map[string]string) map[string]string {
+	for key, value := range top {
+		if found, has := base[key]; !has || found != value {
+			return merged(base, top)
+		}
+	}
+	return base
 }
 
 const annotationSyncOptions = "argocd.argoproj.io/sync-options"

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -82,6 +83,7 @@ func Command() *cobra.Command {
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(20) // The heap is nearly all caches and connections, and little is garbage.
 			}
+			runtime.MemProfileRate = 0 // No profile is served, and its tables take megabytes.
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			return Run(ctx, config, options, log)

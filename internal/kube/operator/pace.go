@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"slices"
 	"time"
 
 	"quorate.dev/quorate/internal/control/coordinate"
@@ -34,10 +35,17 @@ func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.
 		return restPeriod
 	case outcome.Decision.Reason == plan.ReasonQueued: // It is woken when there is room.
 		return queuedPeriod
-	case !leads:
+	case !leads || silent(outcome):
 		return longestRetry
 	}
 	return max(time.Millisecond, outcome.RecheckAfter(), min(longestRetry, now.Sub(p.since)/10))
+}
+
+// silent is a cluster with no step to take and no agent that answers. A lost network makes many at once, and
+// the first answer wakes each.
+func silent(outcome coordinate.Outcome) bool {
+	answers := func(home plan.Home) bool { return home.Report != nil }
+	return outcome.Decision.Step == nil && outcome.StepError == nil && !slices.ContainsFunc(outcome.Survey.Observation.Homes, answers)
 }
 
 // atRest is false where time alone can bring a step: the leader moves to its zone once that is steady, and a member

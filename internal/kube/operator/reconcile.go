@@ -63,6 +63,9 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 			return reconcile.Result{}, err
 		}
 	}
+	if atRest(outcome) {
+		s.platform.Close() // Idle connections for steps would keep their buffers and goroutines.
+	}
 	return reconcile.Result{RequeueAfter: s.pace.next(outcome, leads, time.Now())}, nil
 }
 

@@ -143,7 +143,7 @@ func deliver(ctx context.Context, agent Agent, path string, body []byte) ([]byte
 		return nil, fmt.Errorf("reach the agent at %s: %w", agent.Address(), err)
 	}
 	defer response.Body.Close()
-	return readAnswer(agent.Address(), response)
+	return readAnswer(agent.Address(), response, new(bytes.Buffer))
 }
 
 func newRequest(ctx context.Context, address, path string, body []byte) (*http.Request, error) {
@@ -158,8 +158,9 @@ func newRequest(ctx context.Context, address, path string, body []byte) (*http.R
 	return request, nil
 }
 
-func readAnswer(address string, response *http.Response) ([]byte, error) {
-	answer, err := io.ReadAll(io.LimitReader(response.Body, MaxBody))
+func readAnswer(address string, response *http.Response, into *bytes.Buffer) ([]byte, error) {
+	_, err := into.ReadFrom(io.LimitReader(response.Body, MaxBody))
+	answer := into.Bytes()
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read from the agent at %s: %w", address, err)

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,15 @@ import (
 
 // headerBuffer holds an answer's headers. A longer read passes it by.
 const headerBuffer = 256
+
+// buffers are lent for one request or one answer.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func borrowBuffer() *bytes.Buffer {
+	buffer, _ := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	return buffer
+}
 
 // A Line is a connection of its own to an agent, for one report at a time. While it waits it has no buffer, no timer
 // and no goroutine but its caller's, whose stack stays small. That matters to a fleet that has thousands.
@@ -74,8 +84,9 @@ func (l *Line) send(ctx context.Context, route Route[ReportQuery, member.Report]
 	if err := errors.Join(err, unmade, ctx.Err(), conn.SetDeadline(time.Now().Add(route.Timeout))); err != nil {
 		return nil, err
 	}
-	var sent bytes.Buffer
-	if err := request.Write(&sent); err != nil {
+	sent := borrowBuffer()
+	defer buffers.Put(sent)
+	if err := request.Write(sent); err != nil {
 		return nil, err
 	}
 	_, err = sent.WriteTo(conn)
@@ -88,7 +99,9 @@ func (l *Line) receive(from io.Reader) (*member.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer, err := readAnswer(l.agent.address, response)
+	buffer := borrowBuffer()
+	defer buffers.Put(buffer)
+	answer, err := readAnswer(l.agent.address, response, buffer)
 	if err = errors.Join(err, response.Body.Close()); err != nil {
 		return nil, err
 	}

@@ -20,6 +20,8 @@ const (
 	lateness = time.Second
 	// pollFloor keeps an agent that answers every long poll at once from costing a core.
 	pollFloor = 10 * time.Millisecond
+	// beatsPerPeriod is at how many moments of a period figures arrive. Waking for a report costs more than reading it.
+	beatsPerPeriod = 60
 )
 
 // follower keeps up with one agent.
@@ -36,6 +38,8 @@ type follower struct {
 	asked    bool
 	// updates counts sightings, so that a slow answer never replaces a later one.
 	updates uint64
+	// overdue is expect's timer. Any sighting stops it, so that it wakes nothing while the agent is punctual.
+	overdue *time.Timer
 }
 
 func (f *follower) start(pace *rate.Limiter) {
@@ -78,7 +82,8 @@ func (f *follower) run(ctx context.Context) {
 func (f *follower) poll(ctx context.Context, sequence uint64) {
 	for {
 		began := time.Now()
-		report := f.own(f.line.Ask(ctx, agentapi.NextReport, agentapi.ReportQuery{After: sequence, Within: f.period}))
+		due := began.Add(f.period).Truncate(f.period / beatsPerPeriod)
+		report := f.own(f.line.Ask(ctx, agentapi.NextReport, agentapi.ReportQuery{After: sequence, Within: due.Sub(began)}))
 		if report == nil {
 			return
 		}
@@ -94,7 +99,7 @@ func (f *follower) expect(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if updates := f.updates; f.sighting.Report != nil {
-		time.AfterFunc(time.Until(f.sighting.At.Add(f.period+lateness)), func() { f.refresh(ctx, updates) })
+		f.overdue = time.AfterFunc(time.Until(f.sighting.At.Add(f.period+lateness)), func() { f.refresh(ctx, updates) })
 	}
 }
 
@@ -126,6 +131,9 @@ func (f *follower) record(report *member.Report, ifUpdates *uint64) {
 	if ifUpdates != nil && *ifUpdates != f.updates {
 		f.mu.Unlock()
 		return
+	}
+	if f.overdue != nil {
+		f.overdue.Stop()
 	}
 	old := f.sighting.Report
 	news := !f.asked || (old == nil) != (report == nil) || old != nil && (old.Sequence != report.Sequence || old.Run != report.Run)

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"strings"
@@ -94,7 +95,7 @@ func (ca Pair) ours() bool {
 // It returns nil if there is nothing to do.
 func (ca Pair) extended(now time.Time) []byte {
 	certs := certificates(ca.Cert)
-	if !ca.ours() || !aged(certs[0], now) {
+	if len(certs) == 0 || !aged(certs[0], now) || !ca.ours() {
 		return nil
 	}
 	_, signer, err := ca.open()
@@ -113,8 +114,8 @@ func (ca Pair) sameAs(other Pair) bool {
 
 // anchor is the CA without its chain. Trusting the chain would admit all else that its root has issued.
 func (ca Pair) anchor() []byte {
-	if certs := certificates(ca.Cert); len(certs) > 0 {
-		return encodeCert(certs[0].Raw)
+	if first, _ := pem.Decode(ca.Cert); first != nil {
+		return encodeCert(first.Bytes)
 	}
 	return nil
 }
