@@ -40,6 +40,7 @@ postgresql:
 type patroni struct {
 	t             *testing.T
 	api, port     int
+	dir           string
 	postgresTools string
 	log           func() string
 }
@@ -53,7 +54,7 @@ func startPatroni(t *testing.T, c *local.Cluster, files pki.Dir, name string) *p
 		t.Fatalf("run this test with `make e2e-clients`; PostgreSQL: %v, error: %v", servers, err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	p := &patroni{t: t, api: local.FreePort(t), port: local.FreePort(t), postgresTools: filepath.Dir(servers[len(servers)-1])}
+	p := &patroni{t: t, api: local.FreePort(t), port: local.FreePort(t), dir: dir, postgresTools: filepath.Dir(servers[len(servers)-1])}
 	hosts := strings.ReplaceAll(strings.Join(c.Endpoints(), ","), "https://", "")
 	var login, failsafe string
 	if password, err := files.Read(pki.PasswordFile); err == nil { // As in the recipe.
@@ -86,6 +87,16 @@ func (p *patroni) sql(statement string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// control runs patronictl, and waits until every member has followed.
+func (p *patroni) control(verb string) {
+	p.t.Helper()
+	cmd := exec.CommandContext(p.t.Context(), "patronictl", "-c", "patroni.yaml", verb, "--wait")
+	cmd.Dir, cmd.Env = p.dir, []string{"PATH=/usr/bin:/bin", "HOME=" + p.dir}
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "Success") {
+		p.t.Fatalf("patronictl %s: %v\n%s", verb, err, out)
+	}
+}
+
 func startPair(t *testing.T, c *local.Cluster, files pki.Dir) (primary, replica *patroni) {
 	primary = startPatroni(t, c, files, "first")
 	local.Eventually(t, "a primary", func() bool { return primary.sql("create table kept as select 1 as n") == "SELECT 1" })
@@ -115,7 +126,14 @@ func TestPatroniByItsRecipeStaysPrimary(t *testing.T) {
 		{"restart", "--wait"},
 		{"restore", "--confirm=main"},
 	} {
+		paused := step[0] == "restart" // As in the recipe.
+		if paused {
+			primary.control("pause")
+		}
 		c.Run(step...)
+		if paused {
+			primary.control("resume")
+		}
 		primary.outlast()
 		if after := fmt.Sprint(primary.standing(), replica.standing()); after != before || strings.Contains(primary.log(), "demot") {
 			t.Fatalf("before %s: %s\nafter: %s", step[0], before, after)
