@@ -83,12 +83,13 @@ func TestTenSwitchoversBetweenTheLabAndHostsLoseNothing(t *testing.T) {
 		}
 		lease, err := s.everywhere.Grant(t.Context(), 5)
 		must(t, err)
-		began := time.Now()
+		began, stopRenewing := time.Now(), local.Renew(t.Context(), s.everywhere, lease.ID)
 		to("promote", "--token", tokenIn(t, from("demote", "--confirm", "main", "-o", "json")))
 		eventually(t, "a write", func() error {
 			_, err := s.everywhere.KeepAliveOnce(t.Context(), lease.ID)
 			return errors.Join(err, put(s.everywhere, "/other", ""))
 		})
+		stopRenewing()
 		t.Logf("switchover %d took %s", round+1, time.Since(began).Round(100*time.Millisecond))
 		must(t, put(s.everywhere, "/round", fmt.Sprint(round)))
 		if seen := <-events; len(seen.Events) != 1 || string(seen.Events[0].Kv.Value) != fmt.Sprint(round) {

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -164,4 +165,15 @@ func DialSites(t testing.TB, endpoints []string, config *tls.Config) *clientv3.C
 	}
 	t.Cleanup(func() { _ = client.Close() })
 	return client
+}
+
+// Renew is a lease's holder that outlasts a pause. The client's own KeepAlive gives up after one time to live.
+func Renew(ctx context.Context, client *clientv3.Client, lease clientv3.LeaseID) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, _ = client.KeepAliveOnce(ctx, lease)
+	}, 500*time.Millisecond)
+	return stop
 }

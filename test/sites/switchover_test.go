@@ -1,18 +1,15 @@
 package sites
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"quorate.dev/quorate/test/local"
 )
@@ -32,7 +29,7 @@ func TestASwitchoverThereAndBackLosesNothing(t *testing.T) {
 	for round := range 2 {
 		// The log has none of these: a lease with no key, and a role that Quorate has not made.
 		held, bare := must(client.Grant(ctx, 5))(t).ID, must(client.Grant(ctx, 600))(t).ID
-		stopRenewing := renew(ctx, client, held)
+		stopRenewing := local.Renew(ctx, client, held)
 		must(client.RoleAdd(ctx, fmt.Sprint("late-", round)))(t)
 		last := must(client.Put(ctx, fmt.Sprint("/watched/", round), "before", clientv3.WithLease(held)))(t).Header.Revision
 		want := p.primary.Dump("/key/")
@@ -62,17 +59,6 @@ func TestASwitchoverThereAndBackLosesNothing(t *testing.T) {
 	}
 	p.primary.AwaitHealthy()
 	awaitCopy(p.standby, write(p.primary, t, "still followed"))
-}
-
-// renew is a lease's holder that outlasts a pause. The client's own KeepAlive gives up after one time to live.
-func renew(ctx context.Context, client *clientv3.Client, lease clientv3.LeaseID) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		_, _ = client.KeepAliveOnce(ctx, lease)
-	}, 500*time.Millisecond)
-	return stop
 }
 
 func passwordOf(c *local.Cluster, t testing.TB) string {
