@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -91,25 +91,29 @@ local-tools:
 e2e-local: local-tools $(GOTESTSUM)
 	$(campaign) -parallel 2 -seed $(SEED) -clusters 1
 
-# The simulator and the cross-compiler get only the time that the clusters leave idle.
+# What has no clock gets only the time that the clusters leave idle. Its packages come first, since two installers cannot run at once.
 soak: e2e-programs emulators local-tools hosts-root ## Everything that is too long for CI; needs root
+	$(call need_debian,spin gcc)
 	$(MAKE) -j2 soak-clusters soak-idle
 	$(MAKE) e2e-dist
 
 soak-idle:
-	chrt --idle 0 $(MAKE) -j1 soak-simulator dist
+	chrt --idle 0 $(MAKE) -j1 soak-simulator dist model fuzz
 
-# The first line keeps the processors busy. The two lanes mostly wait, and so run side by side.
+# The first two keep the processors busy. The lanes mostly wait, and so run side by side.
 soak-clusters:
-	$(MAKE) -j1 soak-calm soak-local test-long test-releases
+	$(MAKE) -j1 soak-calm soak-local soak-lanes
+
+soak-lanes:
 	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
 
 soak-lane-lab:
 	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-oldest e2e-backup-kubernetes soak-kubernetes
 
 soak-lane-hosts:
-	$(MAKE) -j1 soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup
-	nice -n 19 $(MAKE) -j1 model fuzz
+	$(MAKE) -j1 test-long test-releases soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup race-clients
+
+race-clients: $(GOTESTSUM)
 	$(race_test) $(CLIENT_TESTS)
 
 # Three targets share the local campaign's package, and the last takes whatever the others leave.
@@ -134,7 +138,7 @@ campaign: campaign-local ## Add up 3,000 faults, 300 of them in the lab; run it 
 	$(call verbose_test,tally) -run Enough ./test/campaign -shards $(SHARDS)
 
 campaign-local: local-tools $(GOTESTSUM)
-	$(call campaign,soak) -run TestPeople -parallel 4 -seed $(SEED) -clusters 28 -faults 97 -shards $(SHARDS)
+	$(call campaign,soak) -run TestPeople -parallel 4 -seed $(SEED) -clusters 28 -faults 97 -shards $(SHARDS) -resume
 
 soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
 	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds 20000

@@ -25,13 +25,10 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "the campaign's seed")
 	faults = flag.Int("faults", 64, "how many faults the campaign strikes")
-	shards = flag.String("shards", "", "a directory that keeps the seeds which have passed, so that they are not run again")
+	shards = flag.String("shards", "", "a directory that keeps the seeds which have passed")
 )
 
 func TestCampaign(t *testing.T) {
-	if campaign.Shards(*shards).Has("lab", *seed) {
-		return
-	}
 	key, err := age.GenerateX25519Identity()
 	must(t, err)
 	c := newNamespace(t)

@@ -16,7 +16,10 @@ import (
 	"quorate.dev/quorate/test/etcdbuild"
 )
 
-var shards = flag.String("shards", "", "a directory that keeps the seeds which have passed, so that they are not run again")
+var (
+	shards = flag.String("shards", "", "a directory that keeps the seeds which have passed")
+	resume = flag.Bool("resume", false, "leave out the seeds that -shards has")
+)
 
 var _ = needs(func() error {
 	_, err := etcdbuild.Etcd(context.Background(), etcdbuild.V36)
@@ -34,7 +37,7 @@ func TestPeople(t *testing.T) {
 	}
 	for i := range uint64(*clusters) {
 		seed := *seed + i
-		if campaign.Shards(*shards).Has("local", seed) {
+		if *resume && campaign.Shards(*shards).Has("local", seed) {
 			continue
 		}
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
