@@ -149,7 +149,7 @@ model: $(GOTESTSUM) ## Check the models of turns, the hosts' register and epochs
 
 fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		CGO_ENABLED=0 go test -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x "./$${file%/*}" || exit; done
+		CGO_ENABLED=0 go test -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x -fuzzminimizetime 100x "./$${file%/*}" || exit; done
 
 bench: bench-local bench-compat bench-backup bench-sites bench-slow bench-kubernetes bench-fleet ## Run every benchmark; the last three need root
 

@@ -81,7 +81,7 @@ func Command() *cobra.Command {
 			controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			klog.SetSlogLogger(log)
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(20) // The heap is nearly all caches and connections, and little is garbage.
+				debug.SetGCPercent(15) // The heap is nearly all caches and connections, and little is garbage.
 			}
 			runtime.MemProfileRate = 0 // No profile is served, and its tables take megabytes.
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)

@@ -20,6 +20,8 @@ const (
 type pace struct {
 	decision string
 	since    time.Time
+	// phase spreads a fleet's looks over restPeriod. A new operator would otherwise take them all at once, for good.
+	phase time.Duration
 }
 
 func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.Duration {
@@ -32,7 +34,7 @@ func (p *pace) next(outcome coordinate.Outcome, leads bool, now time.Time) time.
 	}
 	switch {
 	case atRest(outcome):
-		return restPeriod
+		return restPeriod - (time.Duration(now.UnixNano())+p.phase)%restPeriod
 	case outcome.Decision.Reason == plan.ReasonQueued: // It is woken when there is room.
 		return queuedPeriod
 	case !leads || silent(outcome):

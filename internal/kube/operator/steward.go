@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -56,6 +57,7 @@ func (o *operator) steward(key clusterKey) *steward {
 		return s
 	}
 	s := &steward{key: key, plan: func(want plan.Spec, seen plan.Observation) plan.Decision { return o.plan(key, want, seen) }}
+	s.pace.phase = rand.N(restPeriod)
 	s.platform = platform.New(manifest.NamesOf(key.Namespace, key.Name), platform.Options{
 		Live: o.live, Cache: o.cache, Settings: o.options.Settings, Dial: agentDialer.DialContext,
 		Address: func(_ context.Context, pod *corev1.Pod) string {
