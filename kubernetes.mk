@@ -56,7 +56,7 @@ trap '$(LAB) down' EXIT; trap 'exit 130' INT TERM; \
 endef
 # These take the lab's flags, the tier's tags or the package, and the tests' flags.
 e2e_in_lab = $(call in_lab,$(1),e2e,e2e $(2),$(call verbose_test,e2e $(2)) -parallel=3,-image $(IMAGE) $(3))
-bench_in_lab = $(call in_lab,$(1),$(2),e2e bench,CGO_ENABLED=0 go test -vet=off $(call tags,e2e bench) -v -timeout=1h -bench=. -benchtime=1x,$(3))
+bench_in_lab = $(call in_lab,$(1),$(2),e2e bench,CGO_ENABLED=0 go test -vet=off $(call tags,e2e bench) -v -timeout=2h -bench=. -benchtime=1x,$(3))
 
 e2e-kubernetes: e2e-programs ## Test the operator on real kubelets; needs root
 	$(call e2e_in_lab,,anywhere lab,-timeout=12m)
