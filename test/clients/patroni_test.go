@@ -58,7 +58,7 @@ func startPatroni(t *testing.T, c *local.Cluster, files pki.Dir, name string) *p
 	hosts := strings.ReplaceAll(strings.Join(c.Endpoints(), ","), "https://", "")
 	var login, failsafe string
 	if password, err := files.Read(pki.PasswordFile); err == nil { // As in the recipe.
-		login, failsafe = fmt.Sprintf(", username: patroni, password: %q", password), ", failsafe_mode: true"
+		login, failsafe = fmt.Sprintf(", username: patroni, password: %q, use_proxies: true", password), ", failsafe_mode: true"
 	}
 	config := fmt.Sprintf(patroniConfig, name, p.api, hosts, p.port, p.postgresTools, dir, login, failsafe)
 	const script = `printf %s "$0" >patroni.yaml; cp "$1"/*.crt "$1"/tls.key .; chown -R postgres .; exec setpriv --reuid=postgres --regid=postgres --clear-groups patroni patroni.yaml`
