@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,48 +43,6 @@ func ownKinds() []ownObject {
 	}
 }
 
-// packed is an ownObject in its wire format. That is a fraction of the size, and has no pointers for the garbage collector
-// to follow. A fleet has some twenty for each cluster.
-type packed struct {
-	namespace, name, version string
-	// cluster is found by annotation, because claims and pods do not name the EtcdCluster as their owner.
-	cluster clusterKey
-	// sender is set on a Secret of spec.secrets.
-	sender string
-	wire   []byte
-}
-
-// GetObjectMeta implements metav1.ObjectMetaAccessor, with what an informer needs.
-func (p *packed) GetObjectMeta() metav1.Object {
-	return &metav1.ObjectMeta{Namespace: p.namespace, Name: p.name, ResourceVersion: p.version}
-}
-
-func trim(item any) any {
-	if o, ok := item.(metav1.Object); ok {
-		platform.Trim(o)
-	}
-	return item
-}
-
-// pack is an informer's transform, and so may meet its own result.
-func pack(item any) (any, error) {
-	o, own := trim(item).(ownObject)
-	if !own {
-		return item, nil
-	}
-	p := &packed{
-		namespace: o.GetNamespace(), name: o.GetName(), version: o.GetResourceVersion(),
-		cluster: clusterKey{Namespace: o.GetNamespace(), Name: o.GetAnnotations()[manifest.AnnotationCluster]},
-		sender:  o.GetAnnotations()[manifest.AnnotationDeliveredBy],
-	}
-	if namespace, name, delivered := strings.Cut(p.sender, "/"); delivered {
-		p.cluster = clusterKey{Namespace: namespace, Name: name}
-	}
-	var err error
-	p.wire, err = o.Marshal()
-	return p, err
-}
-
 func bySender(item any) ([]string, error) {
 	if p, ok := item.(*packed); ok && p.sender != "" {
 		return []string{p.sender}, nil
@@ -112,7 +68,7 @@ func newCache(config *rest.Config, live client.Client, namespace string) (*packi
 		options.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
 	for _, kind := range ownKinds() {
-		options.ByObject[kind] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{manifest.LabelManagedBy: manifest.Manager}), Transform: pack}
+		options.ByObject[kind] = cache.ByObject{Label: labels.SelectorFromSet(labels.Set{manifest.LabelManagedBy: manifest.Manager}), Transform: new(packer).pack}
 	}
 	var err error
 	if c.Cache, err = cache.New(config, options); err != nil {
@@ -175,14 +131,4 @@ func (c *packingCache) List(ctx context.Context, into client.ObjectList, options
 		}
 	}
 	return errors.Join(err, meta.SetList(into, matches))
-}
-
-func unpack(item any, into client.Object) error {
-	p, isPacked := item.(*packed)
-	o, own := into.(ownObject)
-	if !isPacked || !own {
-		return fmt.Errorf("the cache has a %T for a %T", item, into)
-	}
-	o.Reset()
-	return o.Unmarshal(p.wire)
 }

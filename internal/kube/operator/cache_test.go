@@ -17,7 +17,7 @@ import (
 
 func cacheOf(t *testing.T, secrets ...*corev1.Secret) *packingCache {
 	t.Helper()
-	c := &packingCache{}
+	c, pack := &packingCache{}, new(packer).pack
 	store := c.newInformer(&toolscache.ListWatch{}, &corev1.Secret{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}).GetIndexer()
 	for _, secret := range secrets {
 		item, err := pack(secret.DeepCopy())

@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -80,12 +78,9 @@ func Command() *cobra.Command {
 			log := slog.New(slog.NewJSONHandler(command.ErrOrStderr(), nil))
 			controllerlog.SetLogger(logr.FromSlogHandler(log.Handler()))
 			klog.SetSlogLogger(log)
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(15) // The heap is nearly all caches and connections, and little is garbage.
-			}
-			runtime.MemProfileRate = 0 // No profile is served, and its tables take megabytes.
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			go spareMemory(ctx)
 			return Run(ctx, config, options, log)
 		},
 	}
