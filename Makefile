@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -132,10 +132,12 @@ soak-trials: local-tools $(GOTESTSUM)
 # Results are kept for one state of the code, so that none vouches for a later one.
 SHARDS = $(CURDIR)/dist/campaign/$(shell git ls-files -z -co --exclude-standard '*.go' go.mod | xargs -0 cat | sha256sum | cut -c1-12)
 
-campaign: campaign-local ## Add up 3,000 faults, 300 of them in the lab; run it again to resume; needs root
-	for seed in 1 2 3 4 5; do \
-		[ -e $(SHARDS)/lab-$$seed.json ] || $(MAKE) soak-kubernetes E2E_FLAGS="-seed=$$seed -shards=$(SHARDS)" || exit; done
+campaign: local-tools e2e-programs minio ## Add up 3,000 faults, 300 of them in the lab; run it again to resume; needs root
+	$(MAKE) -j2 campaign-local campaign-lab
 	$(call verbose_test,tally) -run Enough ./test/campaign -shards $(SHARDS)
+
+campaign-lab:
+	for seed in 1 2 3 4 5; do [ -e $(SHARDS)/lab-$$seed.json ] || $(MAKE) soak-kubernetes E2E_FLAGS=-seed=$$seed || exit; done
 
 campaign-local: local-tools $(GOTESTSUM)
 	$(call campaign,soak) -run TestPeople -parallel 4 -seed $(SEED) -clusters 28 -faults 97 -shards $(SHARDS) -resume
