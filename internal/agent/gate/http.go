@@ -2,6 +2,8 @@ package gate
 
 import (
 	"context"
+	"io"
+	"slices"
 	"sync"
 	"time"
 )
@@ -11,10 +13,10 @@ import (
 // can tell who spoke last.
 
 const (
-	// idleAfter is the silence that shows that a client is not about to send its next request.
-	idleAfter = 100 * time.Millisecond
-	// answerTime lets etcd write the rest of an answer, and then close.
-	answerTime = 25 * time.Millisecond
+	// idleAfter is the silence that shows that a client is not about to send its next request, on a busy machine too.
+	idleAfter = 400 * time.Millisecond
+	// answerTime lets etcd finish a request. In HTTP/2, the first that it sends after one need not be the answer.
+	answerTime = 400 * time.Millisecond
 )
 
 // EndHTTP ends each HTTP connection of a closed gate between two requests. What is left when ctx ends is cut.
@@ -48,12 +50,15 @@ func (l *link) endBetweenRequests(ctx context.Context) {
 	}
 }
 
-// beforeAnswer keeps the last answer back until etcd has closed. The client then gets the two together, and
-// cannot send another request in between.
+// beforeAnswer keeps the last answer back until etcd has closed. The client then gets it in one write with TLS's
+// farewell, and cannot send another request in between.
 func (l *link) beforeAnswer() {
 	if l.asking.Store(false); l.ending.Load() && l.ending.Swap(false) {
 		time.Sleep(answerTime)
 		l.cut()
-		time.Sleep(answerTime)
+		_ = l.etcd.SetReadDeadline(time.Now().Add(flushLimit / 2))
+		rest, _ := io.ReadAll(io.LimitReader(l.etcd, bufferSize)) // The pump takes what is left, and meets any error again.
+		_ = l.etcd.SetReadDeadline(time.Time{})
+		l.answers.data = slices.Concat(l.answers.data, rest)
 	}
 }

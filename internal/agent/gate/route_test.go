@@ -96,16 +96,22 @@ func TestAnHTTPConnectionEndsOnlyAfterItsAnswer(t *testing.T) {
 	passes(t, client, etcd, "request")
 	ended := make(chan struct{})
 	go func() { r.EndHTTP(t.Context()); close(ended) }()
-	_ = etcd.SetReadDeadline(time.Now().Add(3 * idleAfter))
+	_ = etcd.SetReadDeadline(time.Now().Add(2 * idleAfter))
 	if _, err := etcd.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("a request in flight was cut: %v", err)
 	}
 	_ = etcd.SetReadDeadline(time.Now().Add(time.Minute))
 	must(io.WriteString(etcd, "answer"))
+	first, buffer := make(chan string), make([]byte, 100)
+	go func() {
+		n, _ := client.Read(buffer)
+		first <- string(buffer[:n])
+	}()
 	must(io.ReadAll(etcd))
+	must(io.WriteString(etcd, ", farewell"))
 	_ = etcd.Close()
-	if got := must(io.ReadAll(client)); string(got) != "answer" {
-		t.Errorf("the client read %q", got)
+	if got, rest := <-first, must(io.ReadAll(client)); got != "answer, farewell" || len(rest) > 0 {
+		t.Errorf("the client read %q, and could have asked again before %q", got, rest)
 	}
 	<-ended
 	passes(t, r.client, r.etcd, "gRPC goes on")
