@@ -153,7 +153,6 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	<-a.exitNow
 	a.save()
-	a.awaitHangUps(running)
 	stop()
 	return group.Wait()
 }

@@ -69,8 +69,8 @@ func (a *Agent) awaitShortCalls(ctx context.Context, r *run) {
 	}
 }
 
-// awaitHangUps keeps the agent from exiting under a client that has not read its GOAWAY. Its next request would be
-// answered with a reset, which a proxy passes on in place of what it still holds.
+// awaitHangUps waits for a client that has not read its GOAWAY. If the agent exited, its next request would be answered
+// with a reset. If the next member left, both could refuse one call, which gRPC sends again only once.
 func (a *Agent) awaitHangUps(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, replyLimit)
 	defer cancel()
@@ -131,6 +131,7 @@ func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Addr
 	}
 	a.awaitShortCalls(ctx, r)
 	a.gate.Cut()
+	a.awaitHangUps(ctx)
 }
 
 // whileCallersWaitElsewhere is for the shared listener. Its one GOAWAY refuses every call that is on its way, and

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"io"
 	"net"
 	"strings"
@@ -44,6 +45,40 @@ func stallWhileLeaving(t *testing.T, c *local.Cluster) {
 	path.Unlock()
 	c.Await("it is back", back)
 	traffic.MustBeClean()
+}
+
+// gRPC sends a refused call again only once. So the next member must not leave before a stalled client has heard the first.
+func TestAClientThatStallsIsNotRefusedByTwoMembersInTurn(t *testing.T) {
+	t.Parallel()
+	c := local.Up(t, "")
+	followers, paths := c.Status().Followers(), [2]stallingPath{}
+	client := c.Client(paths[0].to(t, followers[0].ClientURL), paths[1].to(t, followers[1].ClientURL))
+	traffic := c.LoadThrough(client, load.Options{Writers: 16, Pause: pause})
+
+	restart := c.Command(c.Context(), "restart", "--wait")
+	if err := restart.Start(); err != nil {
+		t.Fatal(err)
+	}
+	first, ctx := 0, c.Context()
+	for ; takesClients(ctx, followers[first].ClientURL); first = 1 - first {
+		time.Sleep(5 * time.Millisecond)
+	}
+	paths[0].Lock()
+	paths[1].Lock()
+	time.Sleep(1200 * time.Millisecond) // The fault's length, and no wait.
+	paths[first].Unlock()
+	time.Sleep(100 * time.Millisecond)
+	paths[1-first].Unlock()
+	if err := restart.Wait(); err != nil {
+		t.Error(err)
+	}
+	traffic.MustBeClean()
+}
+
+func takesClients(ctx context.Context, url string) bool {
+	_, address, _ := strings.Cut(url, "://")
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	return err == nil && conn.Close() == nil
 }
 
 // stallingPath passes TCP through, but no byte while it is locked.

@@ -16,6 +16,8 @@ const (
 	dialLimit = time.Second
 	// lingerLimit is how long a slow reader may take over an answer after etcd has hung up.
 	lingerLimit = 10 * time.Second
+	// hangUpLimit is how long a client may then take to notice.
+	hangUpLimit = 2 * time.Second
 )
 
 // end is one side of a link, and a stream is one that is a socket itself.
@@ -126,9 +128,9 @@ func (l *link) relay(g *Gate) {
 		_, _ = io.Copy(io.Discard, l.client) // etcd may have gone first.
 	}()
 	_ = l.answers.pump(l.client, l.etcd, func() {
+		l.beforeAnswer()
 		meter.received.Add(int64(len(l.answers.data)))
 		g.measureAnswer(len(l.answers.data))
-		l.beforeAnswer()
 	})
 	close(l.ended)
 	// Closing with bytes unread would reset the connection, and could take the last answers with it.
@@ -136,13 +138,19 @@ func (l *link) relay(g *Gate) {
 	for deadline := time.Now().Add(lingerLimit); l.backlogged() && time.Now().Before(deadline); {
 		time.Sleep(flushLimit / 10)
 	}
-	_ = l.client.SetReadDeadline(time.Now().Add(flushLimit))
+	_ = l.client.SetReadDeadline(time.Now().Add(hangUpLimit))
 	<-requests
 }
 
 func (l *link) cut() {
 	_ = l.etcd.CloseWrite()
-	time.AfterFunc(flushLimit, l.close)
+	time.AfterFunc(flushLimit, func() {
+		select {
+		case <-l.ended: // relay sees to the rest.
+		default:
+			l.close()
+		}
+	})
 }
 
 func (l *link) close() {
