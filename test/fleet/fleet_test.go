@@ -3,19 +3,23 @@
 package fleet
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/etcd/etcdlink"
+	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
 const (
@@ -31,7 +35,9 @@ func BenchmarkFleet(b *testing.B) {
 	f.timeAllFailures()
 	f.changeAll()
 	f.mustRestAt(usual)
+	f.mustOutliveAStall()
 	f.mustRestAt(large)
+	f.mustOutliveAStall()
 }
 
 func (f *fleet) mustRestAt(size int) {
@@ -61,8 +67,27 @@ func (f *fleet) timeAllFailures() {
 	times := f.timeFailures(300, f.failEtcd)
 	restore()
 	f.awaitAll(0, isReady)
-	fmt.Printf("with a tenth unreachable, a failure in another shows after %s at the median\n", median(times))
+	fmt.Printf("with a tenth unreachable, a failure in another shows after %s at the median; the first took %s, and the slowest %v\n",
+		median(times), times[0], slices.Sorted(slices.Values(times))[len(times)-3:])
 	atMost(f.b, "beside-a-lost-tenth-ms", milliseconds(slices.Max(times)), 100)
+}
+
+// mustOutliveAStall stops the operator for so long that it loses its Lease and every connection to an agent.
+func (f *fleet) mustOutliveAStall() {
+	must(f.b, f.operator.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(agentapi.NextReport.Timeout + time.Second)
+	must(f.b, f.operator.Process.Signal(syscall.SIGCONT))
+	began, before := time.Now(), f.writes()
+	writes := before
+	must(f.b, wait.PollUntilContextTimeout(f.b.Context(), scrapeEvery, patience, false, func(context.Context) (bool, error) {
+		metrics, _ := f.scrape()
+		earlier := writes
+		writes = f.writes()
+		return writes == earlier && metrics.Sum("quorate_operator_leader", nil) == 1 &&
+			int(metrics.Sum("quorate_cluster_healthy_voters", nil)) == replicas*f.size, nil
+	}))
+	f.awaitAll(0, isReady)
+	fmt.Printf("after a stall, %d clusters are at rest again within %s and %.0f writes\n", f.size, time.Since(began).Round(time.Second), writes-before)
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Milliseconds()) }

@@ -68,15 +68,28 @@ func aside(work func() error) error {
 	return <-done
 }
 
+// Dial finds out whether the agent listens. The handshake, which costs far more, is left to the next call.
+func (l *Line) Dial(ctx context.Context) error {
+	return aside(func() error { _, err := l.connect(ctx); return err })
+}
+
+func (l *Line) connect(ctx context.Context) (*tls.Conn, error) {
+	if conn := l.conn.Load(); conn != nil {
+		return conn, nil
+	}
+	plain, err := l.agent.pool.dial(ctx, "tcp", l.agent.address)
+	if err != nil {
+		return nil, err
+	}
+	conn := tls.Client(plain, l.agent.pool.tls)
+	l.conn.Store(conn)
+	return conn, nil
+}
+
 func (l *Line) send(ctx context.Context, route Route[ReportQuery, member.Report], query ReportQuery) (*tls.Conn, error) {
-	conn := l.conn.Load()
-	if conn == nil {
-		plain, err := l.agent.pool.dial(ctx, "tcp", l.agent.address)
-		if err != nil {
-			return nil, err
-		}
-		conn = tls.Client(plain, l.agent.pool.tls)
-		l.conn.Store(conn)
+	conn, err := l.connect(ctx)
+	if err != nil {
+		return nil, err
 	}
 	body, err := json.Marshal(query)
 	request, unmade := newRequest(ctx, l.agent.address, route.Path, body)

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
@@ -30,6 +28,7 @@ type follower struct {
 	agent   agentapi.Agent
 	line    *agentapi.Line
 	period  time.Duration
+	limits  limits
 	changed func()
 	stop    context.CancelFunc
 
@@ -42,7 +41,7 @@ type follower struct {
 	overdue *time.Timer
 }
 
-func (f *follower) start(pace *rate.Limiter) {
+func (f *follower) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	f.line = f.agent.Line()
 	f.stop = func() {
@@ -50,7 +49,7 @@ func (f *follower) start(pace *rate.Limiter) {
 		f.line.Close()
 	}
 	go func() {
-		if pace.Wait(ctx) == nil {
+		if f.limits.handshakes.Wait(ctx) == nil {
 			f.run(ctx)
 		}
 	}()
@@ -59,23 +58,39 @@ func (f *follower) start(pace *rate.Limiter) {
 func (f *follower) run(ctx context.Context) {
 	lastHeard := time.Now()
 	defer f.line.Close()
-	for {
-		report := f.own(f.line.Ask(ctx, agentapi.Report, agentapi.ReportQuery{}))
-		if ctx.Err() != nil {
-			return
-		}
+	for report := f.ask(ctx); ctx.Err() == nil; {
 		f.record(report, nil)
+		keepReport := func() bool { return false }
 		if report != nil {
 			f.poll(ctx, report.Sequence)
 			lastHeard = time.Now()
 			updates := f.count()
-			time.AfterFunc(reconnectGrace, func() { f.record(nil, &updates) })
+			keepReport = time.AfterFunc(reconnectGrace, func() { f.record(nil, &updates) }).Stop
 		}
 		f.line.Close() // Another member may have answered.
-		if !sleep(ctx, min(maxRedial, redialEvery/2+time.Since(lastHeard)/8)) {
-			return
+		sleep(ctx, min(maxRedial, redialEvery/2+time.Since(lastHeard)/8))
+		report = f.redial(ctx, keepReport)
+	}
+}
+
+func (f *follower) ask(ctx context.Context) *member.Report {
+	return f.own(f.line.Ask(ctx, agentapi.Report, agentapi.ReportQuery{}))
+}
+
+// redial takes a turn only for an agent that listens, so that lost machines hold up no others. It calls queued if
+// it has to wait for one, which is no fault of the agent's.
+func (f *follower) redial(ctx context.Context, queued func() bool) *member.Report {
+	if f.line.Dial(ctx) != nil {
+		return nil
+	}
+	if !f.limits.handshakes.Allow() {
+		queued()
+		f.line.Close() // The agent would not wait that long for a handshake.
+		if f.limits.handshakes.Wait(ctx) != nil {
+			return nil
 		}
 	}
+	return f.ask(ctx)
 }
 
 // poll records each change, and the figures of each period, until the connection fails.
@@ -105,6 +120,11 @@ func (f *follower) expect(ctx context.Context) {
 
 // refresh finds an agent that hangs, and gets the figures of one that holds a poll for longer than the period.
 func (f *follower) refresh(ctx context.Context, updates uint64) {
+	// A stall of this process makes every agent overdue. Their answers are read while this waits for a place.
+	if f.limits.refreshes.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer f.limits.refreshes.Release(1)
 	if f.count() != updates {
 		return
 	}

@@ -5,18 +5,25 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/wire/agentapi"
 )
 
-// A restart of the observer meets every agent at once. Unpaced, the handshakes would time out behind
-// each other, and healthy members would look unreachable.
 const (
-	firstContactsPerSecond = 200
-	firstContactBurst      = 50
+	handshakesPerSecond = 200
+	handshakeBurst      = 50
+	refreshesAtOnce     = 64
 )
+
+// limits are shared by all followers. A restart of the observer meets every agent at once, and so does the end of a stall
+// or of an outage. Unpaced, the handshakes would time out behind each other and be tried again, for good in a large fleet.
+type limits struct {
+	handshakes *rate.Limiter
+	refreshes  *semaphore.Weighted
+}
 
 // Sighting is the latest that is known of one member.
 type Sighting struct {
@@ -32,7 +39,7 @@ type Sighting struct {
 type Observer[Key comparable] struct {
 	period  time.Duration
 	changed func(Key)
-	pace    *rate.Limiter
+	limits  limits
 
 	mu       sync.Mutex
 	clusters map[Key]map[member.Name]*follower
@@ -43,7 +50,8 @@ type Observer[Key comparable] struct {
 // that a coordinator acts on.
 func NewObserver[Key comparable](period time.Duration, changed func(Key)) *Observer[Key] {
 	return &Observer[Key]{
-		period: period, changed: changed, pace: rate.NewLimiter(firstContactsPerSecond, firstContactBurst),
+		period: period, changed: changed,
+		limits:   limits{rate.NewLimiter(handshakesPerSecond, handshakeBurst), semaphore.NewWeighted(refreshesAtOnce)},
 		clusters: map[Key]map[member.Name]*follower{}, lastPass: time.Now(),
 	}
 }
@@ -60,12 +68,12 @@ func (o *Observer[Key]) Track(key Key, agents map[member.Name]agentapi.Agent) {
 			followers[name] = old
 			continue
 		}
-		f := &follower{name: name, agent: agent, period: o.period, changed: func() { o.changed(key) }}
+		f := &follower{name: name, agent: agent, period: o.period, limits: o.limits, changed: func() { o.changed(key) }}
 		// New credentials for the same agent are no reason to call it unreachable.
 		if old != nil && old.agent.Address() == agent.Address() {
 			f.sighting, f.asked = old.latest()
 		}
-		f.start(o.pace)
+		f.start()
 		followers[name] = f
 	}
 	for name, old := range before {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -167,5 +168,67 @@ func TestEveryAgentIsHeardEachPeriodAndOneThatHangsIsFound(t *testing.T) {
 			a.hangs.Store(false)
 			w.await("a", member.Serving)
 		})
+	}
+}
+
+// follow has many clusters follow one agent, and returns once each has heard it.
+func (w watched) follow(a *fakeAgent, clusters int) {
+	for cluster := range clusters {
+		w.Track(strconv.Itoa(cluster), map[member.Name]agentapi.Agent{"a": a.handle()})
+	}
+	w.until(func() bool { _, reached := w.Coverage(); return reached == clusters })
+}
+
+func (w watched) until(met func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(time.Minute); !met(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatal("it did not come about in a minute")
+		}
+	}
+}
+
+func TestConnectionsThatAreLostTogetherAreMadeAgainInTurn(t *testing.T) {
+	const clusters = 8
+	w, a := watch(t, time.Hour), newFakeAgent(t, "a")
+	w.follow(a, clusters)
+	// One turn is left for now, and the others come a second apart.
+	began, before := time.Now(), a.asked.Load()
+	w.limits.handshakes.SetBurst(1)
+	w.limits.handshakes.SetLimit(1)
+	a.CloseClientConnections()
+	w.until(func() bool { return a.asked.Load() >= before+3 })
+	if asked, turns := a.asked.Load()-before, 1+time.Since(began).Seconds(); float64(asked) > turns {
+		t.Errorf("%d handshakes in %.1f turns", asked, turns)
+	}
+}
+
+func TestLostMachinesTakeNoTurns(t *testing.T) {
+	w, a := watch(t, time.Hour), newFakeAgent(t, "a")
+	w.follow(a, 8)
+	w.limits.handshakes.SetLimit(0)
+	w.limits.handshakes.SetBurst(1)
+	a.stop()
+	w.until(func() bool { _, reached := w.Coverage(); return reached == 0 })
+	if !w.limits.handshakes.Allow() {
+		t.Error("the one turn is taken")
+	}
+}
+
+func TestAnAgentThatAnswersLateIsNotAskedAgain(t *testing.T) {
+	w, a := watch(t, 50*time.Millisecond), newFakeAgent(t, "a")
+	if !w.limits.refreshes.TryAcquire(refreshesAtOnce) {
+		t.Fatal("places are taken at the start")
+	}
+	w.follow(a, 1)
+	f := w.followers()[0]
+	asked, updates, refreshed := a.asked.Load(), f.count(), make(chan struct{})
+	go func() { f.refresh(t.Context(), updates); close(refreshed) }()
+	a.punctual.Store(true)
+	a.news <- member.Report{Name: "a", Sequence: 2}
+	w.until(func() bool { return f.count() > updates })
+	w.limits.refreshes.Release(1)
+	if <-refreshed; a.asked.Load() != asked {
+		t.Error("it was asked though its answer had come")
 	}
 }
