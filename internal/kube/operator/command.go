@@ -80,7 +80,7 @@ func Command() *cobra.Command {
 			klog.SetSlogLogger(log)
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			go spareMemory(ctx)
+			spareMemory(ctx)
 			return Run(ctx, config, options, log)
 		},
 	}

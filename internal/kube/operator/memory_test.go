@@ -7,9 +7,10 @@ func TestMemoryIsReturnedOnceAfterEachBurst(t *testing.T) {
 	for i, look := range []struct {
 		allocated uint64
 		ends      bool
-	}{{10, false}, {200, false}, {400, false}, {420, true}, {440, false}, {600, false}, {600, true}} {
-		if got := b.ends(look.allocated, 100); got != look.ends {
-			t.Errorf("at look %d the burst ends: %t", i, got)
+		gcPercent int
+	}{{10, false, 15}, {200, false, 50}, {400, false, 50}, {420, true, 15}, {440, false, 15}, {600, false, 50}, {600, true, 15}} {
+		if got := b.ends(look.allocated, 100); got != look.ends || b.gcPercent() != look.gcPercent {
+			t.Errorf("at look %d the burst ends: %t, and GOGC is %d", i, got, b.gcPercent())
 		}
 	}
 }
