@@ -88,7 +88,9 @@ func newFleet(b *testing.B) *fleet {
 	kube, err := platform.NewClient(config)
 	must(b, err)
 	run(b, "", "kubectl", "create", "-f", "../../deploy/chart/files/quorate.dev_etcdclusters.yaml")
-	run(b, "", "kubectl", "wait", "--for=condition=Established", "crd", "--all")
+	must(b, wait.PollUntilContextTimeout(b.Context(), 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		return exec.CommandContext(ctx, "kubectl", "get", "etcdclusters").Run() == nil, nil
+	}))
 	makeFakeNodes(b, kube)
 	f := &fleet{b: b, kube: kube, config: config, agents: serveFakeAgents(b), statuses: map[string]*v1alpha1.EtcdClusterStatus{}, changed: map[string]chan struct{}{}}
 
