@@ -15,8 +15,8 @@ const (
 	// calmAfter is how long the operator must have had little to do for a burst of work to count as over.
 	calmAfter = 4 * time.Second
 	// At rest the heap is nearly all caches and connections, and little is garbage. In a burst, so small a margin would
-	// have the collector take most of the time.
-	restingGCPercent, busyGCPercent = 15, 50
+	// have the collector take most of the time. A wide one leaves what lasts scattered over pages that cannot be returned.
+	restingGCPercent, busyGCPercent = 15, 22
 )
 
 // spareMemory keeps the process small until ctx ends. What a burst of work has taken goes back as soon as that is over,
