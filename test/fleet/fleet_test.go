@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -30,6 +32,7 @@ const (
 )
 
 func BenchmarkFleet(b *testing.B) {
+	defer debug.SetGCPercent(debug.SetGCPercent(300)) // As the lab's servers have.
 	f := newFleet(b)
 	f.mustRestAt(usual)
 	f.timeAllFailures()
@@ -60,6 +63,9 @@ func (f *fleet) timeAllFailures() {
 	for cluster := firstLost; cluster < f.size; cluster++ {
 		addresses = append(addresses, addressOf(cluster, 0), addressOf(cluster, 1), addressOf(cluster, 2))
 	}
+	// The API server and the fakes share the operator's cores. Their garbage is collected now, so that it is not timed.
+	run(f.b, "", "kubectl", "get", "--raw", "/debug/pprof/heap?gc=1")
+	runtime.GC()
 	restore := f.silence(strings.Join(addresses, ", "))
 	for cluster := firstLost; cluster < f.size; cluster++ {
 		must(f.b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == 0 }))

@@ -16,7 +16,7 @@ const (
 	calmAfter = 4 * time.Second
 	// At rest the heap is nearly all caches and connections, and little is garbage. In a burst, so small a margin would
 	// have the collector take most of the time. A wide one leaves what lasts scattered over pages that cannot be returned.
-	restingGCPercent, busyGCPercent = 15, 22
+	restingGCPercent, busyGCPercent = 12, 22
 )
 
 // spareMemory keeps the process small until ctx ends. What a burst of work has taken goes back as soon as that is over,
