@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"quorate.dev/quorate/internal/agent/gate"
@@ -44,6 +45,8 @@ type run struct {
 	template member.Template
 	// trust identifies the CAs that etcd has loaded.
 	trust string
+	// seesClientsOff is set once its clients are being sent away in good order.
+	seesClientsOff atomic.Bool
 }
 
 var errNotRunning = errors.New("etcd is not running")
@@ -100,9 +103,12 @@ func (a *Agent) socketsFor(template member.Template) (sockets gate.Sockets, err 
 	return sockets, err
 }
 
-func (a *Agent) awaitExit(r *run) lifecycle.Exit {
+func (a *Agent) awaitExit(ctx context.Context, r *run) lifecycle.Exit {
 	exit := r.process.Exit()
 	r.link.Close()
+	if r.seesClientsOff.Load() { // The turn ends with this call, and etcd does not wait for a client that stalls.
+		a.awaitHangUps(ctx)
+	}
 	// A failing disk gives the same last words, and may fail under every member.
 	if exit.Detail == etcdproc.MemoryFault && dbfile.CutShort(a.disk.Database()) {
 		exit.Fault, exit.Detail = member.Corrupt, "its database file is cut short"

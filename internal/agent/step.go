@@ -95,7 +95,7 @@ func (a *Agent) perform(ctx context.Context, r *run, work lifecycle.Work) (resul
 	case lifecycle.Launch:
 		result.Exit.Fault, result.Err = a.launch(ctx, work)
 	case lifecycle.AwaitExit:
-		result.Exit, result.Disk = a.awaitExit(r), a.disk.Look()
+		result.Exit, result.Disk = a.awaitExit(ctx, r), a.disk.Look()
 	case lifecycle.Stop:
 		a.stop(ctx, r, work)
 	case lifecycle.Settle:

@@ -91,6 +91,7 @@ func (a *Agent) stop(ctx context.Context, r *run, work lifecycle.Stop) {
 	switch mode {
 	case lifecycle.UntilRemoved:
 		a.sendClientsAway(ctx, r, work.Gates, func() {})
+		a.awaitHangUps(ctx)
 	case lifecycle.Gracefully:
 		a.sendClientsAway(ctx, r, work.Gates, r.link.Close)
 		r.process.AwaitExit(exitLimit)
@@ -111,6 +112,7 @@ func (a *Agent) stop(ctx context.Context, r *run, work lifecycle.Stop) {
 
 // sendClientsAway calls hangUp once etcd has been signalled, which waits for the agent's own calls too.
 func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Address, hangUp func()) {
+	r.seesClientsOff.Store(true)
 	sleep(ctx, handshakeTime-time.Since(a.gate.Close()))
 	ending, cancel := context.WithTimeout(ctx, replyLimit)
 	a.gate.EndHTTP(ending)
@@ -131,7 +133,6 @@ func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Addr
 	}
 	a.awaitShortCalls(ctx, r)
 	a.gate.Cut()
-	a.awaitHangUps(ctx)
 }
 
 // whileCallersWaitElsewhere is for the shared listener. Its one GOAWAY refuses every call that is on its way, and

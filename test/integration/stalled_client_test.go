@@ -65,7 +65,7 @@ func TestAClientThatStallsIsNotRefusedByTwoMembersInTurn(t *testing.T) {
 	}
 	paths[0].Lock()
 	paths[1].Lock()
-	time.Sleep(1200 * time.Millisecond) // The fault's length, and no wait.
+	time.Sleep(1600 * time.Millisecond) // The fault's length, and no wait.
 	paths[first].Unlock()
 	time.Sleep(100 * time.Millisecond)
 	paths[1-first].Unlock()
