@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -22,9 +23,10 @@ import (
 	"quorate.dev/quorate/internal/wire/pki"
 )
 
-// fakeAgent speaks the agent's API under a member's real certificates. It serves as soon as it has a grant.
+// fakeAgent speaks the agent's API under a member's real certificates. It serves as soon as its whole cluster has grants.
 type fakeAgent struct {
-	tls *tls.Config
+	tls     *tls.Config
+	granted atomic.Bool
 
 	mu      sync.Mutex
 	report  member.Report
@@ -139,6 +141,15 @@ func (f *fakeAgents) dialled(address net.Addr) *fakeAgent {
 	return f.at(address.(*net.TCPAddr).IP.String())
 }
 
+// clusterOf returns the agent that a request is for, and its peers.
+func (f *fakeAgents) clusterOf(request context.Context) (agents []*fakeAgent) {
+	address := request.Value(http.LocalAddrContextKey).(*net.TCPAddr).IP.To4()
+	for ordinal := range byte(replicas) {
+		agents = append(agents, f.at(net.IPv4(address[0], ordinal+1, address[2], address[3]).String()))
+	}
+	return agents
+}
+
 func serveFakeAgents(b *testing.B) *fakeAgents {
 	f := &fakeAgents{}
 	called := func(ctx context.Context) *fakeAgent { return f.dialled(ctx.Value(http.LocalAddrContextKey).(net.Addr)) }
@@ -149,13 +160,18 @@ func serveFakeAgents(b *testing.B) *fakeAgents {
 	agentapi.Report.Handle(mux, report)
 	agentapi.NextReport.Handle(mux, report)
 	agentapi.HandleOrder(mux, agentapi.Grant, func(ctx context.Context, order member.GrantOrder) error {
-		called(ctx).found(order.Grant)
+		called(ctx).granted.Store(true)
+		// Two alone would have to name a leader among themselves, and list the third as not yet started.
+		if all := f.clusterOf(ctx); !slices.ContainsFunc(all, func(a *fakeAgent) bool { return !a.granted.Load() }) {
+			for _, agent := range all {
+				agent.found(order.Grant)
+			}
+		}
 		return nil
 	})
 	agentapi.HandleOrder(mux, agentapi.HandOff, func(ctx context.Context, order member.HandOffOrder) error {
-		address := ctx.Value(http.LocalAddrContextKey).(*net.TCPAddr).IP.To4()
-		for ordinal := range byte(replicas) {
-			f.at(net.IPv4(address[0], ordinal+1, address[2], address[3]).String()).update(func(r *member.Report) { r.Leader, r.Term = order.To, r.Term+1 })
+		for _, agent := range f.clusterOf(ctx) {
+			agent.update(func(r *member.Report) { r.Leader, r.Term = order.To, r.Term+1 })
 		}
 		return nil
 	})
