@@ -63,9 +63,7 @@ func (f *fleet) timeAllFailures() {
 	for cluster := firstLost; cluster < f.size; cluster++ {
 		addresses = append(addresses, addressOf(cluster, 0), addressOf(cluster, 1), addressOf(cluster, 2))
 	}
-	// The API server and the fakes share the operator's cores. Their garbage is collected now, so that it is not timed.
-	run(f.b, "", "kubectl", "get", "--raw", "/debug/pprof/heap?gc=1")
-	runtime.GC()
+	f.collectOthersGarbage()
 	restore := f.silence(strings.Join(addresses, ", "))
 	for cluster := firstLost; cluster < f.size; cluster++ {
 		must(f.b, f.await(cluster, func(s *v1alpha1.EtcdClusterStatus) bool { return s.ReadyReplicas == 0 }))
@@ -76,6 +74,12 @@ func (f *fleet) timeAllFailures() {
 	fmt.Printf("with a tenth unreachable, a failure in another shows after %s at the median; the first took %s, and the slowest %v\n",
 		median(times), times[0], slices.Sorted(slices.Values(times))[len(times)-3:])
 	atMost(f.b, "beside-a-lost-tenth-ms", milliseconds(slices.Max(times)), 100)
+}
+
+// collectOthersGarbage keeps that work out of what is measured next: the API server and the fakes share the operator's cores.
+func (f *fleet) collectOthersGarbage() {
+	run(f.b, "", "kubectl", "get", "--raw", "/debug/pprof/heap?gc=1")
+	runtime.GC()
 }
 
 // mustOutliveAStall stops the operator for so long that it loses its Lease and every connection to an agent.
@@ -122,6 +126,7 @@ func (f *fleet) costAtRest() (c cost) {
 		c.mebibytes = max(c.mebibytes, float64(stat.ResidentMemory()>>20))
 		return stat
 	}
+	f.collectOthersGarbage()
 	time.Sleep(scrapeEvery)
 	writes := f.writes()
 	began, before := time.Now(), sample()
