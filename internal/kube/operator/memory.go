@@ -16,7 +16,10 @@ const (
 	calmAfter = 4 * time.Second
 	// At rest the heap is nearly all caches and connections, and little is garbage. In a burst, so small a margin would
 	// have the collector take most of the time. A wide one leaves what lasts scattered over pages that cannot be returned.
-	restingGCPercent, busyGCPercent = 12, 22
+	leastGCPercent, extraWhenBusy = 12, 10
+	// A large fleet shares out the program's fixed size, and a collection of its heap takes so long that a narrow margin
+	// would stall the work. So the margin widens by a percent for each heapPerPercent.
+	heapPerPercent, mostGCPercent = 8 << 20, 40
 )
 
 // spareMemory keeps the process small until ctx ends. What a burst of work has taken goes back as soon as that is over,
@@ -27,9 +30,10 @@ func spareMemory(ctx context.Context) {
 	samples := []runtimemetrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	go wait.Until(func() {
 		runtimemetrics.Read(samples)
-		ended := work.ends(samples[0].Value.Uint64(), samples[1].Value.Uint64())
+		live := samples[1].Value.Uint64()
+		ended := work.ends(samples[0].Value.Uint64(), live)
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(work.gcPercent())
+			debug.SetGCPercent(work.gcPercent(live))
 		}
 		if ended {
 			debug.FreeOSMemory()
@@ -49,9 +53,10 @@ func (b *burst) ends(allocated, live uint64) bool {
 	return was && !b.underWay
 }
 
-func (b *burst) gcPercent() int {
+func (b *burst) gcPercent(live uint64) int {
+	resting := int(min(max(live/heapPerPercent, leastGCPercent), mostGCPercent))
 	if b.underWay {
-		return busyGCPercent
+		return resting + extraWhenBusy
 	}
-	return restingGCPercent
+	return resting
 }
