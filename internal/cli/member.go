@@ -116,9 +116,6 @@ func (a *app) canStopCommand() *cobra.Command {
 The exit code is 0 for yes, 1 for no, and 2 if it cannot be told. It reserves nothing: stop the
 agent with SIGTERM, which takes a turn.`}
 	run := a.onMember(cmd, func(ctx context.Context, m chosen) error {
-		for i := range m.survey.Observation.Homes {
-			m.survey.Observation.Homes[i].Report = nil
-		}
 		m.survey.Collect(ctx, observe.Fresh)
 		if !slices.ContainsFunc(m.survey.Observation.Reports(), func(r *member.Report) bool { return r != nil }) {
 			return errors.New("no member's agent answers")

@@ -147,10 +147,11 @@ func prepare(ctx context.Context, handle cluster.Handle, request member.Restore)
 		}
 		survey.Collect(ctx, observe.Fresh)
 		start, err := plan.Staging(survey.Observation, request)
-		if unsure := errors.Is(err, plan.ErrJustLostLeader) || errors.Is(err, plan.ErrHasLeader); !unsure {
-			return survey, start, err
-		} else if time.Now().After(deadline) {
+		switch late := time.Now().After(deadline); {
+		case errors.Is(err, plan.ErrJustLostLeader) && late:
 			return survey, start, plan.ErrHasLeader
+		case late || !slices.Contains([]error{plan.ErrJustLostLeader, plan.ErrHasLeader, plan.ErrMayHaveQuorum}, err):
+			return survey, start, err
 		}
 		survey.AwaitChange(ctx, time.Second)
 	}

@@ -57,12 +57,14 @@ func (s Survey) Fence() member.Fence {
 	return fence
 }
 
-// Collect fills in each home's report.
+// Collect fills in each home's report. A fresh one leaves none from before: an agent that has just died would pass for healthy.
 func (s *Survey) Collect(ctx context.Context, freshness observe.Freshness) {
 	for i, report := range observe.Collect(ctx, s.agentList(), freshness) {
 		// An address may have passed to another member.
 		if home := &s.Observation.Homes[i]; report != nil && report.Name == home.Name {
 			home.Report = report
+		} else if freshness == observe.Fresh {
+			home.Report = nil
 		}
 	}
 }

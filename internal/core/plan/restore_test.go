@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -112,6 +113,23 @@ func TestARecoveryIsRefusedWhileThereIsALeaderHoweverSlow(t *testing.T) {
 	loseQuorum(seen)
 	seen.Homes[1].Report.LeaderFor = time.Second
 	expect(t, plan.Next(spec, seen).String(), "wait: waiting to see whether the members elect a leader")
+}
+
+func TestOnlyAHealthyMajorityIsCalledAQuorum(t *testing.T) {
+	_, seen := running(t)
+	refusedWith := func(want error) {
+		t.Helper()
+		if _, err := plan.Staging(seen, member.Restore{ID: "a", Recover: true}); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	refusedWith(plan.ErrQuorate)
+	seen.Homes[0].Report, seen.Homes[0].Ready = nil, false
+	refusedWith(plan.ErrQuorate)
+	seen.Homes[1].Report, seen.Homes[1].Ready = nil, false
+	refusedWith(plan.ErrHasLeader)
+	seen.Homes[2].Report, seen.Homes[2].Ready = nil, true
+	refusedWith(plan.ErrMayHaveQuorum)
 }
 
 func TestARecoveryIsPreparedAgainIfADiskMovesOnAndLetsClientsBackIfItIsRefused(t *testing.T) {

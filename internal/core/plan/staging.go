@@ -20,6 +20,7 @@ func (s Seat) Fit() bool {
 var (
 	ErrQuorate        = errors.New("the cluster has quorum, so there is nothing to recover; lost members are replaced without it, and `quorate restore` goes back to a backup")
 	ErrHasLeader      = errors.New("the cluster has a leader, so writes still commit, however slowly, and a recovery would lose some. Find the member that is slow, and stop or replace it")
+	ErrMayHaveQuorum  = errors.New("a member that does not answer still counts as ready, so the cluster may have quorum. If its node is lost, try again once its pod is no longer ready, which takes about a minute")
 	ErrJustLostLeader = errors.New("waiting to see whether the members elect a leader")
 	errNoAgent        = errors.New("no member's agent answers; start at least one, even on an empty disk")
 )
@@ -96,10 +97,12 @@ func fittest(candidates []Seat, request member.Restore) Seat {
 func (v View) checkQuorumLost(record *ClusterRecord) error {
 	running := filter(v.kinOf(record), func(seat Seat) bool { return seat.Report.Running && !seat.Outlived })
 	switch {
-	case v.Quorate() || slices.ContainsFunc(v.Seats, Seat.unobservedButReady):
+	case v.Quorate() && v.Tally.Spare() >= 0: // A slow member stays healthy for some seconds after the others have gone.
 		return ErrQuorate
-	case slices.ContainsFunc(running, func(seat Seat) bool { return seat.Report.Leader != 0 }):
+	case v.Quorate() || slices.ContainsFunc(running, func(seat Seat) bool { return seat.Report.Leader != 0 }):
 		return ErrHasLeader
+	case slices.ContainsFunc(v.Seats, Seat.unobservedButReady):
+		return ErrMayHaveQuorum
 	case slices.ContainsFunc(running, func(seat Seat) bool { return seat.Report.LeaderFor < electionPatience }):
 		return ErrJustLostLeader
 	}
