@@ -13,6 +13,9 @@ import (
 func restartOrder(t *testing.T, before, after local.Status) []string {
 	t.Helper()
 	members := slices.Clone(after.Members)
+	if slices.ContainsFunc(members, func(m v1alpha1.MemberStatus) bool { return m.StartedAt == nil }) {
+		t.Fatalf("a member does not run: %+v", members)
+	}
 	slices.SortFunc(members, func(a, b v1alpha1.MemberStatus) int { return a.StartedAt.Compare(b.StartedAt.Time) })
 	var names []string
 	for _, m := range members {
