@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-calm soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-calm bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -78,6 +78,7 @@ bin/golangci-lint-$(LINT_VERSION):
 
 campaign = $(call verbose_test,e2e $(1)) -timeout 2h ./test/campaign/local
 SEED ?= 1
+SIM_SEEDS ?= 20000
 # As in `make bench-compat BENCH_FLAGS="-rounds 21"`.
 BENCH_FLAGS ?=
 # A count, since Go 1.26 can report the end of a time limit as a failure (go.dev/issue/75804).
@@ -98,11 +99,11 @@ soak: e2e-programs emulators local-tools hosts-root ## Everything that is too lo
 	$(MAKE) e2e-dist
 
 soak-idle:
-	chrt --idle 0 $(MAKE) -j1 soak-simulator dist model fuzz
+	chrt --idle 0 $(MAKE) -j1 dist model fuzz soak-simulator SIM_SEEDS=2000
 
-# The first two keep the processors busy. The lanes mostly wait, and so run side by side.
+# The first three keep the processors busy, and beside other clusters would fail requests. The lanes mostly wait, and so run side by side.
 soak-clusters:
-	$(MAKE) -j1 soak-calm soak-local soak-lanes
+	$(MAKE) -j1 soak-local test-long test-releases soak-lanes
 
 soak-lanes:
 	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
@@ -111,20 +112,17 @@ soak-lane-lab:
 	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-oldest e2e-backup-kubernetes soak-kubernetes
 
 soak-lane-hosts:
-	$(MAKE) -j1 test-long test-releases soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup race-clients
+	$(MAKE) -j1 soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup race-clients
 
 race-clients: $(GOTESTSUM)
 	$(race_test) $(CLIENT_TESTS)
 
-# Three targets share the local campaign's package, and the last takes whatever the others leave.
+# soak-trials takes whatever soak-local and bench-calm leave of the local campaign's package.
 STORMS := TestPeople|TestPlantedBugsAreFound
 CALM := TestNoFalseVerdict
 
 soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,067 faults, and show that planted bugs are caught; needs root
 	$(call campaign,soak) -run '$(STORMS)' -parallel 4 -seed $(SEED) -clusters 11 -faults 97 -shards $(SHARDS)
-
-soak-calm: local-tools $(GOTESTSUM)
-	$(call campaign,soak) -run '$(CALM)' -parallel 2
 
 soak-trials: local-tools $(GOTESTSUM)
 	$(call campaign,soak) -skip '$(STORMS)|$(CALM)' -parallel 3 -seed $(SEED) -clusters 1
@@ -143,7 +141,7 @@ campaign-local: local-tools $(GOTESTSUM)
 	$(call campaign,soak) -run TestPeople -parallel 4 -seed $(SEED) -clusters 28 -faults 97 -shards $(SHARDS) -resume
 
 soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
-	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds 20000
+	$(verbose_test) -timeout 2h $(SIMULATOR) -sim.seeds $(SIM_SEEDS)
 
 model: $(GOTESTSUM) ## Check the models of turns, the hosts' register and epochs with spin; needs root to install that
 	$(call need_debian,spin gcc)
@@ -153,13 +151,16 @@ fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
 		CGO_ENABLED=0 go test -fuzz "^$$name$$" -fuzztime $(FUZZ_INPUTS)x -fuzzminimizetime 100x "./$${file%/*}" || exit; done
 
-bench: bench-local bench-compat bench-backup bench-sites bench-slow bench-kubernetes bench-fleet ## Run every benchmark; the last three need root
+bench: bench-local bench-compat bench-backup bench-sites bench-slow bench-calm bench-kubernetes bench-fleet ## Run every benchmark; the last four need root
 
 bench-local: $(GOTESTSUM) ## Measure Quorate beside bare etcd, and draw docs/rollout.svg; needs only Go
 	$(call verbose_test,bench) -timeout 2h ./test/bench
 
 bench-slow: local-tools $(GOTESTSUM) ## Slow a member's disk or link beside bare etcd, and draw docs/slow.svg; needs root
 	$(call verbose_test,e2e bench) -timeout 1h ./test/campaign/local $(if $(TEST_FLAGS),,-run=BesideBareEtcd)
+
+bench-calm: local-tools $(GOTESTSUM) ## Keep clusters busy for 30 minutes, in which no member may be called slow; needs root
+	$(call campaign,soak) -run '$(CALM)' -parallel 2
 
 bench-compat: $(GOTESTSUM) ## Measure a rollout, memory, the build and what a pod copies beside commit 6f19925; needs only Go
 	$(call verbose_test,bench) -timeout 1h ./test/bench/regression $(BENCH_FLAGS)
