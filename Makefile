@@ -127,8 +127,9 @@ soak-local: local-tools $(GOTESTSUM) ## Strike local clusters with 1,067 faults,
 soak-trials: local-tools $(GOTESTSUM)
 	$(call campaign,soak) -skip '$(STORMS)|$(CALM)' -parallel 3 -seed $(SEED) -clusters 1
 
-# Results are kept for one state of the code, so that none vouches for a later one.
-SHARDS = $(CURDIR)/dist/campaign/$(shell git ls-files -z -co --exclude-standard '*.go' go.mod | xargs -0 cat | sha256sum | cut -c1-12)
+# Results are kept for one state of the product and of the campaign, so that none vouches for a later one.
+tracked = git ls-files -z -co --exclude-standard
+SHARDS = $(CURDIR)/dist/campaign/$(shell { $(tracked) '*.go' go.mod ':!*_test.go'; $(tracked) test/campaign 'test/e2e/campaign_*'; } | xargs -0 cat | sha256sum | cut -c1-12)
 
 campaign: local-tools e2e-programs minio ## Add up 3,000 faults, 300 of them in the lab; run it again to resume; needs root
 	$(MAKE) -j2 campaign-local campaign-lab
