@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-idle soak-clusters soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-calm bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-busy soak-idle soak-clusters soak-storms soak-long soak-long-lab soak-waits soak-nice soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-calm bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -92,27 +92,50 @@ local-tools:
 e2e-local: local-tools $(GOTESTSUM)
 	$(campaign) -parallel 2 -seed $(SEED) -clusters 1
 
-# What has no clock gets only the time that the clusters leave idle. Its packages come first, since two installers cannot run at once.
-soak: e2e-programs emulators local-tools hosts-root ## Everything that is too long for CI; needs root
+# Packages come first, since two installers cannot run at once.
+soak: e2e-programs emulators local-tools hosts-root ## What is too long for CI; needs root
 	$(call need_debian,spin gcc)
+	$(MAKE) -j1 soak-busy soak-lanes e2e-dist
+
+# beyond_ci has a target skip the tests that CI runs of the packages $(1), with the tags $(2).
+ci_tests = $(shell go list $(call tags,ci $(2)) -f '{{range .TestGoFiles}}{{$$.Dir}}/{{.}} {{end}}' $(1) | xargs sed -nE 's/^func (Test\w+).*/\1/p' | paste -sd'|')
+beyond_ci = TEST_FLAGS="-skip='^($(ci_tests))\z'"
+
+soak-busy:
 	$(MAKE) -j2 soak-clusters soak-idle
-	$(MAKE) e2e-dist
 
+# What has no clock gets only the time that the clusters leave. The lab's cgroups would not come first, so it ends before the lanes.
 soak-idle:
-	chrt --idle 0 $(MAKE) -j1 dist model fuzz soak-simulator SIM_SEEDS=2000
+	chrt --idle 0 $(MAKE) -j1 dist model soak-simulator SIM_SEEDS=2000
 
-# The first three keep the processors busy, and beside other clusters would fail requests. The lanes mostly wait, and so run side by side.
+# Each of these fills two processors. Only storms, in which requests may fail, can share them.
 soak-clusters:
-	$(MAKE) -j1 soak-local test-long test-releases soak-lanes
+	$(MAKE) -j1 soak-storms soak-long test-releases soak-waits
+
+soak-storms:
+	$(MAKE) -j2 soak-local soak-kubernetes
+
+soak-long:
+	$(MAKE) -j1 test-long e2e-backup soak-backup $(call beyond_ci,$(CLUSTER_TESTS))
+
+soak-waits:
+	$(MAKE) -j2 soak-trials soak-nice
+
+# These cannot be idle tasks: the fuzzer takes an input that lasts 10 s for a deadlock.
+soak-nice:
+	nice -n 19 $(MAKE) -j1 fuzz race-clients
 
 soak-lanes:
 	$(MAKE) -j2 soak-lane-lab soak-lane-hosts
 
 soak-lane-lab:
-	$(MAKE) -j1 e2e-kubernetes e2e-long e2e-oldest e2e-backup-kubernetes soak-kubernetes
+	$(MAKE) -j1 soak-long-lab e2e-oldest e2e-backup-kubernetes
+
+soak-long-lab:
+	$(MAKE) -j1 e2e-kubernetes e2e-long $(call beyond_ci,./test/e2e,e2e anywhere lab)
 
 soak-lane-hosts:
-	$(MAKE) -j1 soak-trials e2e-backup e2e-stores e2e-hosts e2e-aws e2e-clients soak-backup race-clients
+	$(MAKE) -j1 e2e-hosts e2e-clients e2e-stores e2e-aws
 
 race-clients: $(GOTESTSUM)
 	$(race_test) $(CLIENT_TESTS)
@@ -146,7 +169,7 @@ soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how 
 
 model: $(GOTESTSUM) ## Check the models of turns, the hosts' register and epochs with spin; needs root to install that
 	$(call need_debian,spin gcc)
-	$(call verbose_test,model) ./test/model
+	$(call verbose_test,model) -timeout 2h ./test/model
 
 fuzz: ## Fuzz every parser with FUZZ_INPUTS inputs
 	git grep -oE '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
