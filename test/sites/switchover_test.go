@@ -164,9 +164,15 @@ func TestAManifestThatIsAppliedAgainNeverSwitchesTwice(t *testing.T) {
 
 	east.Apply(demoting)
 	west.Apply(promoting)
-	west.Run("apply", "-f", west.File(p.westSpec(one, "switchover: {id: stale, action: Failover, epoch: 0}")))
-	status := west.Await("it is refused", func(s local.Status) bool { return s.Switchover.ID == "stale" })
-	local.Says(t, status.Switchover.Message, "the request is to replace epoch 0, and the latest is 2")
+	failOver := func(epoch int) string {
+		id := fmt.Sprint("from-", epoch)
+		west.Run("apply", "-f", west.File(p.westSpec(one, fmt.Sprintf("switchover: {id: %s, action: Failover, epoch: %d}", id, epoch))))
+		return west.Await("it is refused", func(s local.Status) bool { return s.Switchover.ID == id }).Switchover.Message
+	}
+	// Until the east's first backup, only its claim tells the west of epoch 2.
+	local.Says(t, failOver(1), "another site")
+	awaitCopy(west, write(east, t, "in epoch 2"))
+	local.Says(t, failOver(0), "the request is to replace epoch 0, and the latest is 2")
 	if epoch := east.AwaitHealthy().Epoch; epoch != 2 {
 		t.Errorf("the east is in epoch %d after two switchovers", epoch)
 	}
