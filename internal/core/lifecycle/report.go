@@ -8,8 +8,12 @@ import (
 	"quorate.dev/quorate/internal/core/member"
 )
 
-// steadyAfter is how long a member must be healthy before its past crashes are forgotten.
-const steadyAfter = 10 * time.Second
+const (
+	// steadyAfter is how long a member must be healthy before its past crashes are forgotten.
+	steadyAfter = 10 * time.Second
+	// exitLag is how long after its last answer an etcd's exit may take to be seen.
+	exitLag = 1500 * time.Millisecond
+)
 
 // condition is a member's state, with its cause where there is one.
 type condition struct {
@@ -111,6 +115,8 @@ func (m *Member) Report(now time.Time) *member.Report {
 	if c.state == member.Maintenance && s.Maintenance != nil && !s.Maintenance.Until.IsZero() {
 		r.Detail = "drained until " + s.Maintenance.Until.UTC().Format(time.RFC3339)
 	}
+	// A drained member may just have been removed, which only its exit will tell.
+	r.Votes = c.state == member.Isolated && r.Drained && !m.etcd.check.answered && now.Sub(clocks.healthyAt) < exitLag
 	m.reportSpeed(r, now)
 	m.reportTurn(r)
 	m.reportProcess(r, now)

@@ -28,7 +28,7 @@ type Report struct {
 	SealLapses bool   `json:"sealLapses,omitempty"`
 	// AwaitsUsers is set while the grant keeps the gate closed.
 	AwaitsUsers bool `json:"awaitsUsers,omitempty"`
-	// Votes is set while a Draining member still votes, and Clientless once it only waits to be removed.
+	// Votes is set while a member that is on its way out still votes, and Clientless once it only waits to be removed.
 	Votes      bool `json:"votes,omitempty"`
 	Clientless bool `json:"clientless,omitempty"`
 	// HealthyFor is how long the member has been healthy without a break.
