@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"quorate.dev/quorate/internal/core/member"
+	"quorate.dev/quorate/internal/hosts/register"
 	"quorate.dev/quorate/test/etcdbuild"
 	"quorate.dev/quorate/test/local"
 )
@@ -35,6 +37,11 @@ func TestUpServesEtcdctlAndKeepsItsData(t *testing.T) {
 		t.Fatalf("etcdctl: %v\n%s", err, out)
 	}
 	c.Refused([]string{"up"}, "already running")
+	for _, m := range before.Members {
+		if _, err := register.ReservePorts(addressOf(t, m)); !errors.Is(err, syscall.EADDRINUSE) {
+			t.Errorf("another cluster could take the ports of %s while it is down: %v", m.Name, err)
+		}
+	}
 	c.Refused([]string{"apply", "-f", c.File("replicas: 4")}, "spec.replicas", "use 1, 3, 5 or 7")
 	c.Refused([]string{"apply", "-f", c.File("version: 3.7.1")}, "spec.version", "no binary of etcd 3.7.1")
 	if now := c.Status(); now.ObservedGeneration != before.ObservedGeneration {

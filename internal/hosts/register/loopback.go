@@ -36,11 +36,30 @@ func freeAddress(taken []member.Address) (member.Address, error) {
 	for range portAttempts {
 		block := rand.N((lastPort - firstPort) / member.PortsPerMember)
 		address := member.Address{Host: loopback, Port: firstPort + block*member.PortsPerMember}
-		if !slices.Contains(taken, address) && CheckPorts(address) == nil {
+		if !slices.Contains(taken, address) && unclaimed(address) {
 			return address, nil
 		}
 	}
 	return member.Address{}, fmt.Errorf("no four free ports were found between %d and %d", firstPort, lastPort)
+}
+
+func unclaimed(address member.Address) bool {
+	release, err := ReservePorts(address)
+	if err != nil {
+		return false
+	}
+	defer release()
+	return CheckPorts(address) == nil
+}
+
+// ReservePorts keeps other local clusters from choosing a member's ports while it is down. It holds one of them in UDP,
+// which no member uses.
+func ReservePorts(address member.Address) (release func(), err error) {
+	socket, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", address.Agent())
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = socket.Close() }, nil
 }
 
 // CheckPorts says which of a member's ports cannot be bound.

@@ -54,7 +54,12 @@ func (f *fleet) match(record *register.Record) error {
 			logPath: f.options.Dir.Path("logs", string(host.Name)+".log"),
 		}
 		f.running[host.Name] = agent
-		f.ended.Go(func() { agent.keepRunning(ctx) })
+		f.ended.Go(func() {
+			if release, err := register.ReservePorts(host.Address); err == nil { // Whoever else holds it keeps others off too.
+				defer release()
+			}
+			agent.keepRunning(ctx)
+		})
 	}
 	return nil
 }
