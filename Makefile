@@ -99,7 +99,7 @@ soak: e2e-programs emulators local-tools hosts-root ## What is too long for CI; 
 
 # beyond_ci has a target skip the tests that CI runs of the packages $(1), with the tags $(2).
 ci_tests = $(shell go list $(call tags,ci $(2)) -f '{{range .TestGoFiles}}{{$$.Dir}}/{{.}} {{end}}' $(1) | xargs sed -nE 's/^func (Test\w+).*/\1/p' | paste -sd'|')
-beyond_ci = TEST_FLAGS="-skip='^($(ci_tests))\z'"
+beyond_ci = TEST_FLAGS="$(TEST_FLAGS) -skip='^($(ci_tests))\z'"
 
 soak-busy:
 	$(MAKE) -j2 soak-clusters soak-idle

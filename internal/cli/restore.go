@@ -150,11 +150,16 @@ func prepare(ctx context.Context, handle cluster.Handle, request member.Restore)
 		switch late := time.Now().After(deadline); {
 		case errors.Is(err, plan.ErrJustLostLeader) && late:
 			return survey, start, plan.ErrHasLeader
-		case late || !slices.Contains([]error{plan.ErrJustLostLeader, plan.ErrHasLeader, plan.ErrMayHaveQuorum}, err):
+		case late || !mayPass(err):
 			return survey, start, err
 		}
 		survey.AwaitChange(ctx, time.Second)
 	}
+}
+
+// mayPass is for refusals that rest on a leader or a member that may be gone in a moment.
+func mayPass(err error) bool {
+	return errors.Is(err, plan.ErrJustLostLeader) || errors.Is(err, plan.ErrHasLeader) || errors.Is(err, plan.ErrMayHaveQuorum)
 }
 
 func rehearse(ctx context.Context, survey coordinate.Survey, start plan.RunTask) (member.TaskResult, error) {
