@@ -21,10 +21,10 @@ const (
 	replyPoll  = 2 * time.Millisecond
 	// bulkMemory is how long a large request is remembered.
 	bulkMemory = time.Minute
-	// divertLimit bounds the pause of the other members' clients, where this one's never fall silent.
-	divertLimit = 600 * time.Millisecond
-	// restLimit is how long a caller may rest between two large requests, and still be waited for.
-	restLimit = 300 * time.Millisecond
+	// divertTime lets callers that never rest come to the other gates.
+	divertTime = 150 * time.Millisecond
+	// restLimit covers a caller that rests for 0.3 s between two large requests, and the way there and back.
+	restLimit = 400 * time.Millisecond
 	exitLimit = 10 * time.Second
 	// haltLimit is short, since a leader whose peers have gone waits in vain for a successor.
 	haltLimit = 2 * time.Second
@@ -127,7 +127,7 @@ func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Addr
 		terminate()
 		a.awaitReplies(ctx, r)
 	case a.gate.SawBulk(bulkMemory) && len(gates) > 0:
-		a.whileCallersWaitElsewhere(ctx, r, gates, terminate)
+		a.whileCallersWait(ctx, r, gates, terminate)
 	default:
 		terminate()
 	}
@@ -135,32 +135,25 @@ func (a *Agent) sendClientsAway(ctx context.Context, r *run, gates []member.Addr
 	a.gate.Cut()
 }
 
-// whileCallersWaitElsewhere is for the shared listener. Its one GOAWAY refuses every call that is on its way, and
-// a client cannot send a large one again. Callers that go round the members soon all wait at the other gates, and
-// have no call on its way here.
-func (a *Agent) whileCallersWaitElsewhere(ctx context.Context, r *run, others []member.Address, terminate func()) {
+// whileCallersWait is for the shared listener. Its one GOAWAY refuses every call that is on its way, and a client
+// cannot send a large one again. A caller that waits, at another gate or for an answer from this one, has none on its way.
+// The other gates come first, since a caller that never rests could ask again between its answer and the GOAWAY.
+func (a *Agent) whileCallersWait(ctx context.Context, r *run, others []member.Address, terminate func()) {
 	gates, hold := a.agentsAt(others), member.Random[member.RunID]()
 	_ = everyGate(ctx, gates, agentapi.Hold, nothing, member.HoldOrder{HandOff: hold})
-	quiet, cancel := context.WithTimeout(ctx, divertLimit)
-	defer cancel()
-	sleep(quiet, restLimit) // A caller that rests is at no gate yet, and its next request may come here.
-	for calm := 0; calm < 2 && sleep(quiet, callsPoll/4); {
-		if a.gate.SawBulk(restLimit) {
-			calm = 0
-		} else if metrics, err := r.link.Metrics(quiet); err != nil || metrics.Writes() > 0 {
-			calm = 0
-		} else {
-			calm++
-		}
-	}
+	sleep(ctx, divertTime)
+	releaseAnswers := a.gate.HoldAnswers(holdLimit(r.template, 0))
+	sleep(ctx, restLimit)
 	terminate()
 	a.awaitGoAway(ctx, r)
+	releaseAnswers()
+	sleep(ctx, callsPoll) // The clients read the GOAWAY.
 	_ = everyGate(ctx, gates, agentapi.Release, nothing, member.ReleaseOrder{HandOff: hold})
 }
 
 func nothing[Order any](context.Context, Order) error { return nil }
 
-// awaitGoAway ends when etcd has sent it, and the clients have had time to read it.
+// awaitGoAway ends when etcd has had time to send it.
 func (a *Agent) awaitGoAway(ctx context.Context, r *run) {
 	ctx, cancel := context.WithTimeout(ctx, quiesceLimit)
 	defer cancel()

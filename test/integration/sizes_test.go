@@ -37,6 +37,47 @@ func TestLargeWritesSurviveARollout(t *testing.T) {
 	})
 }
 
+// These callers never come to wait at the other members, and hear of a GOAWAY late.
+func TestLargeWritesSurviveARolloutOnOneDistantConnection(t *testing.T) {
+	withEachListener(t, func(t *testing.T, c *local.Cluster) {
+		endpoints, config := c.Endpoints(), c.TLS()
+		config.ServerName = "localhost"
+		asAService := func(ctx context.Context, _ string) (conn net.Conn, err error) {
+			for _, endpoint := range endpoints {
+				if conn, err = new(net.Dialer).DialContext(ctx, "tcp", strings.TrimPrefix(endpoint, "https://")); err == nil {
+					return distant{conn}, nil
+				}
+			}
+			return nil, err
+		}
+		client := must(clientv3.New(clientv3.Config{
+			Endpoints: endpoints[:1], TLS: config, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithContextDialer(asAService)},
+		}))
+		defer client.Close()
+		var callers []func(context.Context)
+		for i := range 8 {
+			callers = append(callers, func(ctx context.Context) {
+				time.Sleep(time.Duration(i) * 10 * time.Millisecond) // Callers that keep step would seldom meet the GOAWAY.
+				if _, err := client.Put(ctx, "/large", strings.Repeat("x", 300<<10)); err != nil && ctx.Err() == nil {
+					t.Errorf("a large write fails: %v", err)
+				}
+			})
+		}
+		defer repeating(t, 150*time.Millisecond, callers...)()
+		for range 2 {
+			c.Run("restart", "--wait")
+		}
+	})
+}
+
+// distant is a connection on which the member's bytes come late.
+type distant struct{ net.Conn }
+
+func (d distant) Read(data []byte) (int, error) {
+	defer time.Sleep(20 * time.Millisecond)
+	return d.Conn.Read(data)
+}
+
 func TestManyClientsAndSlowOnesSurviveARollout(t *testing.T) {
 	const leases, connections = 2000, 5000
 	withEachListener(t, func(t *testing.T, c *local.Cluster) {

@@ -21,7 +21,7 @@ const (
 // Gate is closed until it is opened.
 type Gate struct {
 	address            string
-	hold               hold
+	requests, answers  hold
 	lastBulk, lastFlow moment
 	places             places
 	plain              plainClients

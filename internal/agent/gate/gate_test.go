@@ -110,6 +110,24 @@ func TestHoldPausesRequestsAndNotAnswers(t *testing.T) {
 	arrives(t, r.etcd, "request")
 }
 
+func TestHeldAnswersWaitAndRequestsDoNot(t *testing.T) {
+	r := newRig(t)
+	release := r.HoldAnswers(time.Hour)
+	must(io.WriteString(r.etcd, "answer"))
+	passes(t, r.client, r.etcd, "request")
+	_ = r.client.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	if n, err := r.client.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("a held gate passed %d bytes: %v", n, err)
+	}
+	_ = r.client.SetReadDeadline(time.Now().Add(time.Minute))
+	must(io.WriteString(r.etcd, ", farewell"))
+	release()
+	arrives(t, r.client, "answer, farewell")
+	if !r.lastFlow.within(time.Hour) {
+		t.Error("a request that the hold has stalled would be cut before it could go on")
+	}
+}
+
 func TestHoldExpiresByItself(t *testing.T) {
 	r := newRig(t)
 	const limit = 200 * time.Millisecond

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// hold pauses the clients' bytes. It costs one atomic load while it is not in force.
+// hold pauses the bytes of one direction. It costs one atomic load while it is not in force.
 type hold struct {
 	released atomic.Pointer[chan struct{}]
 }
@@ -23,13 +23,24 @@ func (h *hold) delay(p *parcel) {
 
 // Hold keeps the clients' bytes from etcd until release is called or the limit has passed.
 // Answers go on flowing. A later hold takes the place of an earlier one.
-func (g *Gate) Hold(limit time.Duration) (release func()) {
+func (g *Gate) Hold(limit time.Duration) (release func()) { return g.requests.begin(limit) }
+
+// HoldAnswers is Hold for etcd's bytes. Requests go on flowing.
+func (g *Gate) HoldAnswers(limit time.Duration) (release func()) {
+	end := g.answers.begin(limit)
+	return func() {
+		g.lastFlow.note() // A large request may have stalled for want of a window, and now goes on.
+		end()
+	}
+}
+
+func (h *hold) begin(limit time.Duration) (release func()) {
 	released := make(chan struct{})
-	if earlier := g.hold.released.Swap(&released); earlier != nil {
+	if earlier := h.released.Swap(&released); earlier != nil {
 		close(*earlier)
 	}
 	release = func() {
-		if g.hold.released.CompareAndSwap(&released, nil) {
+		if h.released.CompareAndSwap(&released, nil) {
 			close(released)
 		}
 	}

@@ -122,12 +122,13 @@ func (l *link) relay(g *Gate) {
 			l.asking.Store(true)
 			meter.sent.Add(int64(len(l.requests.data)))
 			g.measureRequest(l, len(l.requests.data))
-			g.hold.delay(&l.requests)
+			g.requests.delay(&l.requests)
 		})
 		_ = l.etcd.CloseWrite()
 		_, _ = io.Copy(io.Discard, l.client) // etcd may have gone first.
 	}()
 	_ = l.answers.pump(l.client, l.etcd, func() {
+		g.answers.delay(&l.answers)
 		l.beforeAnswer()
 		meter.received.Add(int64(len(l.answers.data)))
 		g.measureAnswer(len(l.answers.data))
