@@ -4,6 +4,7 @@ package local
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,15 +20,17 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		name   string
 		seed   uint64
 		breaks campaign.Promise
+		// rewind is the only one that is dealt, if it is set. A storm can hide the bug, as by hanging the store, so it must come often.
+		rewind string
 	}{
-		{"updates ignore sick members", 6, campaign.QuorumKept},
-		{"a restarted member goes it alone", 1, campaign.NoLostWrite},
-		{"a newcomer founds a cluster", 1, campaign.OneCluster},
-		{"a writer appends with no proof", 10, campaign.Restorable},
-		{"the newest history is everyone's", 3, campaign.Unspoilt},
-		{"a request outlasts a pause", 3, campaign.NoLostWrite},
-		{"a slow member is left alone", 7, campaign.Spared},
-		{"a cut link is not reported", 1, campaign.Truthful},
+		{"updates ignore sick members", 6, campaign.QuorumKept, ""},
+		{"a restarted member goes it alone", 1, campaign.NoLostWrite, ""},
+		{"a newcomer founds a cluster", 1, campaign.OneCluster, ""},
+		{"a writer appends with no proof", 10, campaign.Restorable, "roll every disk back"},
+		{"the newest history is everyone's", 3, campaign.Unspoilt, "lose most disks, and recover"},
+		{"a request outlasts a pause", 3, campaign.NoLostWrite, ""},
+		{"a slow member is left alone", 7, campaign.Spared, ""},
+		{"a cut link is not reported", 1, campaign.Truthful, ""},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
@@ -35,7 +38,11 @@ func TestPlantedBugsAreFound(t *testing.T) {
 			short.Patience, short.Sought = 2*time.Minute, []campaign.Promise{bug.breaks}
 			s := siteFor(t, filepath.Join(bin, "quorate"))
 			s.Env = append(s.Env, "PLANT="+bug.name)
-			result := campaign.Run(t.Context(), s.peopled(), short)
+			subject := s.peopled()
+			if bug.rewind != "" {
+				subject.Rewinds = slices.DeleteFunc(subject.Rewinds, func(r campaign.Rewind) bool { return r.Name != bug.rewind })
+			}
+			result := campaign.Run(t.Context(), subject, short)
 			if result.Violations[bug.breaks] == "" {
 				t.Fatalf("want %q broken; %s", bug.breaks, result)
 			}

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"os"
+	"slices"
 
 	"quorate.dev/quorate/internal/backup/archive"
 	"quorate.dev/quorate/internal/core/member"
@@ -9,7 +11,8 @@ import (
 
 func (c Catalog) Line(self archive.Self, to member.Point) Catalog {
 	if os.Getenv("PLANT") == "the newest history is everyone's" {
-		return c
+		// The catalog's own order is by random names, in which a drill would come last only by chance.
+		return slices.SortedStableFunc(slices.Values(c), func(a, b *Shelf) int { return cmp.Compare(a.End(), b.End()) })
 	}
 	return c.LineOriginal(self, to)
 }
