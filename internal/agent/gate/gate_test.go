@@ -56,6 +56,15 @@ func arrives(t *testing.T, at net.Conn, text string) {
 	}
 }
 
+func nothingArrives(t *testing.T, at net.Conn) {
+	t.Helper()
+	_ = at.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
+	if n, err := at.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("a held gate passed %d bytes: %v", n, err)
+	}
+	_ = at.SetReadDeadline(time.Now().Add(time.Minute))
+}
+
 func passes(t *testing.T, from, to net.Conn, text string) {
 	t.Helper()
 	must(io.WriteString(from, text))
@@ -101,11 +110,7 @@ func TestHoldPausesRequestsAndNotAnswers(t *testing.T) {
 	stale()
 	must(io.WriteString(r.client, "request"))
 	passes(t, r.etcd, r.client, "answer")
-	_ = r.etcd.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
-	if n, err := r.etcd.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("a held gate passed %d bytes: %v", n, err)
-	}
-	_ = r.etcd.SetReadDeadline(time.Now().Add(time.Minute))
+	nothingArrives(t, r.etcd)
 	release()
 	arrives(t, r.etcd, "request")
 }
@@ -115,11 +120,7 @@ func TestHeldAnswersWaitAndRequestsDoNot(t *testing.T) {
 	release := r.HoldAnswers(time.Hour)
 	must(io.WriteString(r.etcd, "answer"))
 	passes(t, r.client, r.etcd, "request")
-	_ = r.client.SetReadDeadline(time.Now().Add(100 * time.Millisecond))
-	if n, err := r.client.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Fatalf("a held gate passed %d bytes: %v", n, err)
-	}
-	_ = r.client.SetReadDeadline(time.Now().Add(time.Minute))
+	nothingArrives(t, r.client)
 	must(io.WriteString(r.etcd, ", farewell"))
 	release()
 	arrives(t, r.client, "answer, farewell")
