@@ -54,7 +54,7 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 	absence := h.checkOperator(ctx, document.Status.OperatorLease)
 	known := absence == nil || errors.Is(absence, errCannotTell)
 	if !known && !errors.Is(absence, errNotTakenUp) {
-		if survey, err := h.platform.Survey(ctx, observe.Cached); err == nil && survey.Generation == document.Generation {
+		if survey, err := h.survey(ctx, observe.Cached); err == nil && survey.Generation == document.Generation {
 			outcome := h.platform.Conclude(coordinate.Assess(survey))
 			// A wait and not a stall: another replica may be about to take over.
 			outcome.Decision = plan.Decision{
@@ -76,7 +76,7 @@ func (h *handle) Get(ctx context.Context) (*v1alpha1.EtcdCluster, error) {
 func (h *handle) refreshBackup(ctx context.Context, document *v1alpha1.EtcdCluster) {
 	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
-	if survey, err := h.platform.Survey(ctx, observe.Fresh); err == nil {
+	if survey, err := h.survey(ctx, observe.Fresh); err == nil {
 		live := summary.Status(document.DeepCopy(), coordinate.Assess(survey), time.Now())
 		document.Status.Backup = cmp.Or(live.Backup, document.Status.Backup)
 		document.Status.SecondBackup = cmp.Or(live.SecondBackup, document.Status.SecondBackup)
@@ -165,16 +165,22 @@ func (h *handle) Await(ctx context.Context, limit time.Duration) {
 func (h *handle) Survey(ctx context.Context) (coordinate.Survey, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	survey, err := h.platform.Survey(ctx, observe.Cached)
+	survey, err := h.survey(ctx, observe.Cached)
 	if errors.Is(err, platform.ErrGone) {
 		return survey, h.missing()
 	}
+	return survey, errors.Join(err, h.tunnels.refusal())
+}
+
+// survey hangs up on each agent that did not answer, so that the next one reaches it through a new tunnel.
+func (h *handle) survey(ctx context.Context, freshness observe.Freshness) (coordinate.Survey, error) {
+	survey, err := h.platform.Survey(ctx, freshness)
 	for _, home := range survey.Observation.Homes {
 		if home.Report == nil {
 			h.tunnels.hangUp(survey.Agents[home.Name].Address())
 		}
 	}
-	return survey, errors.Join(err, h.tunnels.refusal())
+	return survey, err
 }
 
 // serverClock tells the time by the API server, so that this machine's clock cannot make a Lease look fresh.
