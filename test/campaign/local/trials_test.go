@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"quorate.dev/quorate/api/v1alpha1"
 	"quorate.dev/quorate/test/campaign"
 	"quorate.dev/quorate/test/local"
 )
@@ -40,7 +41,11 @@ func (s *site) staySlow(ctx context.Context, voters []victim) error {
 }
 
 func (s *site) stayCut(ctx context.Context, voters []victim) error {
-	followers := s.Status().Followers()
+	// A second look could come at a moment when no member answers.
+	followers := local.Status{EtcdClusterStatus: v1alpha1.EtcdClusterStatus{Members: voters}}.Followers()
+	if len(followers) < 2 {
+		return fmt.Errorf("it is called healthy with the voters %+v", voters)
+	}
 	defer s.cutLink(followers[0], followers[1])()
 	return s.comesTo(ctx, fmt.Sprintf("two of %d voters cannot reach each other, and it says", len(voters)), func(now local.Status) bool { return !now.Healthy() })
 }
