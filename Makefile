@@ -22,7 +22,7 @@ go_test = CGO_ENABLED=0 $(call summed,testname,$(1))
 race_test = CGO_ENABLED=1 $(call summed,testname,$(1)) -race
 verbose_test = CGO_ENABLED=0 $(call summed,standard-verbose,$(1)) -count=1
 
-.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-busy soak-idle soak-clusters soak-storms soak-long soak-long-lab soak-waits soak-nice soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-calm bench-compat
+.PHONY: help build test test-long test-releases compat compat-quick compat-local lint lint-go reference e2e local-tools e2e-local soak soak-busy soak-idle soak-clusters soak-storms soak-long soak-long-lab soak-waits soak-timed soak-nice soak-lanes race-clients soak-lane-lab soak-lane-hosts soak-local soak-trials campaign campaign-lab campaign-local soak-simulator model fuzz bench bench-local bench-slow bench-calm bench-compat
 
 help: ## List the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 20
@@ -119,7 +119,11 @@ soak-long:
 	$(MAKE) -j1 test-long e2e-backup soak-backup $(call beyond_ci,$(CLUSTER_TESTS))
 
 soak-waits:
-	$(MAKE) -j2 soak-trials soak-nice
+	$(MAKE) -j2 soak-timed soak-nice
+
+# Real clients have deadlines, and miss them beside the lab.
+soak-timed:
+	$(MAKE) -j1 soak-trials e2e-clients
 
 # These cannot be idle tasks: the fuzzer takes an input that lasts 10 s for a deadlock.
 soak-nice:
@@ -135,7 +139,7 @@ soak-long-lab:
 	$(MAKE) -j1 e2e-kubernetes e2e-long $(call beyond_ci,./test/e2e,e2e anywhere lab)
 
 soak-lane-hosts:
-	$(MAKE) -j1 e2e-hosts e2e-clients e2e-stores e2e-aws
+	$(MAKE) -j1 e2e-hosts e2e-stores e2e-aws
 
 race-clients: $(GOTESTSUM)
 	$(race_test) $(CLIENT_TESTS)
@@ -154,14 +158,15 @@ soak-trials: local-tools $(GOTESTSUM)
 tracked = git ls-files -z -co --exclude-standard
 SHARDS = $(CURDIR)/dist/campaign/$(shell { $(tracked) '*.go' go.mod ':!*_test.go'; $(tracked) test/campaign 'test/e2e/campaign_*'; } | xargs -0 cat | sha256sum | cut -c1-12)
 
-campaign: local-tools e2e-programs minio ## Add up 3,000 faults, 300 of them in the lab; run it again to resume; needs root
+campaign: local-tools $(GOTESTSUM) e2e-programs minio ## Add up 3,000 faults, 300 of them in the lab; run it again to resume; needs root
 	$(MAKE) -j2 campaign-local campaign-lab
 	$(call verbose_test,tally) -run Enough ./test/campaign -shards $(SHARDS)
 
 campaign-lab:
 	for seed in 1 2 3 4 5; do [ -e $(SHARDS)/lab-$$seed.json ] || $(MAKE) soak-kubernetes E2E_FLAGS=-seed=$$seed || exit; done
 
-campaign-local: local-tools $(GOTESTSUM)
+# With a prerequisite of its own, make may not start this until the lab has ended.
+campaign-local:
 	$(call campaign,soak) -run TestPeople -parallel 4 -seed $(SEED) -clusters 28 -faults 97 -shards $(SHARDS) -resume
 
 soak-simulator: $(GOTESTSUM) ## Run 20,000 seeds of the simulator, and list how often each step and state was reached
