@@ -22,7 +22,7 @@ func TestAWatchedStatusFollowsTheBackupsAfterTheirWriterRestarts(t *testing.T) {
 	c := newNamespace(t)
 	c.storeSecret("store", key)
 	c.apply(fmt.Sprintf("replicas: 1, backup: {url: %q, secretName: store}", minio.New(t, *minioProgram, clientHost).URL("main")))
-	node, etcd, watched := c.awaitReady().Members[0].Node, c.dial(), c.open()
+	node, watched := c.awaitReady().Members[0].Node, c.open()
 	look := func() status {
 		document, err := watched.Get(t.Context())
 		must(t, err)
@@ -32,13 +32,12 @@ func TestAWatchedStatusFollowsTheBackupsAfterTheirWriterRestarts(t *testing.T) {
 	// The operator may store the first write's figures along with other news.
 	follows := func() {
 		for range 2 {
-			put, err := etcd.Put(t.Context(), "key", "value")
-			must(t, err)
-			for deadline := time.Now().Add(time.Minute); shown() < put.Header.Revision; time.Sleep(200 * time.Millisecond) {
+			revision := c.set("value")
+			for deadline := time.Now().Add(time.Minute); shown() < revision; time.Sleep(200 * time.Millisecond) {
 				if time.Now().After(deadline) {
 					fresh, err := c.open().Get(t.Context())
 					must(t, err)
-					t.Fatalf("status shows revision %d, and not %d; a new command shows %+v", shown(), put.Header.Revision, fresh.Status.Backup)
+					t.Fatalf("status shows revision %d, and not %d; a new command shows %+v", shown(), revision, fresh.Status.Backup)
 				}
 			}
 		}
