@@ -17,6 +17,7 @@ type fakeFollower struct {
 	duty     *member.Following
 	report   *member.StandbyReport
 	building bool
+	renews   bool
 	aim      member.Aim
 	aimedAt  time.Duration
 	reached  member.Reached
@@ -49,7 +50,7 @@ func (h *fakeHome) tendCopy() {
 		_, _ = h.moveCopy(*best, member.Point{}) // It is tried again.
 	}
 	have := h.disk.copied
-	r := &member.StandbyReport{HasCopy: h.hasCopy(), Building: f.building, Copy: have.Point, Epoch: have.Epoch.Epoch, Latest: have.Point, Reached: f.reached}
+	r := &member.StandbyReport{HasCopy: h.hasCopy(), Building: f.building, Renewing: f.building && f.renews, Copy: have.Point, Epoch: have.Epoch.Epoch, Latest: have.Point, Reached: f.reached}
 	if best != nil {
 		r.Epoch, r.Latest, r.Resting, r.HasCredentials = best.Tip.Epoch, best.Latest(), !r.HasCopy && best.Rests(*duty), true
 		if !duty.Demoted {
@@ -81,7 +82,7 @@ func (h *fakeHome) moveCopy(lead catalog.Lead, to member.Point) (bool, error) {
 	case err != nil || f.building || h.diskFull:
 		return false, err
 	case move.Anew:
-		f.building = true
+		f.building, f.renews = true, move.Renews
 		h.later(h.lag(2*time.Second, 40*time.Second), func() {
 			if f.building && f.reached.Content == "" {
 				h.disk.copied = move.Next

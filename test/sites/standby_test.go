@@ -56,6 +56,21 @@ func TestAStandbyOnlyReadsAndFollowsRestoresAndUsers(t *testing.T) {
 	must(standby.Client().RoleGet(standby.Context(), "late"))(t)
 }
 
+func TestAStandbyIsHealthyWhileItRenewsASoundCopy(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, directories(t), "replicas: 1")
+	awaitCopy(p.standby, write(p.primary, t, strings.Repeat("takes a while to copy ", 40_000)))
+	client, roles := p.primary.Client(), 0
+	status := p.standby.Await("it makes a new copy", func(s local.Status) bool {
+		roles++
+		must(client.RoleAdd(p.primary.Context(), fmt.Sprint("role-", roles)))(t)
+		return strings.Contains(s.Member("main-0").Detail, "making a copy")
+	})
+	if !status.Healthy() {
+		t.Errorf("it could be promoted and hears its primary, and yet: %+v", status.Conditions)
+	}
+}
+
 func TestADelayedStandbyEscapesAMistake(t *testing.T) {
 	t.Parallel()
 	s := directories(t)

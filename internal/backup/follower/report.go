@@ -57,7 +57,7 @@ func (f *Follower) describe(sights []sight, offers []offer, why, failure error) 
 		Delay: f.duty.Delay, Pulse: member.PulseUnknown, HeardAt: f.report.HeardAt, HasCredentials: f.heir.bequeathed, Inheritance: f.heir.inheritance, Reached: f.target.Reached,
 	}
 	if f.replica != nil {
-		r.Proven, r.Minor = f.replica.Notes.Proven, f.replica.Minor()
+		r.Proven, r.Minor, r.Renewing = f.replica.Notes.Proven, f.replica.Minor(), r.Building && f.builder.renews
 	}
 	unread, pending := f.Stores.Err(), false
 	for _, seen := range sights {

@@ -100,6 +100,8 @@ type StandbyReport struct {
 	HasCopy  bool  `json:"hasCopy,omitempty"`
 	Building bool  `json:"building,omitempty"`
 	Copy     Point `json:"copy,omitzero"`
+	// Renewing is set if the copy is sound, and the other is made only for a change of users or of the version.
+	Renewing bool `json:"renewing,omitempty"`
 	// Resting is set while the stores have nothing later than the member's own epoch.
 	Resting bool `json:"resting,omitempty"`
 	// Epoch and Latest are what a failover would replace, and begin with.

@@ -134,7 +134,7 @@ func (s *situation) judgeFollower(seat Seat) *Decision {
 		return stall(ReasonStandbyFailing, "%s cannot follow: %s", seat.Name, r.Problem.Message)
 	case s.want.TooNew(r) != nil:
 		return stall(ReasonStandbyFailing, "%v", s.want.TooNew(r))
-	case r.Building || !r.HasCopy && !r.Resting:
+	case r.Building && !r.Renewing || !r.HasCopy && !r.Resting:
 		return wait(ReasonFollowing, "%s is making its copy", seat.Name)
 	case s.awaitsInheritance(seat):
 		return wait(ReasonFollowing, "waiting for %s to take up certificates from the primary's CA", seat.Name)
