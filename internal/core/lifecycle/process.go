@@ -136,7 +136,7 @@ func (m *Member) judgePeersBeforeStart(peers []*member.Report) error {
 		m.removed()
 	case !joins:
 	case self.ID == 0:
-		return m.fail(Exit{Fault: member.Crashed, Detail: "no healthy member can be reached to join"})
+		return m.fail(Exit{Fault: member.Crashed, Detail: member.NoneToJoin})
 	case self.Name != "" || !self.Learner:
 		return m.fail(Exit{Fault: member.RolledBack, Detail: "this member has started before, and the disk has none of its data"})
 	}

@@ -39,6 +39,9 @@ const (
 	NewerData  Fault = "NewerData"  // the data is of a later minor version than etcd
 )
 
+// NoneToJoin is the detail of a newcomer that is Crashed though it has not started etcd.
+const NoneToJoin = "no healthy member can be reached to join"
+
 // Damages reports whether the fault means that the member's data must never be started again.
 func (f Fault) Damages() bool { return f == Corrupt || f == RolledBack }
 

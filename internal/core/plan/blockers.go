@@ -16,6 +16,7 @@ type Blocker struct {
 	// Holds is set if no step may be taken meanwhile. Otherwise repairs go on.
 	Holds bool
 	// Explains is set if whatever the planner may be waiting for is a consequence, so that this says more.
+	// A blocker that stalls explains a stall too.
 	Explains bool
 }
 
@@ -44,7 +45,7 @@ func honourHold(s *situation) *Decision {
 // weighBlockers lets a blocker speak where it is graver than the decision, which may be nil.
 func (s *situation) weighBlockers(decision *Decision) *Decision {
 	for _, blocker := range s.seen.Blockers {
-		if blocker.Explains && decision != nil && decision.Verdict == Wait {
+		if blocker.Explains && decision != nil && (decision.Verdict == Wait || decision.Verdict == blocker.Verdict && s.seen.Hold() == nil) {
 			decision = nil
 		}
 		decision = graver(decision, new(blocker.Decision()))

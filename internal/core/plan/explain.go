@@ -111,6 +111,8 @@ func stallOnFailure(seat Seat) *Decision {
 		return stall(ReasonMemberFailed, "the data of %s is of a later minor version than etcd %s. Set spec.version to the release that wrote it; a downgrade can begin from there", seat.Name, seat.Report.Version)
 	case seat.Report.Fault == member.DiskFull:
 		return stall(ReasonMemberFailed, "the disk of %s is full: %s. Free space or grow the disk; it then starts by itself", seat.Name, seat.Detail())
+	case seat.Report.Detail == member.NoneToJoin:
+		return stall(ReasonMemberFailed, "%s reaches no healthy member to join. Check the network and the names between the members; it then starts by itself", seat.Name)
 	case seat.Report.Fault == member.PortInUse:
 		return stall(ReasonMemberFailed, "a port of %s is taken: %s. Stop the program that has it; the member then starts by itself", seat.Name, seat.Detail())
 	}

@@ -77,6 +77,7 @@ var events = map[string]func(*plan.Home){
 	"passing":      func(h *plan.Home) { h.Problem.Passing = true },
 	"rejected":     func(h *plan.Home) { fail(h, member.Rejected, "flag provided but not defined: -x") },
 	"crashed":      func(h *plan.Home) { fail(h, member.Crashed, "signal: killed") },
+	"none-to-join": func(h *plan.Home) { fail(h, member.Crashed, member.NoneToJoin) },
 	"wedged":       func(h *plan.Home) { fail(h, member.Wedged, "etcd does not answer") },
 	"disk-full":    func(h *plan.Home) { fail(h, member.DiskFull, "no space left on device") },
 	"port-in-use":  func(h *plan.Home) { fail(h, member.PortInUse, "bind: address already in use") },
