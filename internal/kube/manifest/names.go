@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"maps"
+	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -73,6 +75,16 @@ func (n Names) Policy() string { return n.Prefix + "-members" }
 
 // PodName names a member's pod. Its StatefulSet, Service and claim have the member's own name.
 func PodName(name member.Name) string { return string(name) + "-0" }
+
+// MemberOfPod undoes PodName, and reports whether one of the cluster's members could have that pod.
+func (n Names) MemberOfPod(pod string) (member.Name, bool) {
+	ordinal, _ := strconv.Atoi(strings.TrimPrefix(strings.TrimSuffix(pod, "-0"), n.Prefix+"-")) // The comparison finds any other name.
+	name := member.NameFor(n.Prefix, ordinal)
+	if PodName(name) != pod {
+		return "", false
+	}
+	return name, true
+}
 
 // CertificatesName names the Secret that holds a member's certificates.
 func CertificatesName(name member.Name) string { return string(name) + "-certs" }

@@ -66,7 +66,11 @@ func (o *operator) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if atRest(outcome) {
 		s.platform.Close() // Idle connections for steps would keep their buffers and goroutines.
 	}
-	return reconcile.Result{RequeueAfter: s.pace.next(outcome, leads, time.Now())}, nil
+	after := s.pace.next(outcome, leads, time.Now())
+	if leads && s.platform.DoubtsEndpoints() {
+		after = min(after, longestRetry)
+	}
+	return reconcile.Result{RequeueAfter: after}, nil
 }
 
 // pass only looks, unless this replica leads.

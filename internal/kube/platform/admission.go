@@ -17,7 +17,7 @@ import (
 	"quorate.dev/quorate/internal/kube/manifest"
 )
 
-// annotationRetried changes to have the StatefulSet controller try again now, and not after its back-off of minutes.
+// annotationRetried changes to have the controller of a StatefulSet, or of a Service's endpoints, try again now, and not after its back-off of minutes.
 const annotationRetried = "quorate.dev/retried"
 
 // tryPod asks the API server whether it would let a StatefulSet's pod in. Admission comes before the check of its name.

@@ -1,8 +1,11 @@
 package platform
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -23,6 +26,7 @@ const annotationRestartedAt = "quorate.dev/restarted-at"
 // depends on can fail it: the rest become blockers, so that a refused Service blocks no repair.
 func (p *Platform) Align(ctx context.Context, seen coordinate.Survey, next plan.Step) ([]plan.Blocker, error) {
 	if seen.Spec.Paused || seen.Observation.Hold() != nil {
+		p.routes.since = nil
 		return nil, nil //nolint:nilerr // The planner tells of the hold.
 	}
 	p.last.blockers = nil
@@ -56,7 +60,7 @@ func (p *Platform) alignObjects(ctx context.Context, seen coordinate.Survey, nex
 	if err := p.recordFindings(ctx, seen, serviceIPs); err != nil {
 		return err
 	}
-	return checkClientsCanMove(seen, next)
+	return cmp.Or(p.alignEndpoints(ctx, slices.Sorted(maps.Keys(serviceIPs)), next, time.Now()), checkClientsCanMove(seen, next))
 }
 
 func (p *Platform) alignLedger(ctx context.Context) error {

@@ -15,6 +15,7 @@ const (
 	ReasonStorageTooSmall     plan.Reason = "StorageTooSmall"
 	ReasonVolumeExpanding     plan.Reason = "VolumeExpanding"
 	ReasonPodNotReady         plan.Reason = "PodNotReady"
+	ReasonServiceOutOfDate    plan.Reason = "ServiceOutOfDate"
 	ReasonImageUnusable       plan.Reason = "ImageUnusable"
 	ReasonCredentialsUnusable plan.Reason = "CredentialsUnusable"
 	ReasonNameTaken           plan.Reason = "NameTaken"

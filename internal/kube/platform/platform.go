@@ -51,6 +51,8 @@ type Platform struct {
 	// podlessSince and warnings only sharpen the account of a member that does not start.
 	podlessSince map[member.Name]time.Time
 	warnings     warnings
+
+	routes routes
 }
 
 var _ coordinate.Platform = (*Platform)(nil)

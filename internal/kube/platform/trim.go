@@ -56,7 +56,7 @@ func trimPodSpec(spec *corev1.PodSpec) corev1.PodSpec {
 }
 
 func trimPodStatus(status *corev1.PodStatus) corev1.PodStatus {
-	trimmed := corev1.PodStatus{Phase: status.Phase, PodIP: status.PodIP}
+	trimmed := corev1.PodStatus{Phase: status.Phase, PodIP: status.PodIP, PodIPs: status.PodIPs}
 	read := []corev1.PodConditionType{corev1.PodReady, corev1.PodScheduled, corev1.PodResizePending, corev1.PodResizeInProgress}
 	for _, condition := range status.Conditions {
 		if slices.Contains(read, condition.Type) {
