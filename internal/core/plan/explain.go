@@ -97,6 +97,8 @@ func (s *situation) stallOnStranger() *Decision {
 
 func stallOnFailure(seat Seat) *Decision {
 	switch {
+	case seat.Report == nil && seat.badTemplate() && seat.Problem.Passing: // The platform may only be slow.
+		return wait(ReasonMemberStarting, "waiting for %s to serve: %s", seat.Name, seat.Detail())
 	case seat.badTemplate():
 		return stall(ReasonMemberFailed, "%s cannot start: %s. No other member is touched; correct or revert the spec", seat.Name, seat.Detail())
 	case seat.Report == nil && seat.Problem.Passing:

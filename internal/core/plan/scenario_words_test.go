@@ -74,6 +74,7 @@ var events = map[string]func(*plan.Home){
 	"crowded":      func(h *plan.Home) { block(h, plan.Crowded, "every node has a member.") },
 	"stuck":        func(h *plan.Home) { block(h, plan.Stuck, "its volume does not attach") },
 	"pod-starting": func(h *plan.Home) { block(h, plan.NoProblem, "its pod is starting"); h.Problem.Passing = true },
+	"no-pod-yet":   func(h *plan.Home) { block(h, plan.BadTemplate, "its pod is yet to be made"); h.Problem.Passing = true },
 	"passing":      func(h *plan.Home) { h.Problem.Passing = true },
 	"rejected":     func(h *plan.Home) { fail(h, member.Rejected, "flag provided but not defined: -x") },
 	"crashed":      func(h *plan.Home) { fail(h, member.Crashed, "signal: killed") },

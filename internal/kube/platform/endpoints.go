@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// endpointsPatience is how long a Service may be out of date before a person is needed. It is also how often it is prodded from then on.
-	endpointsPatience = time.Minute
+	// stalledProdPause is the time between changes to a Service that earlier ones have not brought up to date.
+	stalledProdPause = time.Minute
 	// endpointsLimit bounds a read that every step waits for.
 	endpointsLimit = 5 * time.Second
 )
@@ -54,8 +54,8 @@ func (p *Platform) alignEndpoints(ctx context.Context, services []string, next p
 			continue
 		}
 		blocker := wait(ReasonServiceOutOfDate, "%s, so Kubernetes has been asked to update it", m)
-		if lasted >= endpointsPatience {
-			every, blocker = endpointsPatience, stall(ReasonServiceOutOfDate, "%s, and Kubernetes does not update it. "+
+		if lasted >= controllerPatience {
+			every, blocker = stalledProdPause, stall(ReasonServiceOutOfDate, "%s, and Kubernetes does not update it. "+
 				"No other healthy member is restarted meanwhile; see `kubectl describe service %s`, and the log of kube-controller-manager", m, m.service)
 		}
 		blocker.Holds, blocker.Explains = holds, m.service != p.names.Client() // Members reach each other through their own Services.

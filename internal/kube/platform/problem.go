@@ -21,6 +21,9 @@ const (
 	patience = 8 * time.Second
 	// startPatience is how long a new pod's agent may take to answer.
 	startPatience = 30 * time.Second
+	// controllerPatience is how long Kubernetes' controllers may do nothing. After an outage of the API server, each
+	// watch waits up to a minute before it tries again, and may have to try twice.
+	controllerPatience = 3 * time.Minute
 	// cloudPatience allows for a cloud bringing a node, a volume or a certificate. It is a Deployment's deadline too.
 	cloudPatience = 10 * time.Minute
 )
@@ -45,10 +48,7 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 	case h.Parked || h.set == nil || terminating(pod) || ready(pod):
 		return plan.Problem{}
 	case pod == nil:
-		if e.now.Sub(e.podlessSince) < patience {
-			return starting
-		}
-		return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(h.refusal, e.warning(h.set), "the StatefulSet controller does not say why"))
+		return whyNoPod(h, e)
 	case pod.Spec.NodeName == "":
 		return s.placementProblem(h, e)
 	}
@@ -67,6 +67,19 @@ func (s *snapshot) problem(h *home, e evidence) plan.Problem {
 		return starting
 	}
 	return plan.Problem{}
+}
+
+func whyNoPod(h *home, e evidence) plan.Problem {
+	waited := e.now.Sub(e.podlessSince)
+	if waited < patience {
+		return starting
+	}
+	complaint := cmp.Or(h.refusal, e.warning(h.set))
+	// Where a pod would be let in now, the controller's complaint may date from an outage.
+	if waited < controllerPatience && (complaint == "" || h.admitted) {
+		return plan.Problem{Kind: plan.BadTemplate, Message: "Kubernetes has yet to make its pod", Passing: true}
+	}
+	return problem(plan.BadTemplate, "its pod cannot be made: %s", cmp.Or(complaint, "the StatefulSet controller does not say why, so check that kube-controller-manager runs"))
 }
 
 func (s *snapshot) placementProblem(h *home, e evidence) plan.Problem {

@@ -49,6 +49,34 @@ func TestWhyAPodDoesNotRun(t *testing.T) {
 	}
 }
 
+func TestAControllerThatLagsIsNotTakenForABadSpec(t *testing.T) {
+	now := time.Now()
+	for _, test := range []struct {
+		age              time.Duration
+		admitted         bool
+		refusal, warning string
+		passing          bool
+		says             string
+	}{
+		{time.Second, false, "exceeded quota", "", true, "is starting"},
+		{10 * time.Second, false, "exceeded quota", "", false, "exceeded quota"},
+		{10 * time.Second, false, "", "forbidden", false, "forbidden"},
+		{2 * time.Minute, false, "", "", true, "has yet to make"},
+		{2 * time.Minute, true, "", "", true, "has yet to make"},
+		{2 * time.Minute, true, "", "connection refused", true, "has yet to make"},
+		{time.Hour, true, "", "only the controller is forbidden", false, "only the controller"},
+		{time.Hour, true, "", "", false, "kube-controller-manager"},
+	} {
+		h := runningHome(t, "")
+		h.pod, h.admitted, h.refusal = nil, test.admitted, test.refusal
+		got := snapshotOf(t, "").problem(h, evidence{now: now, podlessSince: now.Add(-test.age), warning: func(client.Object) string { return test.warning }})
+		// No member is replaced for BadTemplate, and another home would get no pod either.
+		if (got.Kind == plan.BadTemplate) != (test.age > patience) || got.Passing != test.passing || !strings.Contains(got.Message, test.says) {
+			t.Errorf("%+v gave %+v", test, got)
+		}
+	}
+}
+
 func TestATrialStallsOnlyForTheImagesOwnFault(t *testing.T) {
 	const passes, waits, stalls = "passes", "waits", "stalls"
 	now := time.Now()
