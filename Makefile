@@ -76,7 +76,7 @@ bin/golangci-lint-$(LINT_VERSION):
 	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	mv bin/golangci-lint $@
 
-campaign = $(call verbose_test,e2e $(1)) -timeout 2h ./test/campaign/local
+campaign = $(call verbose_test,e2e $(1)) -timeout 2h -artifacts -outputdir $(CURDIR)/dist ./test/campaign/local
 SEED ?= 1
 SIM_SEEDS ?= 20000
 # As in `make bench-compat BENCH_FLAGS="-rounds 21"`.
@@ -87,6 +87,7 @@ FUZZ_INPUTS ?= 200000
 e2e: e2e-local e2e-kubernetes ## Strike local clusters with faults, and test the operator on real kubelets; needs root
 
 local-tools:
+	mkdir -p dist
 	$(call need_debian,nftables haproxy iproute2 util-linux e2fsprogs mount strace)
 
 e2e-local: local-tools $(GOTESTSUM)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -42,6 +44,7 @@ type Inspector struct {
 // Inspections are those of any platform.
 func (i Inspector) Inspections() []Inspection {
 	return []Inspection{
+		{Promise: NoLostWrite, Check: i.membersAgree},
 		{Promise: Truthful, Check: func(ctx context.Context) error { return Soon(ctx, i.statusIsTrue) }},
 		{Promise: NoLeak, Check: func(ctx context.Context) error { return Soon(ctx, i.Leaks) }},
 		{Promise: Unspoilt, Check: i.hasNothingOfADrill},
@@ -71,6 +74,51 @@ func (i Inspector) statusIsTrue(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// membersAgree compares the members' data, of which a client sees only what one member has. It goes by the first
+// comparison that can be made, since Quorate would soon replace a member that differs, and so hide it.
+func (i Inspector) membersAgree(ctx context.Context) error {
+	var hashes map[string]uint32
+	if err := Soon(ctx, func(ctx context.Context) (err error) {
+		hashes, err = i.hashes(ctx)
+		return err
+	}); err != nil {
+		return err
+	}
+	if len(slices.Compact(slices.Collect(maps.Values(hashes)))) > 1 {
+		return fmt.Errorf("the members' keys have different hashes at one revision: %v", hashes)
+	}
+	return nil
+}
+
+func (i Inspector) hashes(ctx context.Context) (map[string]uint32, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	status, err := i.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	revision := int64(math.MaxInt64)
+	for _, m := range status.Members {
+		own, err := i.Client.Status(ctx, m.ClientURL)
+		if err != nil {
+			return nil, fmt.Errorf("ask %s for its revision: %w", m.Name, err)
+		}
+		revision = min(revision, own.Header.Revision)
+	}
+	hashes, compactions := map[string]uint32{}, map[int64]bool{}
+	for _, m := range status.Members {
+		own, err := i.Client.HashKV(ctx, m.ClientURL, revision)
+		if err != nil {
+			return nil, fmt.Errorf("hash the keys of %s: %w", m.Name, err)
+		}
+		hashes[m.Name], compactions[own.CompactRevision] = own.Hash, true
+	}
+	if len(compactions) > 1 {
+		return nil, fmt.Errorf("the members have compacted at different revisions: %v", compactions)
+	}
+	return hashes, nil
 }
 
 func (i Inspector) hasNothingOfADrill(ctx context.Context) error {

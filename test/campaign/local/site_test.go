@@ -119,7 +119,8 @@ func siteFor(t *testing.T, program string) *site {
 	})
 	t.Cleanup(func() {
 		if t.Failed() { // go test -artifacts keeps these.
-			system(t, "", "sh", "-c", `mkdir "$1" && cp -r "$2/logs" "$1"; find "$3" -type f -printf '%T+ %s %P\n' | sort >"$1/store"`,
+			system(t, "", "sh", "-c", `mkdir "$1" && cp -r "$2/logs" "$1"; find "$3" -type f -printf '%T+ %s %P\n' | sort >"$1/store"
+				tar -czf "$1/data.tar.gz" -C "$2" data -C "$3" . || true # A member's disk may be full, or gone.`,
 				"sh", filepath.Join(t.ArtifactDir(), strconv.Itoa(s.firstGroup)), disks, s.backups)
 		}
 	})
