@@ -165,7 +165,7 @@ campaign: local-tools $(GOTESTSUM) e2e-programs minio ## Add up 3,000 faults, 30
 
 # A seed draws six kinds of work. These are the first that draw scaling, of which the tally needs five.
 campaign-lab:
-	for seed in 1 6 10 12 16; do [ -e $(SHARDS)/lab-$$seed.json ] || $(MAKE) soak-kubernetes E2E_FLAGS=-seed=$$seed || exit; done
+	for seed in 1 6 10 12 16; do [ -e $(SHARDS)/lab-$$seed.json ] || $(MAKE) soak-kubernetes SEED=$$seed || exit; done
 
 # With a prerequisite of its own, make may not start this until the lab has ended.
 campaign-local:

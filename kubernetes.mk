@@ -76,8 +76,8 @@ compat-kubernetes: e2e-programs minio
 	CGO_ENABLED=0 go run ./test/compat/baseline/image > bin/baseline-tree
 	$(call e2e_in_lab,,compat,-timeout=20m -minio $(MINIO_DIR)/minio -baseline "$$(cat bin/baseline-tree)")
 
-soak-kubernetes: e2e-programs minio ## Strike a cluster in the lab with 64 faults; E2E_FLAGS="-seed=2 -faults=500"; needs root
-	$(call e2e_in_lab,,soak,-timeout=12h -minio $(MINIO_DIR)/minio -shards $(SHARDS))
+soak-kubernetes: e2e-programs minio ## Strike a cluster in the lab with 64 faults; SEED=2 E2E_FLAGS=-faults=500; needs root
+	$(call e2e_in_lab,,soak,-timeout=12h -seed $(SEED) -minio $(MINIO_DIR)/minio -shards $(SHARDS))
 
 bench-kubernetes: lab ## Compare creation and a rollout with a plain StatefulSet's; needs root
 	$(call bench_in_lab,,e2e,-image $(IMAGE))

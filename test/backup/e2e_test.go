@@ -60,7 +60,9 @@ func TestAFullStore(t *testing.T) {
 		t.Errorf("the worker took %d MiB, and the status is %+v", peak, full)
 	}
 	check(t, syscall.Mount("tmpfs", string(store), "tmpfs", syscall.MS_REMOUNT, "size=512m"))
+	// A snapshot may get there first. Only the log has a later change, and it is written in order.
 	awaitBackup(c, last)
+	awaitBackup(c, must(client.Put(c.Context(), "/later", ""))(t).Header.Revision)
 	if got := exported(t, member.Place{URL: store.url()}, last-1); got.revision != last-1 {
 		t.Errorf("the log has not caught up: revision %d", got.revision)
 	}
