@@ -29,6 +29,29 @@ func Soon(ctx context.Context, check func(context.Context) error) error {
 	}
 }
 
+// soonOfAll is Soon for a check that asks every member. One that is found slow as a storm ends takes no clients for
+// a minute or more, so that time does not count. The campaign's patience still ends the wait.
+func (i Inspector) soonOfAll(ctx context.Context, check func(context.Context) error) error {
+	for {
+		drained := false
+		err := Soon(ctx, func(ctx context.Context) error {
+			err := check(ctx)
+			drained = drained || err != nil && i.hasDrainedMember(ctx)
+			return err
+		})
+		if err == nil || !drained || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (i Inspector) hasDrainedMember(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	status, err := i.Status(ctx)
+	return err == nil && slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool { return member.State(m.State) == member.Maintenance })
+}
+
 // Inspector is what a platform adds to the inspections.
 type Inspector struct {
 	Client *clientv3.Client
@@ -45,7 +68,7 @@ type Inspector struct {
 func (i Inspector) Inspections() []Inspection {
 	return []Inspection{
 		{Promise: NoLostWrite, Check: i.membersAgree},
-		{Promise: Truthful, Check: func(ctx context.Context) error { return Soon(ctx, i.statusIsTrue) }},
+		{Promise: Truthful, Check: func(ctx context.Context) error { return i.soonOfAll(ctx, i.statusIsTrue) }},
 		{Promise: NoLeak, Check: func(ctx context.Context) error { return Soon(ctx, i.Leaks) }},
 		{Promise: Unspoilt, Check: i.hasNothingOfADrill},
 		{Promise: Restorable, Check: i.backupsRestore},
@@ -80,7 +103,7 @@ func (i Inspector) statusIsTrue(ctx context.Context) error {
 // comparison that can be made, since Quorate would soon replace a member that differs, and so hide it.
 func (i Inspector) membersAgree(ctx context.Context) error {
 	var hashes map[string]uint32
-	if err := Soon(ctx, func(ctx context.Context) (err error) {
+	if err := i.soonOfAll(ctx, func(ctx context.Context) (err error) {
 		hashes, err = i.hashes(ctx)
 		return err
 	}); err != nil {
