@@ -302,3 +302,63 @@ func TestABadEditThatIsTakenBackOneByOneCostsNoMoreMembers(t *testing.T) {
 	f.now, waiting.awake = f.now.Add(10*time.Minute), true
 	f.mustSettle(f.clusters)
 }
+
+// hide is an operator that fails to reach the matching members. Their pods are as ready as they were.
+func (c *fakeCluster) hide(match func(plan.Home) bool) {
+	c.edit(func(_ int, home *plan.Home) {
+		if match(*home) {
+			home.Ready, home.Report = home.Report.Healthy(), nil
+		}
+	})
+}
+
+func TestMembersThatAreOnlyOutOfSightDoNotGetABadEdit(t *testing.T) {
+	for name, hidden := range map[string]func(plan.Home) bool{
+		"one of each cluster": func(home plan.Home) bool { return home.Name == "m-2" },
+		"the failed ones":     func(home plan.Home) bool { return !home.Report.Healthy() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t, 100)
+			for _, c := range f.clusters {
+				c.apply("bad", true)
+			}
+			f.run(time.Hour)
+			for _, c := range f.clusters {
+				c.hide(hidden)
+			}
+			f.restartOperator()
+			for key, c := range f.clusters {
+				if decision, _ := f.fleet.Decide(key, c.want, c.seen, false, f.now); decision.Step != nil {
+					t.Fatalf("with the budget spent, cluster %d has %s", key, decision)
+				} else if c.restarts == 0 && decision.Reason != plan.ReasonQueued {
+					t.Fatalf("cluster %d does not say that it waits: %s", key, decision)
+				}
+			}
+		})
+	}
+}
+
+func TestMembersThatAreOnlyOutOfSightAreUpdatedWithinTheLimits(t *testing.T) {
+	f, restarted := newFleet(t, 100), 0
+	for key, c := range f.clusters {
+		c.apply("second", false)
+		c.hide(func(home plan.Home) bool { return home.Name == "m-2" })
+		if decision, _ := f.fleet.Decide(key, c.want, c.seen, false, f.now); decision.Reason == plan.ReasonOutdatedSick {
+			restarted++
+		}
+	}
+	if restarted != f.limits.Failures {
+		t.Errorf("%d members are restarted at once, on a template that has yet to serve", restarted)
+	}
+}
+
+func TestAMemberWhoseUpdateWaitsHoldsUpNoHealing(t *testing.T) {
+	f := newFleet(t, 1)
+	c := f.clusters[0]
+	c.apply("second", false)
+	c.hide(func(home plan.Home) bool { return home.Name == "m-2" })
+	c.want.HealAfter, c.seen.Homes[2].DownFor = time.Minute, time.Hour
+	if decision, _ := f.fleet.Decide(0, c.want, c.seen, true, f.now); decision.Verdict != plan.Act || decision.Reason != plan.ReasonHealing {
+		t.Errorf("the cluster has %s", decision)
+	}
+}

@@ -47,7 +47,8 @@ func queued(kind ChoreKind, guarded rule) rule {
 			return decision
 		}
 		seat, found := first(s.Seats, func(seat Seat) bool { return seat.Name == name })
-		if found && !seat.Healthy() {
+		// An operator that is busy or cut off may miss many members at once, and none of them is the worse for it.
+		if found && !seat.Healthy() && !seat.unobservedButReady() {
 			return decision
 		} else if why := s.seen.Queued[kind]; why != "" {
 			return wait(ReasonQueued, "its %s waits: %s", kind, why)
@@ -79,10 +80,11 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 	idle := want.Paused || seen.Hold() != nil
 	for _, seat := range voters {
 		ours := seat.Name == last.Member && last.Kind == Rollout
-		blamed := ours || outdated && seat.Drift == Current && (seat.Report != nil || seat.podStarting())
+		blamed := ours || outdated && seat.Drift == Current && (seat.Report != nil || !seat.Ready && seat.Problem.Kind == NoProblem)
 		switch {
 		case seat.Healthy() && !seat.leaving():
 			b.Proven = b.Proven || seat.Drift == Current
+		case seat.unobservedButReady() && seat.Drift != Current && !seat.leaving(): // It has yet to be touched.
 		case seat.awayToDefragment(last):
 			b.Out = append(b.Out, Chore{Defragmenting, seat.Name, seat.Node})
 		case seat.rejectsSpec(), blamed && seat.staysDown(), ours && age > failureAfter:

@@ -46,7 +46,7 @@ var preconditions = []rule{
 	adopt,              // It has its own goals while there are old members, and forbids founding.
 	unlessUnfit(found), // From here on, the cluster has a record.
 	// Restarting a sick member may be what brings a leader back.
-	updateSickMembers,
+	ifItActs(queued(Rollout, updateSickMembers)),
 	makeRefuge,
 	requireLeader,    // From here on, the member list is current.
 	recognizeDisks,   // From here on, a new claim is damage.
@@ -76,9 +76,10 @@ var goals = []rule{
 	unlessUnfit(createHomes),
 	removeSurplus,
 	join,
-	setUsers,                // It restarts nothing, so taking a user's access away waits for no rollout.
-	changeMinor,             // It picks the release that the next rollout installs.
-	queued(Rollout, resize), // In place, where that spares a restart.
+	setUsers,                           // It restarts nothing, so taking a user's access away waits for no rollout.
+	changeMinor,                        // It picks the release that the next rollout installs.
+	queued(Rollout, updateSickMembers), // Here it only says that it waits, and so holds up no healing.
+	queued(Rollout, resize),            // In place, where that spares a restart.
 	queued(Rollout, updateHealthyMembers),
 	repairSpace, // After the rollout, which may be what raises the quota.
 	rotateCAs,   // Each phase waits for the restarts of the one before.
@@ -122,6 +123,16 @@ func newSituation(want Spec, seen Observation) *situation {
 	}
 	s.layout = newLayout(s.want, s.View)
 	return s
+}
+
+// ifItActs keeps a precondition's wait from holding up the goals.
+func ifItActs(guarded rule) rule {
+	return func(s *situation) *Decision {
+		if decision := guarded(s); decision != nil && decision.Verdict == Act {
+			return decision
+		}
+		return nil
+	}
 }
 
 // firstToAct returns the first step, or else the first stall, or else the first wait.
