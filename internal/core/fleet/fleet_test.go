@@ -362,3 +362,32 @@ func TestAMemberWhoseUpdateWaitsHoldsUpNoHealing(t *testing.T) {
 		t.Errorf("the cluster has %s", decision)
 	}
 }
+
+func TestARestartKeepsItsPlaceWhileWhatIsSeenOfItLags(t *testing.T) {
+	for name, lag := range map[string]func(*plan.Home){
+		"the old report beside the new pod": func(home *plan.Home) { home.Drift, home.Ready = plan.Current, false },
+		"the old pod with no report":        func(home *plan.Home) { home.Report, home.Ready = nil, true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t, 20)
+			var begun []int
+			for key, c := range f.clusters {
+				c.apply("bad", true)
+				decision, _ := f.fleet.Decide(key, c.want, c.seen, false, f.now)
+				if decision.Step == nil {
+					continue
+				}
+				begun = append(begun, key)
+				c.edit(func(_ int, home *plan.Home) {
+					if home.Name == decision.Chore.Member {
+						lag(home)
+					}
+				})
+				_, _ = f.fleet.Decide(key, c.want, c.seen, false, f.now)
+			}
+			if len(begun) != f.limits.Failures {
+				t.Errorf("the clusters %v have begun", begun)
+			}
+		})
+	}
+}

@@ -82,9 +82,9 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 		ours := seat.Name == last.Member && last.Kind == Rollout
 		blamed := ours || outdated && seat.Drift == Current && (seat.Report != nil || !seat.Ready && seat.Problem.Kind == NoProblem)
 		switch {
-		case seat.Healthy() && !seat.leaving():
+		case seat.Healthy() && !seat.leaving() && !seat.newAndUnready():
 			b.Proven = b.Proven || seat.Drift == Current
-		case seat.unobservedButReady() && seat.Drift != Current && !seat.leaving(): // It has yet to be touched.
+		case seat.unobservedButReady() && seat.Drift != Current && !seat.leaving() && !ours: // It has yet to be touched.
 		case seat.awayToDefragment(last):
 			b.Out = append(b.Out, Chore{Defragmenting, seat.Name, seat.Node})
 		case seat.rejectsSpec(), blamed && seat.staysDown(), ours && age > failureAfter:
@@ -101,6 +101,11 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 
 func (b Burden) rolls(goesOn bool) bool {
 	return !b.Failed && (goesOn && b.Proven || slices.ContainsFunc(b.Out, func(chore Chore) bool { return chore.Kind == Rollout }))
+}
+
+// newAndUnready holds until the platform agrees that a member serves. Until then, the report may be its predecessor's last.
+func (s Seat) newAndUnready() bool {
+	return s.Drift == Current && s.State() == member.Serving && !s.Ready
 }
 
 func (s Seat) awayToDefragment(last Chore) bool {
