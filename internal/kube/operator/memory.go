@@ -16,10 +16,10 @@ const (
 	calmAfter = 4 * time.Second
 	// At rest the heap is nearly all caches and connections, and little is garbage. In a burst, so small a margin would
 	// have the collector take most of the time. A wide one leaves what lasts scattered over pages that cannot be returned.
-	leastGCPercent, extraWhenBusy = 9, 13
+	leastGCPercent, extraWhenBusy = 12, 10
 	// A large fleet shares out the program's fixed size, and a collection of its heap takes so long that a narrow margin
 	// would stall the work. So the margin widens by a percent for each heapPerPercent.
-	heapPerPercent, mostGCPercent = 10 << 20, 40
+	heapPerPercent, mostGCPercent = 8 << 20, 40
 )
 
 // spareMemory keeps the process small until ctx ends. What a burst of work has taken goes back as soon as that is over,
