@@ -80,11 +80,11 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 	idle := want.Paused || seen.Hold() != nil
 	for _, seat := range voters {
 		ours := seat.Name == last.Member && last.Kind == Rollout
-		blamed := ours || outdated && seat.Drift == Current && (seat.Report != nil || !seat.Ready && seat.Problem.Kind == NoProblem)
+		blamed := ours || outdated && seat.triesTemplate()
 		switch {
 		case seat.Healthy() && !seat.leaving() && !seat.newAndUnready():
 			b.Proven = b.Proven || seat.Drift == Current
-		case seat.unobservedButReady() && seat.Drift != Current && !seat.leaving() && !ours: // It has yet to be touched.
+		case seat.outOfSightAndUntouched() && !ours:
 		case seat.awayToDefragment(last):
 			b.Out = append(b.Out, Chore{Defragmenting, seat.Name, seat.Node})
 		case seat.rejectsSpec(), blamed && seat.staysDown(), ours && age > failureAfter:
@@ -101,6 +101,15 @@ func BurdenOf(want Spec, seen Observation, last Chore, age time.Duration) (b Bur
 
 func (b Burden) rolls(goesOn bool) bool {
 	return !b.Failed && (goesOn && b.Proven || slices.ContainsFunc(b.Out, func(chore Chore) bool { return chore.Kind == Rollout }))
+}
+
+// triesTemplate reports whether a member that is down has the spec's template, and no other known cause to be down.
+func (s Seat) triesTemplate() bool {
+	return s.Drift == Current && (s.Report != nil || !s.Ready && s.Problem.Kind == NoProblem)
+}
+
+func (s Seat) outOfSightAndUntouched() bool {
+	return s.unobservedButReady() && s.Drift != Current && !s.leaving()
 }
 
 // newAndUnready holds until the platform agrees that a member serves. Until then, the report may be its predecessor's last.
