@@ -80,7 +80,7 @@ func Run(ctx context.Context, subject Subject, options Options) Result {
 	c.faults, c.changes = newDeck(options.Seed, 101, subject.Faults), newDeck(options.Seed, 102, subject.Changes)
 	rewinds := newDeck(options.Seed, 103, subject.Rewinds)
 	trials := newDeck(options.Seed, 104, append(slices.Clone(subject.Trials), Trial{"restart, with no vote to spare", QuorumKept, c.temptToStop}))
-	clients := startClients(subject.Client, options)
+	clients := startClients(ctx, subject.Client, options)
 	c.open(ctx)
 	for round, settled := 0, c.settle(ctx); settled && !c.over(); round++ {
 		switch {

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -53,8 +54,10 @@ type clients struct {
 	acknowledged, failed int
 }
 
-func startClients(client *clientv3.Client, options Options) *clients {
-	ctx, cancel := context.WithCancel(context.Background())
+// startClients returns once the ledger has a key, since a trial may end before the clients have written one.
+// If none comes, the audit says so.
+func startClients(ctx context.Context, client *clientv3.Client, options Options) *clients {
+	ctx, cancel := context.WithCancel(ctx)
 	c := &clients{client: client, began: time.Now(), largest: options.LargestValue, cancel: cancel, ledger: ledger{}}
 	for caller := range callers {
 		random := rand.New(rand.NewPCG(options.Seed, uint64(caller+1)))
@@ -65,7 +68,17 @@ func startClients(client *clientv3.Client, options Options) *clients {
 			}
 		})
 	}
+	_ = Soon(ctx, c.hasKey)
 	return c
+}
+
+func (c *clients) hasKey(context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.ledger) == 0 {
+		return errors.New("no key has been acknowledged")
+	}
+	return nil
 }
 
 func (c *clients) call(caller int, random *rand.Rand, unique string) {
@@ -167,7 +180,7 @@ func (c *clients) audit(ctx context.Context, result *Result, patience time.Durat
 // AcrossSites runs the campaign's clients through switchovers, each of which begins a cluster with another ID. finish
 // stops them, and returns what they have found.
 func AcrossSites(client *clientv3.Client, seed uint64) (finish func(context.Context, time.Duration) Result) {
-	c := startClients(client, Options{Seed: seed})
+	c := startClients(context.Background(), client, Options{Seed: seed})
 	return func(ctx context.Context, patience time.Duration) Result {
 		c.stop()
 		result := Result{Violations: map[Promise]string{}}
