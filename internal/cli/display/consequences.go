@@ -12,6 +12,7 @@ import (
 	"quorate.dev/quorate/internal/control/cluster"
 	"quorate.dev/quorate/internal/control/resolve"
 	"quorate.dev/quorate/internal/control/summary"
+	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/plan"
 )
 
@@ -50,11 +51,15 @@ func Consequences(current, proposed *v1alpha1.EtcdCluster) (text string) {
 
 // OldSettings lists how a cluster that is to be adopted would change, and has a manifest under which it would not.
 func OldSettings(preview cluster.Preview) (string, error) {
-	var comparison plan.Comparison
+	var seen []member.Report // Each agent reads the settings for itself, and some have got further than others.
 	for _, report := range preview.Observation.Reports() {
-		if report != nil && len(report.Old) > 0 {
-			comparison = plan.Compare(preview.Spec, report.Old)
+		if report != nil {
+			seen = append(seen, report.Old...)
 		}
+	}
+	comparison := plan.Compare(preview.Spec, seen)
+	if comparison.Pending {
+		return "\nThe old members' settings are still being read. Run this again to see how the new ones would differ.\n", nil
 	}
 	var text strings.Builder
 	if comparison.Partial {

@@ -49,6 +49,8 @@ type Comparison struct {
 	Differences []Difference
 	// Partial is set if there may be more, which the old members do not show.
 	Partial bool
+	// Pending is set if no member's settings are known yet, and some are being read.
+	Pending bool
 }
 
 // PartialAdvice goes with a comparison that is partial.
@@ -59,9 +61,10 @@ const PartialAdvice = "Settings in the old members' environment or configuration
 func Compare(want Spec, old []member.Report) (c Comparison) {
 	var had member.OldSettings
 	had.Flags = map[string]string{}
-	read := false
+	read, reading := false, false
 	for _, r := range old {
-		if r.Settings == nil {
+		if r.Settings == nil || r.Settings.Pending {
+			reading = reading || r.Settings != nil
 			continue
 		}
 		read, c.Partial = true, c.Partial || r.Settings.Partial
@@ -73,7 +76,7 @@ func Compare(want Spec, old []member.Report) (c Comparison) {
 		}
 	}
 	if !read {
-		return c
+		return Comparison{Pending: reading}
 	}
 	runs := want.Runs
 	if had.QuotaBytes > 0 && had.QuotaBytes != runs.Quota() {

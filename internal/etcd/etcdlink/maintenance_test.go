@@ -24,7 +24,7 @@ func must[T any](value T, err error) T {
 }
 
 // startEtcd runs a real member, whose compactions delete one revision at a time and take their time.
-func startEtcd(t *testing.T) *Link {
+func startEtcd(t *testing.T, tunings ...func(*embed.Config)) *Link {
 	t.Chdir(t.TempDir())
 	config := embed.NewConfig()
 	clients, peers := []url.URL{{Scheme: "unix", Host: etcdproc.ClientSocket}}, []url.URL{{Scheme: "unix", Host: "peer:0"}}
@@ -36,6 +36,9 @@ func startEtcd(t *testing.T) *Link {
 		t.Fatal(err)
 	}
 	config.LogLevel, config.AuthToken = "fatal", "jwt,sign-method=ES256,priv-key="+pki.TokenKey
+	for _, tune := range tunings {
+		tune(config)
+	}
 	etcd := must(embed.StartEtcd(config))
 	t.Cleanup(etcd.Close)
 	<-etcd.Server.ReadyNotify()

@@ -3,6 +3,8 @@ package etcdlink
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,6 +14,8 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"quorate.dev/quorate/internal/core/member"
 	"quorate.dev/quorate/internal/core/release"
@@ -21,6 +25,8 @@ const (
 	// settingsLimit bounds the reading of one old member's settings, and settingsLast how long they are reused.
 	settingsLimit = 20 * time.Second
 	settingsLast  = 10 * time.Minute
+	// A reading in which a call was lost is made again.
+	settingsTries, settingsPause = 4, 2 * time.Second
 
 	usualTxnOps, mostTxnOps             = 128, 1 << 17
 	usualRequestBytes, mostRequestBytes = 1536 << 10, 64 << 20
@@ -66,17 +72,46 @@ func (l *Link) forgetSettings() {
 // Settings finds out how an old member was started. etcd shows its command line and its quota. Two limits that
 // may come from its environment are measured, with requests that read nothing.
 func (l *Link) Settings(ctx context.Context) *member.OldSettings {
+	for tries := 1; ; tries++ {
+		reading := settingsReading{link: l}
+		settings := reading.all(ctx)
+		if settings.Partial = settings.Partial || reading.lost; !reading.lost || tries == settingsTries {
+			return settings
+		}
+		select {
+		case <-time.After(settingsPause):
+		case <-ctx.Done():
+			return settings
+		}
+	}
+}
+
+// settingsReading is one attempt. A call that gets no answer would pass for a limit that is not raised, and so is noted.
+type settingsReading struct {
+	link *Link
+	lost bool
+}
+
+// note passes over other failures, which last: a port that serves only gRPC hangs up on HTTP, for example.
+func (r *settingsReading) note(err error) {
+	failed, isNetwork := errors.AsType[*net.OpError](err)
+	r.lost = r.lost || isNetwork && failed.Op == "dial" || errors.Is(err, context.DeadlineExceeded) ||
+		status.Code(err) == codes.Unavailable || status.Code(err) == codes.DeadlineExceeded
+}
+
+func (r *settingsReading) all(ctx context.Context) *member.OldSettings {
 	ctx, cancel := context.WithTimeout(ctx, settingsLimit)
 	defer cancel()
 	var vars struct {
 		Cmdline []string `json:"cmdline"`
 	}
-	if page, err := l.get(ctx, "/debug/vars"); err == nil {
+	page, err := r.link.get(ctx, "/debug/vars")
+	if r.note(err); err == nil {
 		_ = json.Unmarshal(page, &vars) // What cannot be read makes the result partial.
 	}
 	all := release.ParseArguments(vars.Cmdline)
 	settings := &member.OldSettings{
-		Flags: map[string]string{}, Plaintext: strings.HasPrefix(l.base, "http:"),
+		Flags: map[string]string{}, Plaintext: strings.HasPrefix(r.link.base, "http:"),
 		Partial: all["listen-peer-urls"] == "" || all["config-file"] != "",
 	}
 	settable := release.Settable()
@@ -85,10 +120,11 @@ func (l *Link) Settings(ctx context.Context) *member.OldSettings {
 			settings.Flags[name] = value
 		}
 	}
-	if metrics, err := l.Metrics(ctx); err == nil {
+	metrics, err := r.link.Metrics(ctx)
+	if r.note(err); err == nil {
 		settings.QuotaBytes = int64(metrics.Sum("etcd_server_quota_backend_bytes", nil))
 	}
-	for name, measure := range map[string]func(context.Context) int{"max-txn-ops": l.maxTxnOps, "max-request-bytes": l.maxRequestBytes} {
+	for name, measure := range map[string]func(context.Context) int{"max-txn-ops": r.maxTxnOps, "max-request-bytes": r.maxRequestBytes} {
 		if settings.Flags[name] != "" {
 			continue
 		}
@@ -100,9 +136,10 @@ func (l *Link) Settings(ctx context.Context) *member.OldSettings {
 }
 
 // maxTxnOps is zero unless it is raised. etcd counts the operations first, and then refuses one with no key.
-func (l *Link) maxTxnOps(ctx context.Context) int {
+func (r *settingsReading) maxTxnOps(ctx context.Context) int {
 	fits := func(count int) bool {
-		_, err := l.KV.Txn(ctx, &pb.TxnRequest{Compare: slices.Repeat([]*pb.Compare{{}}, count)})
+		_, err := r.link.KV.Txn(ctx, &pb.TxnRequest{Compare: slices.Repeat([]*pb.Compare{{}}, count)})
+		r.note(err)
 		return is(err, rpctypes.ErrEmptyKey)
 	}
 	if !fits(usualTxnOps + 1) {
@@ -120,10 +157,10 @@ func (l *Link) maxTxnOps(ctx context.Context) int {
 }
 
 // maxRequestBytes is zero unless it is raised. gRPC names its limit when it refuses a message.
-func (l *Link) maxRequestBytes(ctx context.Context) int {
+func (r *settingsReading) maxRequestBytes(ctx context.Context) int {
 	for size := usualRequestBytes + grpcOverhead; size <= mostRequestBytes; size *= 2 {
-		_, err := l.KV.Range(ctx, &pb.RangeRequest{RangeEnd: make([]byte, size)})
-		if is(err, rpctypes.ErrEmptyKey) {
+		_, err := r.link.KV.Range(ctx, &pb.RangeRequest{RangeEnd: make([]byte, size)})
+		if r.note(err); is(err, rpctypes.ErrEmptyKey) {
 			continue
 		}
 		if err != nil {
