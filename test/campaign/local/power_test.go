@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"quorate.dev/quorate/test/campaign"
@@ -88,6 +91,7 @@ func (s *site) truncate(m victim) func() {
 // rollBack is a platform that puts every disk back as it was some seconds ago, once the backups have later writes.
 func (s *site) rollBack(revision int64, _ []victim) {
 	machines, saved, resume := s.machines(), memoryDir(s.t), s.freeze(victim{}, isAny)
+	s.awaitFrozen()
 	for _, m := range machines {
 		system(s.t, "", "cp", "-a", s.disk(m), saved)
 	}
@@ -100,6 +104,22 @@ func (s *site) rollBack(revision int64, _ []victim) {
 		system(s.t, "", "sync", "-f", s.disk(m))
 	}
 	_ = syscall.Unmount(saved, syscall.MNT_DETACH)
+}
+
+// awaitFrozen is for a copy of the disks. A process runs on until the thread that got the signal is back from its
+// call, which may be a sync. Once one thread has stopped, no other begins a call.
+func (s *site) awaitFrozen() {
+	runs := func(process procfs.Proc) bool {
+		threads, err := procfs.AllThreads(process.PID)
+		return err == nil && !slices.ContainsFunc(threads, func(thread procfs.Proc) bool {
+			stat, err := thread.Stat()
+			return err == nil && strings.ContainsAny(stat.State, "TtZ")
+		})
+	}
+	local.Eventually(s.t, "every process to stop", func() bool {
+		s.signal(syscall.SIGSTOP, victim{}, isAny) // One that still ran may have started another.
+		return !slices.ContainsFunc(s.processes(victim{}, isAny), runs)
+	})
 }
 
 func (s *site) hardFaults() []campaign.Fault {
